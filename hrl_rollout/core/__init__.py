@@ -1,0 +1,1 @@
+"""The protocols, and the records that cross them."""

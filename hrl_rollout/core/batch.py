@@ -1,0 +1,127 @@
+"""Experience as columns of arrays."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hrl_rollout.core.types import DEFAULT_POLICY, Array, State
+
+
+class Summary(NamedTuple):
+    """One finished episode of the top level, or one attempt of a lower one."""
+
+    length: int
+    reward: float
+    success: bool
+    """The simulator's own test at the top; the level's goal space below."""
+    masked_success: bool
+    subgoals_achieved: int
+    mean_q: float | None
+    agent_rewards: list[tuple[str, float]]
+    """Each agent's policy and return."""
+    custom_metrics: dict[str, float]
+
+
+class Batch(Mapping[str, Array]):
+    """One policy's rows, ordered by episode, agent and time. `docs/sampling.md` lists the columns."""
+
+    def __init__(self, columns: Mapping[str, Any], count: int | None = None, summaries: Sequence[Summary] = ()) -> None:
+        self._columns = {name: np.asarray(column) for name, column in columns.items()}
+        lengths = {name: len(column) for name, column in self._columns.items()}
+        if len(set(lengths.values())) > 1:
+            raise ValueError(f"A batch's columns must be equally long, but have lengths {lengths}.")
+        self.rows = next(iter(lengths.values()), 0)
+        self.count = self.rows if count is None else count
+        self.summaries = list(summaries)
+
+    def __getitem__(self, name: str) -> Array:
+        return self._columns[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._columns)
+
+    def __len__(self) -> int:
+        return len(self._columns)
+
+    def __repr__(self) -> str:
+        return f"Batch({self.rows} rows: {', '.join(self)})"
+
+    def env_steps(self) -> int:
+        """Steps of this level's environment; imagined rows do not count."""
+        return self.count
+
+    def agent_steps(self) -> int:
+        return self.rows
+
+    @property
+    def policy_batches(self) -> dict[str, "Batch"]:
+        return {DEFAULT_POLICY: self}
+
+    def take(self, rows: Array | slice) -> "Batch":
+        return Batch({name: column[rows] for name, column in self.items()})
+
+    @staticmethod
+    def concat(batches: Sequence["Batch"]) -> "Batch":
+        """Join batches. A column that some of them lack is zero there."""
+        samples = {name: column for batch in reversed(batches) for name, column in batch.items()}
+        columns = {
+            name: np.concatenate(
+                [b[name] if name in b else np.zeros((b.rows, *like.shape[1:]), like.dtype) for b in batches]
+            )
+            for name, like in samples.items()
+        }
+        summaries = [summary for batch in batches for summary in batch.summaries]
+        return Batch(columns, sum(batch.count for batch in batches), summaries)
+
+
+class MultiAgentBatch:
+    """The rows of several policies, from `count` steps of their shared environment."""
+
+    def __init__(self, policy_batches: dict[str, Batch], count: int, summaries: Sequence[Summary] = ()) -> None:
+        self.policy_batches = policy_batches
+        self.count = count
+        self.summaries = list(summaries)
+
+    def env_steps(self) -> int:
+        return self.count
+
+    def agent_steps(self) -> int:
+        return sum(batch.rows for batch in self.policy_batches.values())
+
+
+Rollout = Batch | MultiAgentBatch
+"""What one level collected."""
+
+
+def as_rollout(policy_batches: dict[str, Batch], count: int, summaries: Sequence[Summary]) -> Rollout:
+    if set(policy_batches) <= {DEFAULT_POLICY}:
+        return Batch(policy_batches.get(DEFAULT_POLICY, {}), count, summaries)
+    return MultiAgentBatch(policy_batches, count, summaries)
+
+
+def join(rollouts: Sequence[Rollout]) -> Rollout:
+    parts: dict[str, list[Batch]] = {}
+    for rollout in rollouts:
+        for name, batch in rollout.policy_batches.items():
+            parts.setdefault(name, []).append(batch)
+    return as_rollout(
+        {name: Batch.concat(batches) for name, batches in parts.items()},
+        sum(rollout.count for rollout in rollouts),
+        [summary for rollout in rollouts for summary in rollout.summaries],
+    )
+
+
+def simulator_steps(rollout: Rollout) -> int:
+    """Calls to the simulator's `step` that went into a rollout of any level."""
+    return sum(int(batch["steps"].sum()) for batch in rollout.policy_batches.values() if "steps" in batch)
+
+
+def to_state(rollout: Rollout) -> State:
+    batches = {name: dict(batch) for name, batch in rollout.policy_batches.items()}
+    return {"batches": batches, "count": rollout.count, "summaries": rollout.summaries}
+
+
+def from_state(state: State) -> Rollout:
+    batches = {name: Batch(columns) for name, columns in state["batches"].items()}
+    return as_rollout(batches, state["count"], [Summary(*fields) for fields in state["summaries"]])

@@ -1,0 +1,36 @@
+"""Where wall time goes."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from time import perf_counter
+
+
+class Clock:
+    """Seconds per named part. Time in a nested part counts for the inner one alone."""
+
+    def __init__(self) -> None:
+        self._seconds: defaultdict[str, float] = defaultdict(float)
+        self._open: list[str] = []
+
+    @contextmanager
+    def part(self, name: str) -> Iterator[None]:
+        began = perf_counter()
+        self._open.append(name)
+        try:
+            yield
+        finally:
+            self._open.pop()
+            self.add(name, perf_counter() - began)
+
+    def add(self, name: str, seconds: float) -> None:
+        """Count time that was measured elsewhere."""
+        self._seconds[name] += seconds
+        if self._open:
+            self._seconds[self._open[-1]] -= seconds
+
+    def lap(self) -> dict[str, float]:
+        """The seconds since the last lap."""
+        seconds = dict(self._seconds)
+        self._seconds.clear()
+        return seconds

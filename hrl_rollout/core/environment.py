@@ -1,0 +1,96 @@
+"""The one environment protocol. Simulators implement it, and so does a worker seen from its parent."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, Final, NamedTuple, Protocol, runtime_checkable
+
+import numpy as np
+
+from hrl_rollout.core.task import Task
+from hrl_rollout.core.types import Array
+
+
+class Ending:
+    """Why an attempt ended. Where several reasons hold, the highest counts."""
+
+    NONE: Final = 0
+    EXHAUSTED: Final = 1  # the level's horizon is spent
+    INTERRUPTED: Final = 2  # an ancestor's goal is met
+    REACHED: Final = 3  # the level's own goal is met
+    TRUNCATED: Final = 4  # the simulator's time limit
+    TERMINATED: Final = 5  # the simulator's terminal state, or arrival at the task's goal
+
+    @staticmethod
+    def of_attempt(
+        below: Array, reached: Array, ends_on_arrival: bool, interrupted: Array | bool, exhausted: Array
+    ) -> Array:
+        """Whether a step that ended as `below` ends this level's attempt too, and why."""
+        ending = np.where(interrupted, Ending.INTERRUPTED, exhausted * Ending.EXHAUSTED)
+        ending[reached & (exhausted | ends_on_arrival)] = Ending.REACHED
+        return np.where(below >= Ending.TRUNCATED, below, ending)
+
+
+StopTest = Callable[[Array, Array], Array]
+"""From (slots, states) to whether an ancestor's goal is met."""
+
+
+class Directive(NamedTuple):
+    """What goes down with the actions."""
+
+    explore: Array
+    """Per row, whether lower levels may add noise."""
+    stop: StopTest | None = None
+
+
+class Start(NamedTuple):
+    """The first rows of new episodes."""
+
+    slots: Array
+    """Those that did start. Only a natively vectorised simulator may put some off by a step."""
+    state: Array
+    goal: Array
+    raw: list[Any]
+
+
+class Step(NamedTuple):
+    """What comes up: one row per stepped slot."""
+
+    state: Array
+    goal: Array
+    """The task's goal from now on."""
+    reward: Array
+    """The simulator's, summed over `steps`."""
+    steps: Array
+    """Simulator steps spent."""
+    success: Array
+    """The simulator's own success test at the last of them."""
+    ending: Array
+    reached: Array
+    """Whether the child met the subgoal. False from a simulator."""
+    raw: list[Any]
+    infos: list[Mapping[str, Any]]
+    facts: dict[str, Array]
+    """Further columns to record, such as the `info` that rewards depend on."""
+
+
+@runtime_checkable
+class Environment(Protocol):
+    """Slots, any subset of which can be reset or stepped.
+
+    With several agents, simulator i owns the slots from i·len(tasks) on, one per agent.
+    """
+
+    @property
+    def tasks(self) -> Mapping[str, Task]:
+        """Each agent's task."""
+
+    @property
+    def num_envs(self) -> int: ...
+
+    def reset(self, slots: Array, seeds: list[int]) -> Start: ...
+
+    def step(self, slots: Array, actions: Array, directive: Directive) -> Step: ...
+
+    def get_sub_environments(self) -> list[Any]:
+        """The simulators at the bottom, for callbacks."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,86 @@
+"""What a level aims at, as plain data: a projection of the state, bounds and a success test."""
+
+from functools import cached_property
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from hrl_rollout.core.settings import Index, NonNegative, Real, Settings
+from hrl_rollout.core.types import Array
+
+
+class GoalGroup(Settings):
+    """Dimensions that are judged together, such as one object's xyz."""
+
+    dims: tuple[Index, ...] = Field(min_length=1)
+    """Positions in the goal vector."""
+    tolerance: NonNegative
+    """The group is met within this distance; radians for angles and quaternions."""
+    metric: Literal["euclidean", "angle", "quaternion"] = "euclidean"
+    """How distance is measured. Angles wrap at 2π."""
+
+
+class GoalSpace(Settings):
+    """A goal is met when all its groups are. The default is the empty space of a task without goals."""
+
+    dims: tuple[Index, ...] = ()
+    """Where each goal dimension lies in the state, which is [observation, achieved_goal]."""
+    low: tuple[Real, ...] = ()
+    high: tuple[Real, ...] = ()
+    groups: tuple[GoalGroup, ...] = ()
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if not len(self.low) == len(self.high) == self.size:
+            raise ValueError(f"low and high need {self.size} values each, one per goal dimension.")
+        if any(low > high for low, high in zip(self.low, self.high, strict=True)):
+            raise ValueError("low must not exceed high.")
+        if sorted(dim for group in self.groups for dim in group.dims) != list(range(self.size)):
+            raise ValueError(f"groups must name each of the dimensions 0 to {self.size - 1} once.")
+        if any(group.metric == "quaternion" and len(group.dims) != 4 for group in self.groups):
+            raise ValueError("a quaternion group has four dimensions.")
+        return self
+
+    @property
+    def size(self) -> int:
+        return len(self.dims)
+
+    @property
+    def tolerance(self) -> float:
+        """The tightest group's tolerance."""
+        return min((group.tolerance for group in self.groups), default=np.inf)
+
+    @cached_property
+    def angles(self) -> list[int]:
+        return [dim for group in self.groups if group.metric == "angle" for dim in group.dims]
+
+    def project(self, state: Array) -> Array:
+        """What a state achieves: (..., state) to (..., goal)."""
+        return state.take(self.dims, axis=-1) if self.dims else state[..., :0]
+
+    def offset(self, achieved: Array, goal: Array) -> Array:
+        """goal − achieved, the short way round for angles."""
+        offset = goal - achieved
+        if self.angles:
+            offset[..., self.angles] = (offset[..., self.angles] + np.pi) % (2 * np.pi) - np.pi
+        return offset
+
+    def met(self, achieved: Array, goal: Array, mask: Array | None = None) -> Array:
+        """The success test, (..., goal) to (...). Dimensions where `mask` is False are met by definition."""
+        if mask is not None:
+            goal = masked_goal(goal, achieved, mask)
+        squares = np.square(self.offset(achieved, goal))
+        met = np.ones(squares.shape[:-1], bool)
+        for group in self.groups:
+            if group.metric == "quaternion":
+                cosine = np.abs((achieved * goal).take(group.dims, axis=-1).sum(-1))
+                met &= cosine >= np.cos(min(group.tolerance, np.pi) / 2) - 1e-6
+            else:
+                met &= squares.take(group.dims, axis=-1).sum(-1) <= group.tolerance**2
+        return met
+
+
+def masked_goal(goal: Array, achieved: Array, mask: Array) -> Array:
+    """m·g + (1−m)·achieved (Eppe et al., arXiv:1809.06146)."""
+    return np.where(mask, goal, achieved)

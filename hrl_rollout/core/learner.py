@@ -1,0 +1,105 @@
+"""How a level learns: the `Learner` extension point and its records."""
+
+from typing import Any, ClassVar, Literal, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from hrl_rollout.core.batch import Batch
+from hrl_rollout.core.communicator import Alone, Communicator
+from hrl_rollout.core.policy import Policy
+from hrl_rollout.core.settings import Count, NonNegative, Positive, Settings, Share
+from hrl_rollout.core.types import Array, State
+
+Stats = dict[str, Any]
+"""Numbers to log, and perhaps `td_error` with one value per row."""
+
+
+Averaging = Literal["gradients", "weights"]
+"""What ranks average: gradients at every update, or weights after every call."""
+
+
+class LearnerSettings(Settings):
+    name: str = "ddpg"
+    """`ddpg`, `sac`, `dqn`, or your own `module:Class`."""
+    batch_size: Count = Field(default=256, le=2**20)
+    """Rows in one update, summed over ranks."""
+    updates_per_step: NonNegative = 0.5
+    """Updates per simulator step."""
+    updates_per_call: Count = Field(default=20, le=10_000)
+    """Updates fused into one compiled call."""
+    learning_rate: Positive = 1e-3
+    """Adam's step size."""
+    gamma: Share | None = None
+    """The discount. By default 1 − 1/T for a level that takes at most T steps, or 0.99 without goals."""
+    value_bound: Positive | None = None
+    """Under sparse rewards, targets are clipped to [−bound, 0]. By default the horizon, or 1/(1 − gamma)."""
+    tau: Share = 0.005
+    """How far the target networks move after each update. 1 does without them."""
+    action_l2: NonNegative = 1.0
+    """DDPG: weight of the mean squared action in the actor's loss."""
+    preactivation_l2: NonNegative = 0.0
+    """DDPG: the same before the tanh, which keeps it from saturating."""
+    twin_critic: bool = False
+    """DDPG: take targets from the lower of two critics. SAC always does."""
+    eta: Share = 1.0
+    """Weight of the task's reward against curiosity. Below 1, the level trains a forward model."""
+    forward_hidden: tuple[Count, ...] = (128, 128, 128)
+    """Layer widths of that forward model."""
+    options: dict[str, Any] = {}
+    """Settings for your own learner."""
+
+
+class LearnerContext(NamedTuple):
+    """What a learner is told about its level, with defaults worked out."""
+
+    gamma: float
+    value_range: tuple[float, float] = (-np.inf, np.inf)
+    communicator: Communicator = Alone()
+    average: Averaging = "gradients"
+
+
+class Transitions(NamedTuple):
+    """Relabelled rows in raw units, each of shape (updates, batch, ...)."""
+
+    state: Array
+    goal: Array
+    action: Array
+    reward: Array
+    discount: Array
+    """gamma, or 0 at a terminal row."""
+    next_state: Array
+    next_goal: Array
+    """Differs from `goal` only in masked dimensions."""
+
+
+class Learner:
+    """Changes a policy's weights. Write `update` to learn from replay, or `observe` to learn on-policy."""
+
+    uses_replay: ClassVar[bool] = True
+
+    def __init__(
+        self, policy: Policy, settings: LearnerSettings, context: LearnerContext, rng: np.random.Generator
+    ) -> None:
+        self.policy: Any = policy
+        self.settings = settings
+        self.context = context
+        self.setup(rng)
+
+    def setup(self, rng: np.random.Generator) -> None:
+        """Called once, to build networks and optimisers."""
+
+    def observe(self, batch: Batch, rng: np.random.Generator) -> Stats:
+        """Called with the whole episodes that all ranks have just collected."""
+        return {}
+
+    def update(self, transitions: Transitions, rng: np.random.Generator) -> Stats:
+        """Make one update per leading row of `transitions`, which hold this rank's share of each batch."""
+        raise NotImplementedError
+
+    def get_state(self) -> State:
+        """What resuming needs beyond the policy's own state."""
+        return {}
+
+    def set_state(self, state: State) -> None:
+        """The inverse of `get_state`."""

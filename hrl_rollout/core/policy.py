@@ -1,0 +1,174 @@
+"""How a level acts: the `Policy` extension point and its records."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import ndtr
+
+from hrl_rollout.core.batch import Batch
+from hrl_rollout.core.episode import Episode
+from hrl_rollout.core.errors import UserError
+from hrl_rollout.core.goal_space import GoalSpace
+from hrl_rollout.core.settings import Settings
+from hrl_rollout.core.task import ActionSpace, Task
+from hrl_rollout.core.types import Array, State
+
+
+class ActOptions(NamedTuple):
+    """A worker's wishes for every decision. None leaves the noise to each level's exploration."""
+
+    noise_eps: float | None = None
+    random_eps: float | None = None
+    use_target_net: bool = False
+    compute_Q: bool = False
+
+
+class Situation(NamedTuple):
+    """What a policy decides on: one row per slot."""
+
+    state: Array
+    """[observation, achieved_goal], flat."""
+    achieved: Array
+    """The state in this level's goal space."""
+    goal: Array
+    """This level's goal, already masked."""
+    explore: Array
+    episodes: Sequence[Episode]
+    slots: Array
+    options: ActOptions = ActOptions()
+
+    @property
+    def exploring(self) -> list[int]:
+        """The rows where noise is wanted."""
+        return list(np.flatnonzero(self.explore).tolist())
+
+
+class Decision(NamedTuple):
+    actions: Array
+    """Primitive actions, or the child's goals."""
+    q: Array | None = None
+    extras: Mapping[str, Array] = {}
+    """Further columns to record with these rows."""
+
+
+class Exploration:
+    """Gaussian noise, and now and then a uniform action (Plappert et al., arXiv:1802.09464)."""
+
+    def __init__(self, noise_eps: float = 0.2, random_eps: float = 0.3) -> None:
+        self.noise_eps = noise_eps
+        self.random_eps = random_eps
+
+    def on_episode_start(self, policy: Policy, episode: Episode) -> None:
+        """Called before an episode's first decision. Keep per-episode state in `episode.user_data`."""
+
+    def perturb(self, unit: Array, situation: Situation) -> Array:
+        """Add noise to the exploring rows of actions in [−1, 1]."""
+        rows = situation.exploring
+        noise_eps, random_eps = self._strength(situation.options)
+        if len(rows) and (noise_eps or random_eps):
+            size = unit.shape[1]
+            normal = np.array([situation.episodes[row].rng.standard_normal(size + 1) for row in rows])
+            uniform = ndtr(normal)  # one draw per slot serves for the noise, the coin and the uniform action
+            noisy = (unit[rows] + noise_eps * normal[:, :size]).clip(-1, 1)
+            unit[rows] = np.where(uniform[:, size:] < random_eps, 2 * uniform[:, :size] - 1, noisy)
+        return unit
+
+    def choose(self, greedy: Array, choices: int, situation: Situation) -> Array:
+        """The ε-greedy rule, for discrete actions."""
+        _, random_eps = self._strength(situation.options)
+        for row in situation.exploring:
+            rng = situation.episodes[row].rng
+            if rng.random() < random_eps:
+                greedy[row] = rng.integers(choices)
+        return greedy
+
+    def _strength(self, options: ActOptions) -> tuple[float, float]:
+        return (
+            self.noise_eps if options.noise_eps is None else options.noise_eps,
+            self.random_eps if options.random_eps is None else options.random_eps,
+        )
+
+
+class Policy:
+    """One level's way of acting. Subclasses write `act`; all else is optional.
+
+    Training, evaluation and loaded agents share one policy, so per-episode state belongs in
+    `episode.user_data` and not on the policy.
+    """
+
+    class Options(Settings):
+        """Subclass this to declare the keyword arguments, which a config gives as `options`."""
+
+    frozen = False
+    """A frozen policy is neither trained nor shown new episodes."""
+
+    horizon: int | None
+    task: Task
+    goal_space: GoalSpace
+    action_space: ActionSpace
+
+    def __init__(
+        self,
+        child_policy: Policy | None = None,
+        *,
+        horizon: int | None = None,
+        goal_space: GoalSpace | None = None,
+        ends_on_arrival: bool = True,
+        test_subgoal_perc: float = 0.0,
+        exploration: Exploration | None = None,
+        **options: Any,
+    ) -> None:
+        if horizon is not None and horizon < 1:
+            raise UserError(f"A horizon is at least 1, or None for no limit, but not {horizon}.")
+        if child_policy is not None and child_policy.horizon is None:
+            raise UserError("A child policy needs a horizon: the most steps it may spend on one subgoal.")
+        self.child_policy = child_policy
+        self.horizon = horizon
+        self.ends_on_arrival = ends_on_arrival
+        self.test_subgoal_perc = test_subgoal_perc
+        self.exploration = exploration or Exploration()
+        self.options: Any = self.Options.parse(options, type(self).__name__)
+        self._own_goal_space = goal_space
+
+    def bind(self, task: Task, rng: np.random.Generator) -> None:
+        """Fit this level and those below to a task. Workers call this; a second call changes nothing."""
+        if hasattr(self, "task"):
+            if (task.state_size, task.actions.size) != (self.task.state_size, self.task.actions.size):
+                raise UserError("This policy was made for an environment with other spaces. Make a new one.")
+            return
+        self.task = task
+        self.goal_space = self._own_goal_space or task.goal_space
+        self.action_space = task.actions
+        if child := self.child_policy:
+            child.bind(task, rng)
+            if not child.goal_space.size:
+                raise UserError("A lower level needs goals, and this environment has none. Give it a `goal`.")
+            self.action_space = ActionSpace(low=child.goal_space.low, high=child.goal_space.high)
+        self.setup(rng)
+
+    def setup(self, rng: np.random.Generator) -> None:
+        """Called once, when `task`, `goal_space` and `action_space` are known."""
+
+    def act(self, situation: Situation) -> Decision:
+        raise NotImplementedError
+
+    def observe(self, batches: Sequence[Batch]) -> None:
+        """Learn without a learner, from new whole episodes of this level (first) and of those below."""
+
+    def metrics(self) -> dict[str, float]:
+        """Numbers to log beside the level's training metrics."""
+        return {}
+
+    def get_state(self) -> State:
+        """All that acting and `observe` depend on, for this level alone."""
+        return {}
+
+    def set_state(self, state: State) -> None:
+        """The inverse of `get_state`."""
+
+    def levels(self) -> list[Policy]:
+        """This policy and its descendants, top first."""
+        return [self, *(self.child_policy.levels() if self.child_policy else [])]
