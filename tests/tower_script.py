@@ -35,9 +35,7 @@ def scripted_action(observation: ArrayLike, subgoal: ArrayLike, n_objects: int) 
     return np.array([*sideways, np.clip(move[2] / FULL_MOVE, -1.0, 1.0), fingers], dtype=np.float32)
 
 
-def _decide(
-    grip: Floats, blocks: Floats, opening: float, grip_target: Floats, targets: Floats
-) -> tuple[Floats, float]:
+def _decide(grip: Floats, blocks: Floats, opening: float, grip_target: Floats, targets: Floats) -> tuple[Floats, float]:
     """The wanted move of the gripper, and the finger command."""
     errors = targets - blocks
     misplaced = (_sideways(errors) > PLACED_XY) | (np.abs(errors[:, 2]) > PLACED_Z)

@@ -35,6 +35,4 @@ def register() -> None:
 
 def _register(env_id: str, entry_point: str, max_episode_steps: int | None, **kwargs: Any) -> None:
     if env_id not in gymnasium.registry:
-        gymnasium.register(
-            env_id, f"{__name__}.{entry_point}", max_episode_steps=max_episode_steps, kwargs=kwargs
-        )
+        gymnasium.register(env_id, f"{__name__}.{entry_point}", max_episode_steps=max_episode_steps, kwargs=kwargs)

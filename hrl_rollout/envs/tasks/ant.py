@@ -28,7 +28,7 @@ Wall = tuple[float, float, float, float]  # centre x and y, half-lengths along x
 class AntTask(MujocoTask):
     """Walk the torso to a goal xyz in a walled square. The observation is 15 positions, 14 velocities."""
 
-    metadata = {"render_modes": ["human", "rgb_array"], "render_fps": round(1 / DT)}  # noqa: RUF012
+    metadata = {"render_modes": ["human", "rgb_array"], "render_fps": round(1 / DT)}
     half_width: float  # from the centre to the inner face of the outer walls
     xy_tolerance: float
     inner_walls: Sequence[Wall] = ()

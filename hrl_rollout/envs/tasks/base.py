@@ -54,9 +54,7 @@ class GoalTask(gymnasium.Env[Observation, Any], ABC):
         """0 where the goal is met, else -1: (..., goal_dim) twice -> (...)."""
         return self.goal_met(np.asarray(achieved_goal), np.asarray(desired_goal)).astype(np.float64) - 1.0
 
-    def compute_terminated(
-        self, achieved_goal: ArrayLike, desired_goal: ArrayLike, info: Any = None
-    ) -> Flags:
+    def compute_terminated(self, achieved_goal: ArrayLike, desired_goal: ArrayLike, info: Any = None) -> Flags:
         """Whether the episode would end here: (..., goal_dim) twice -> (...)."""
         return self.goal_met(np.asarray(achieved_goal), np.asarray(desired_goal)) & self.ends_on_arrival
 

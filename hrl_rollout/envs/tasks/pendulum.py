@@ -30,7 +30,7 @@ class PendulumGoalEnv(GoalTask):
         fixed_goal: Always ask for (0, 0), Levy's test goal, instead of drawing a goal near it.
     """
 
-    metadata = {"render_modes": ["rgb_array"], "render_fps": round(1 / DT)}  # noqa: RUF012
+    metadata = {"render_modes": ["rgb_array"], "render_fps": round(1 / DT)}
 
     def __init__(self, fixed_goal: bool = False, render_mode: str | None = None) -> None:
         state_high = np.array([1.0, 1.0, MAX_SPEED])

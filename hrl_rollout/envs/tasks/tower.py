@@ -54,7 +54,7 @@ class TowerBuildEnv(MujocoTask):
         distance_threshold: How near, in metres, each xyz triple must be to its target.
     """
 
-    metadata = {"render_modes": ["human", "rgb_array"], "render_fps": round(1 / DT)}  # noqa: RUF012
+    metadata = {"render_modes": ["human", "rgb_array"], "render_fps": round(1 / DT)}
     ends_on_arrival = False
 
     def __init__(
@@ -157,9 +157,7 @@ class TowerBuildEnv(MujocoTask):
         velocities = data.qvel * DT
         blocks = data.xpos[self._block_bodies]
         rotations = data.xmat[self._block_bodies].reshape(-1, 3, 3)
-        block_velocities = velocities[_BLOCKS].reshape(
-            -1, 6
-        )  # linear in the world's frame, angular in its own
+        block_velocities = velocities[_BLOCKS].reshape(-1, 6)  # linear in the world's frame, angular in its own
         state = np.concatenate(
             (
                 grip,

@@ -98,9 +98,7 @@ def _add_block(spec: mujoco.MjSpec, index: int) -> None:
     body = spec.worldbody.add_body(name=f"block{index}", pos=parked)
     body.add_joint(name=f"block{index}", type=mujoco.mjtJoint.mjJNT_FREE, damping=0.01)
     body.add_geom(name=f"block{index}", type=box, size=half, mass=2.0, rgba=[*_COLOURS[index], 1.0])
-    spec.worldbody.add_site(
-        name=f"goal{index}", type=box, pos=parked, size=half, rgba=[*_COLOURS[index], 0.3]
-    )
+    spec.worldbody.add_site(name=f"goal{index}", type=box, pos=parked, size=half, rgba=[*_COLOURS[index], 0.3])
 
 
 def _start_pose(model: mujoco.MjModel) -> Floats:

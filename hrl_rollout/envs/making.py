@@ -1,0 +1,44 @@
+"""Making Gymnasium environments by id, quietly."""
+
+import contextlib
+import io
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+
+from hrl_rollout.core.errors import UserError
+from hrl_rollout.core.imports import import_module
+
+GymEnv = gymnasium.Env[Any, Any]
+
+
+def register_robotics() -> None:
+    """Register Gymnasium-Robotics' environments, without the notice that it prints."""
+    with contextlib.redirect_stderr(io.StringIO()), warnings.catch_warnings(action="ignore"):
+        import gymnasium_robotics  # noqa: F401
+
+
+def make_env(env_id: str, kwargs: Mapping[str, Any] | None = None) -> GymEnv:
+    """`gymnasium.make`, where `module:Id` may name a module in the working directory."""
+    module, _, name = env_id.rpartition(":")
+    if module:
+        with contextlib.redirect_stderr(io.StringIO()) if "robotics" in module else contextlib.nullcontext():
+            import_module(module)
+    if name not in gymnasium.registry:
+        register_robotics()
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            env = gymnasium.make(name, **{"disable_env_checker": True, **(kwargs or {})})
+    except gymnasium.error.Error as error:
+        raise UserError(f"Cannot make the environment '{env_id}': {error} Name your own as env.id=module:Id.") from None
+    except (TypeError, ValueError) as error:
+        if not kwargs:
+            raise
+        cause = str(error).partition(" was raised from")[0]
+        raise UserError(f"'{env_id}' does not accept these env.kwargs: {cause}") from None
+    if leftover := getattr(env.unwrapped, "tmp_xml_file_path", None):  # every maze leaves one behind
+        Path(leftover).unlink(missing_ok=True)
+    return env

@@ -1,0 +1,1 @@
+"""Goal spaces found by probing, and the goal-mask curriculum."""

@@ -1,0 +1,73 @@
+"""Work out a goal space from a success test, since environments do not declare one."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from hrl_rollout.core.goal_space import GoalGroup
+from hrl_rollout.core.types import Array
+
+SuccessTest = Callable[[Array, Array], bool]
+"""Whether one achieved goal meets one desired goal."""
+
+_SMALLEST, _LARGEST = 1e-9, 1e9
+
+
+def probe_groups(met: SuccessTest, samples: Array) -> tuple[GoalGroup, ...]:
+    """Find tolerances, metrics and which dimensions share a distance, around the first of `samples`."""
+    goal = samples[0]
+    axes = np.eye(len(goal))
+    groups = [_quaternion_group(met, goal, dims) for dims in _quaternions(samples)]
+    free = [dim for dim in range(len(goal)) if all(dim not in group.dims for group in groups)]
+    reach = {dim: _threshold(lambda size, dim=dim: met(goal + size * axes[dim], goal)) for dim in free}  # type: ignore[misc]
+    while free:
+        first, *others = free
+        tolerance = reach[first]
+        # Two offsets of 0.8 pass one by one, but not as one Euclidean distance.
+        dims = [first] + [
+            dim
+            for dim in others
+            if np.isclose(reach[dim], tolerance, rtol=0.01, atol=0)
+            and not met(goal + 0.8 * tolerance * (axes[first] + axes[dim]), goal)
+        ]
+        wraps = tolerance < np.pi and met(goal + 2 * np.pi * axes[first], goal)
+        groups.append(GoalGroup(dims=tuple(dims), tolerance=tolerance, metric="angle" if wraps else "euclidean"))
+        free = [dim for dim in others if dim not in dims]
+    return tuple(sorted(groups, key=lambda group: group.dims))
+
+
+def _threshold(passes: Callable[[float], bool], largest: float = _LARGEST) -> float:
+    """The size up to which `passes` holds, to four digits. It doubles upwards, as angles pass again later."""
+    high = _SMALLEST
+    while passes(high):
+        if (high := 2 * high) > largest:
+            return largest
+    low = high / 2
+    for _ in range(20):
+        middle = (low + high) / 2
+        low, high = (middle, high) if passes(middle) else (low, middle)
+    return float(f"{high:.4g}")
+
+
+def _quaternions(samples: Array) -> list[tuple[int, ...]]:
+    """Runs of four real-valued dimensions whose norm is always 1, from the end backwards."""
+    found, end = [], samples.shape[1]
+    while end >= 4:
+        window = samples[:, end - 4 : end]
+        if np.allclose(np.linalg.norm(window, axis=1), 1, atol=1e-4) and (window != window.round()).any():
+            found.append(tuple(range(end - 4, end)))
+            end -= 3
+        end -= 1
+    return found
+
+
+def _quaternion_group(met: SuccessTest, goal: Array, dims: tuple[int, ...]) -> GoalGroup:
+    w, x, y, z = quaternion = goal[list(dims)]
+    perpendiculars = np.array([[-x, w, z, -y], [-y, -z, w, x], [-z, y, -x, w]])
+
+    def passes(angle: float) -> bool:
+        turned = np.tile(goal, (3, 1))
+        turned[:, dims] = np.cos(angle / 2) * quaternion + np.sin(angle / 2) * perpendiculars
+        return all(met(row, goal) for row in turned)
+
+    return GoalGroup(dims=dims, tolerance=_threshold(passes, np.pi), metric="quaternion")

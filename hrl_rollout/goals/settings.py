@@ -1,0 +1,46 @@
+"""A config's say in a level's goal space."""
+
+from hrl_rollout.core.errors import UserError
+from hrl_rollout.core.goal_space import GoalGroup, GoalSpace
+from hrl_rollout.core.settings import Index, Positive, Real, Settings
+from hrl_rollout.core.task import Task
+
+
+class GoalSettings(Settings):
+    achieved_dims: tuple[Index, ...] | None = None
+    """Dimensions of `achieved_goal` that the goal starts with; all by default. Not for the top level."""
+    observation_dims: tuple[Index, ...] = ()
+    """Dimensions of `observation` that follow them. Not for the top level."""
+    low: tuple[Real, ...] | None = None
+    """Lower bounds; by default those found for the task."""
+    high: tuple[Real, ...] | None = None
+    """Upper bounds; by default those found for the task."""
+    tolerance: Positive | None = None
+    """One tolerance for all groups."""
+    groups: tuple[GoalGroup, ...] | None = None
+    """Which dimensions are judged together, and how; by default as found for the task."""
+
+    def resolve(self, task: Task, where: str) -> GoalSpace:
+        """The task's goal space with these settings applied."""
+        base = task.goal_space
+        kept = range(base.size) if self.achieved_dims is None else self.achieved_dims
+        for name, dims, size in (
+            ("achieved_dims", kept, base.size),
+            ("observation_dims", self.observation_dims, task.observation_size),
+        ):
+            if max(dims, default=-1) >= size:
+                raise UserError(f"{where}.{name}: there are only {size} dimensions, counted from 0.")
+        groups = [group.model_dump() for group in self.groups or ()] or [
+            group.model_dump() | {"dims": positions}
+            for group in base.groups
+            if (positions := [i for i, dim in enumerate(kept) if dim in group.dims])
+        ]
+        if self.observation_dims and self.tolerance and not self.groups:
+            groups.append({"dims": range(len(kept), len(kept) + len(self.observation_dims))})
+        space = {
+            "dims": [*(base.dims[dim] for dim in kept), *self.observation_dims],
+            "low": self.low or [base.low[dim] for dim in kept],
+            "high": self.high or [base.high[dim] for dim in kept],
+            "groups": [group | {"tolerance": self.tolerance or group["tolerance"]} for group in groups],
+        }
+        return GoalSpace.parse(space, where)
