@@ -1,0 +1,1 @@
+"""The nested worker, which collects and counts."""

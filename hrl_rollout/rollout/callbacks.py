@@ -1,0 +1,84 @@
+"""Hooks into every level's episodes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from hrl_rollout.core.environment import Environment
+from hrl_rollout.core.episode import Episode
+from hrl_rollout.core.errors import UserError, suggest
+from hrl_rollout.core.policy import Policy
+
+if TYPE_CHECKING:
+    from hrl_rollout.rollout.worker import RolloutWorker
+
+EVENTS = ("on_episode_start", "on_episode_step", "on_episode_end")
+
+
+class Callbacks:
+    """Override any of these. They run at every level, and `worker.h_level` tells which."""
+
+    def on_episode_start(
+        self,
+        *,
+        worker: RolloutWorker,
+        base_env: Environment,
+        policies: dict[str, Policy],
+        episode: Episode,
+        env_index: int,
+    ) -> None:
+        """After the reset, before the first action."""
+
+    def on_episode_step(
+        self,
+        *,
+        worker: RolloutWorker,
+        base_env: Environment,
+        policies: dict[str, Policy],
+        episode: Episode,
+        env_index: int,
+    ) -> None:
+        """After each step, the last included."""
+
+    def on_episode_end(
+        self,
+        *,
+        worker: RolloutWorker,
+        base_env: Environment,
+        policies: dict[str, Policy],
+        episode: Episode,
+        env_index: int,
+    ) -> None:
+        """After the last step, before `episode.custom_metrics` is read."""
+
+
+CallbackFunctions = Mapping[str, Callable[[dict[str, Any]], None]]
+CallbackSource = Callbacks | type[Callbacks] | CallbackFunctions
+
+
+class Notifier:
+    """Calls a worker's callbacks, in whichever form they were given."""
+
+    def __init__(self, source: CallbackSource | None, worker: RolloutWorker) -> None:
+        self.callbacks = source() if isinstance(source, type) else source
+        self._worker = worker
+        for event in source if isinstance(source, Mapping) else ():
+            if event not in EVENTS:
+                raise UserError(f"There is no callback '{event}'. {suggest(event, EVENTS)}")
+
+    def __call__(self, event: str, episodes: Sequence[Episode]) -> None:
+        callbacks, worker = self.callbacks, self._worker
+        if callbacks is None:
+            return
+        for episode in dict.fromkeys(episodes):  # agents share their episode
+            if not isinstance(callbacks, Mapping):
+                getattr(callbacks, event)(
+                    worker=worker,
+                    base_env=worker.env,
+                    policies=worker.policies,
+                    episode=episode,
+                    env_index=episode.env_id,
+                )
+            elif event in callbacks:
+                callbacks[event]({"env": worker.env, "policy": worker.policies, "episode": episode})

@@ -1,0 +1,108 @@
+"""One level's recent past, from which its logs are made."""
+
+from collections import defaultdict, deque
+from collections.abc import Mapping
+from statistics import fmean
+
+from hrl_rollout.core.batch import Summary
+from hrl_rollout.core.types import State
+
+
+class History:
+    """The last `length` values of each series, and running totals."""
+
+    def __init__(self, length: int) -> None:
+        self.series: defaultdict[str, deque[float]] = defaultdict(lambda: deque(maxlen=length))
+        self.rollouts = 0
+        self.steps = 0
+        self.seconds_acting = 0.0
+        self.seconds_stepping = 0.0
+
+    def record(self, *summaries: Summary) -> None:
+        for summary in summaries:
+            self._record(summary)
+
+    def _record(self, summary: Summary) -> None:
+        self.rollouts += 1
+        self.steps += summary.length
+        series = self.series
+        series["success_rate"].append(float(summary.success))
+        series["masked_success_rate"].append(float(summary.masked_success))
+        series["length"].append(summary.length)
+        series["return"].append(summary.reward)
+        series["subgoals_achieved"].append(summary.subgoals_achieved)
+        if summary.mean_q is not None:
+            series["mean_Q"].append(summary.mean_q)
+        for policy_id, reward in summary.agent_rewards:
+            series[f"return/{policy_id}"].append(reward)
+        if summary.custom_metrics:
+            self.add({f"custom/{name}": value for name, value in summary.custom_metrics.items()})
+
+    def add(self, values: Mapping[str, float]) -> None:
+        """Append to series by name, as the trainer does with losses."""
+        for name, value in values.items():
+            self.series[name].append(value)
+
+    def add_time(self, acting: float, stepping: float) -> None:
+        self.seconds_acting += acting
+        self.seconds_stepping += stepping
+
+    def under(self, prefix: str) -> dict[str, list[float]]:
+        return {n.removeprefix(prefix): list(s) for n, s in sorted(self.series.items()) if n.startswith(prefix) and s}
+
+    def means(self, is_parent: bool, is_masked: bool) -> dict[str, float]:
+        means = {name: fmean(values) for name, values in self.under("").items()}
+        if not is_parent:
+            means.pop("subgoals_achieved", None)
+        elif "length" in means:
+            means["subgoals_given"] = means["length"]
+        if not is_masked:
+            means.pop("masked_success_rate", None)
+        if len(returns := self.under("return/")) == 1:  # a lone policy's return is already there
+            del means[f"return/{next(iter(returns))}"]
+        return {"rollouts": self.rollouts, "steps": self.steps} | means
+
+    def clear(self) -> None:
+        self.set_state({"series": {}, "rollouts": 0, "steps": 0})
+
+    def get_state(self) -> State:
+        return {"series": self.under(""), "rollouts": self.rollouts, "steps": self.steps}
+
+    def set_state(self, state: State) -> None:
+        for values in self.series.values():
+            values.clear()
+        for name, values in state["series"].items():
+            self.series[name].extend(values)
+        self.rollouts, self.steps = state["rollouts"], state["steps"]
+
+
+class HasHistory:
+    """A worker's history deques, under the names that this field uses. One entry per episode."""
+
+    history: History
+
+    @property
+    def success_history(self) -> deque[float]:
+        return self.history.series["success_rate"]
+
+    @property
+    def subgoals_given_history(self) -> deque[float]:
+        """A parent gives one subgoal per step."""
+        return self.history.series["length"]
+
+    @property
+    def subgoals_achieved_history(self) -> deque[float]:
+        return self.history.series["subgoals_achieved"]
+
+    @property
+    def q_history(self) -> deque[float]:
+        return self.history.series["mean_Q"]
+
+    @property
+    def q_loss_history(self) -> deque[float]:
+        """One entry per call of the learner, as with `pi_loss_history`."""
+        return self.history.series["q_loss"]
+
+    @property
+    def pi_loss_history(self) -> deque[float]:
+        return self.history.series["pi_loss"]

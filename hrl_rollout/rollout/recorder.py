@@ -1,0 +1,88 @@
+"""Steps as they happen, until they are handed over as batches."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from hrl_rollout.core.batch import Batch, Rollout, Summary, as_rollout
+from hrl_rollout.core.environment import Ending, Step
+from hrl_rollout.core.episode import Episode
+from hrl_rollout.core.policy import Decision, Situation
+from hrl_rollout.core.types import Array
+from hrl_rollout.rollout.team import Team
+
+
+class Recorder:
+    def __init__(self, team: Team, agents: Sequence[str]) -> None:
+        self.count = 0
+        self.summaries: list[Summary] = []
+        self._team = team
+        self._n_agents = len(agents)
+        self._steps: list[Batch] = []
+        self._imagined: dict[str, list[Batch]] = {}
+        self._n_imagined = 0
+
+    def add(
+        self,
+        facts: dict[str, Array],
+        situation: Situation,
+        decision: Decision,
+        tested: Array,
+        below: Step,
+        step: Step,
+    ) -> None:
+        """One lock-step: `below` as the environment told it, and `step` as this level judged it."""
+        columns = {
+            "obs": situation.state,
+            "actions": decision.actions,
+            "rewards": step.reward,
+            "new_obs": step.state,
+            **facts,
+            "slot": situation.slots,
+            "steps": step.steps,
+            "success": step.success,
+            "reached": step.reached,
+            "ending": step.ending,
+            "tested": tested,
+            "child_reached": below.reached,
+            "child_ending": below.ending,
+            **below.facts,
+            **decision.extras,
+        }
+        if decision.q is not None:
+            columns["q"] = decision.q
+        self._steps.append(Batch(columns))
+        self.count += len(situation.slots) if self._n_agents == 1 else len(set(situation.episodes))
+
+    def take_imagined(self, episodes: Sequence[Episode]) -> None:
+        """Move over what policies and callbacks have added to these episodes."""
+        for episode in episodes:
+            for policy_id, batch in episode.extra_batches:
+                self._team.require(policy_id)
+                self._n_imagined += 1
+                marks = {"t": np.arange(batch.rows), "eps_id": np.full(batch.rows, -self._n_imagined)}
+                self._imagined.setdefault(policy_id, []).append(Batch({**batch, **marks}))
+            episode.extra_batches.clear()
+
+    def drain(self, limit: int | None = None) -> Rollout:
+        """Hand over the first `limit` steps, or all of them."""
+        steps, count = Batch.concat(self._steps), self.count
+        self._steps = []
+        if limit is not None and count > limit:  # only a vector environment overshoots
+            self._steps, steps, count = [steps.take(slice(limit, None))], steps.take(slice(limit)), limit
+        self.count -= count
+
+        batches = self._team.split(self._finish(steps)) if steps.rows else {}
+        for policy_id, imagined in self._imagined.items():
+            batches[policy_id] = Batch.concat([batches.get(policy_id, Batch({})), *imagined])
+        rollout = as_rollout(batches, count, self.summaries)
+        self._imagined, self.summaries = {}, []
+        return rollout
+
+    def _finish(self, steps: Batch) -> Batch:
+        """Order the rows by episode, and add the columns that follow from others."""
+        columns = dict(steps.take(np.lexsort((steps["t"], steps["slot"], steps["eps_id"]))))
+        columns["env_id"], columns["agent_index"] = np.divmod(columns.pop("slot"), self._n_agents)
+        columns["terminateds"] = columns["ending"] == Ending.TERMINATED
+        columns["truncateds"] = (columns["ending"] != Ending.NONE) & ~columns["terminateds"]
+        return Batch(columns)

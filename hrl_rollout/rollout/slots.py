@@ -1,0 +1,167 @@
+"""Where each slot of one level stands, and when its attempt is over."""
+
+from typing import Any
+
+import numpy as np
+
+from hrl_rollout.core.batch import Summary
+from hrl_rollout.core.environment import Ending, Environment, Start, Step, StopTest
+from hrl_rollout.core.episode import Episode, level_rng
+from hrl_rollout.core.goal_space import masked_goal
+from hrl_rollout.core.policy import ActOptions, Policy, Situation
+from hrl_rollout.core.types import Array
+from hrl_rollout.goals.curriculum import Curriculum
+
+
+class Slots:
+    def __init__(self, env: Environment, policy: Policy, h_level: int) -> None:
+        self.agents = list(env.tasks)
+        self._policy = policy
+        self._space = policy.goal_space
+        self._h_level = h_level
+        self._ends_on_arrival = policy.ends_on_arrival if h_level else policy.task.success == "arrival"
+        self._attempts = 0
+
+        count = env.num_envs * len(self.agents)
+        self._state = np.zeros((count, max(task.state_size for task in env.tasks.values())), np.float32)
+        self._goal = np.zeros((count, self._space.size), np.float32)
+        self._mask = np.ones((count, self._space.size), bool)
+        self._running, self._explore = np.zeros((2, count), bool)
+        # The simulator judges the task's own goal. Subgoals and masked goals are judged here.
+        self._self_judged = np.zeros(count, bool)
+        self._t, self._episode_id, self._subgoals_achieved = np.zeros((3, count), np.int64)
+        self._q_sum = np.zeros(count)
+        self._raw: dict[int, Any] = {}
+        self._randomness: dict[int, tuple[int, np.random.Generator]] = {}
+        self._episodes: dict[int, Episode] = {}
+
+    def of(self, envs: Array) -> Array:
+        """The slots of these simulators."""
+        return np.ravel(envs[:, None] * len(self.agents) + np.arange(len(self.agents)))
+
+    def running(self) -> Array:
+        return np.flatnonzero(self._running)
+
+    def idle_envs(self) -> Array:
+        return np.flatnonzero(~self._busy_envs())
+
+    def abandon(self) -> None:
+        self._running[:] = False
+
+    def reset(self, start: Start, seeds: dict[int, int]) -> None:
+        self._state[start.slots] = start.state
+        for slot, raw in zip(start.slots.tolist(), start.raw, strict=True):
+            self._raw[slot] = raw
+            self._randomness[slot] = seeds[slot], level_rng(seeds[slot], self._h_level)
+
+    def begin(self, slots: Array, goals: Array, explore: Array, curriculum: Curriculum | None) -> list[Episode]:
+        """Open one episode per simulator, which its agents share."""
+        episodes = []
+        for slot in slots.tolist():
+            env_id, agent = divmod(slot, len(self.agents))
+            if agent == 0:
+                episodes.append(Episode(self._attempts, env_id, *self._randomness[slot]))
+                self._attempts += 1
+            episode = self._episodes[slot] = episodes[-1]
+            episode.raw_observations[self.agents[agent]] = self._raw[slot]
+            episode.agent_rewards[self.agents[agent]] = 0.0
+            self._episode_id[slot] = episode.episode_id
+            self._mask[slot] = curriculum.draw_mask(episode.rng) if curriculum else True
+        self._goal[slots] = goals
+        self._explore[slots] = explore
+        self._self_judged[slots] = self._h_level > 0 or ~self._mask[slots].all(1)
+        self._running[slots] = True
+        self._t[slots] = self._subgoals_achieved[slots] = self._q_sum[slots] = 0
+        return episodes
+
+    def situation(self, slots: Array, options: ActOptions) -> Situation:
+        state = self._state[slots]
+        achieved = self._space.project(state)
+        goal = masked_goal(self._goal[slots], achieved, self._mask[slots])
+        episodes = [self._episodes[slot] for slot in slots.tolist()]
+        return Situation(state, achieved, goal, self._explore[slots], episodes, slots, options)
+
+    def draw_tests(self, slots: Array) -> Array:
+        """Which subgoals the lower levels pursue without noise. All do while this level has none itself."""
+        if self._policy.child_policy is None:
+            return np.zeros(len(slots), bool)
+        tested = ~self._explore[slots]
+        if share := self._policy.test_subgoal_perc:
+            for row in np.flatnonzero(~tested):
+                tested[row] = self._episodes[slots[row]].rng.random() < share
+        return tested
+
+    def stop_test(self, ancestors: StopTest | None) -> StopTest | None:
+        """The test that interrupts the child: this level's goal is met, or an ancestor's."""
+        if self._policy.child_policy is None or not (self._ends_on_arrival and self._self_judged.any()):
+            return ancestors
+        if ancestors is None:
+            return self._met
+        return lambda slots, state: self._met(slots, state) | ancestors(slots, state)
+
+    def judge(self, slots: Array, below: Step, ancestors: StopTest | None) -> Step:
+        """A step of the environment, with `reached` and `ending` as they are for this level."""
+        reached = self._met(slots, below.state) if self._self_judged.any() else np.zeros(len(slots), bool)
+        reached |= below.success & ~self._self_judged[slots]
+        ending = Ending.of_attempt(
+            below=below.ending,
+            reached=reached,
+            ends_on_arrival=self._ends_on_arrival,
+            interrupted=ancestors(slots, below.state) if ancestors else False,
+            exhausted=self._t[slots] + 1 >= (self._policy.horizon or np.inf),
+        )
+        return below._replace(reached=reached, ending=ending)
+
+    def facts(self, slots: Array) -> dict[str, Array]:
+        """The columns that say whose step this is, and toward what. The goal is stored unmasked."""
+        return {
+            "goal": self._goal[slots],
+            "mask": self._mask[slots],
+            "eps_id": self._episode_id[slots],
+            "t": self._t[slots],
+        }
+
+    def advance(self, slots: Array, step: Step, child_reached: Array, q: Array | None) -> list[tuple[int, Episode]]:
+        """Move the slots on. Returns the episodes that are now over, each with one of its rows."""
+        self._state[slots] = step.state
+        if self._h_level == 0:
+            self._goal[slots] = step.goal  # a task may move its goal within an episode
+        self._t[slots] += 1
+        self._subgoals_achieved[slots] += child_reached
+        self._q_sum[slots] += np.nan if q is None else q
+        self._running[slots] = step.ending == Ending.NONE
+
+        rows = zip(slots.tolist(), self._t[slots].tolist(), step.reward.tolist(), step.raw, step.infos, strict=True)
+        for slot, t, reward, raw, info in rows:
+            episode, agent = self._episodes[slot], self.agents[slot % len(self.agents)]
+            episode.length = t
+            episode.agent_rewards[agent] += reward
+            episode.raw_observations[agent] = self._raw[slot] = raw
+            episode.infos[agent] = info
+        if not step.ending.any():
+            return []
+        busy = self._busy_envs()
+        ended = {self._episodes[slots[row]]: row for row in np.flatnonzero(step.ending).tolist()}
+        return [(row, episode) for episode, row in ended.items() if not busy[episode.env_id]]
+
+    def summary(self, slot: int, last: Step, row: int, policies: list[str]) -> Summary:
+        episode = self._episodes[slot]
+        mean_q = float(self._q_sum[slot]) / episode.length
+        return Summary(
+            length=episode.length,
+            reward=episode.total_reward,
+            success=bool((last.reached if self._h_level else last.success)[row]),
+            masked_success=bool(last.reached[row]),
+            subgoals_achieved=int(self._subgoals_achieved[slot]),
+            mean_q=mean_q if mean_q == mean_q else None,  # NaN where the policy gave no Q
+            agent_rewards=list(zip(policies, episode.agent_rewards.values(), strict=True)),
+            custom_metrics={name: float(value) for name, value in episode.custom_metrics.items()},
+        )
+
+    def _busy_envs(self) -> Array:
+        return np.asarray(self._running.reshape(-1, len(self.agents)).any(1))
+
+    def _met(self, slots: Array, state: Array) -> Array:
+        mask = None if self._h_level else self._mask[slots]
+        met = self._space.met(self._space.project(state), self._goal[slots], mask)
+        return np.asarray(met & self._self_judged[slots])

@@ -1,0 +1,55 @@
+"""A worker as its parent's environment."""
+
+from __future__ import annotations
+
+from copy import copy, deepcopy
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from hrl_rollout.core.environment import Directive, Ending, Start, Step
+from hrl_rollout.core.types import Array
+
+if TYPE_CHECKING:
+    from hrl_rollout.rollout.worker import RolloutWorker
+
+
+class SubgoalEnv:
+    """An action is a goal for the child, and a step is the child's whole attempt at it."""
+
+    def __init__(self, child: RolloutWorker) -> None:
+        self.child = child
+        self.tasks = child.env.tasks
+        self.num_envs = child.env.num_envs
+
+    def reset(self, slots: Array, seeds: list[int]) -> Start:
+        return self.child.reset(slots, seeds)
+
+    def step(self, slots: Array, actions: Array, directive: Directive) -> Step:
+        self.child.begin(slots, actions, directive.explore)
+        first = self.child.step(slots, directive.stop)
+        attempt = Step._make(map(copy, first))._replace(facts=deepcopy(first.facts))  # the child has recorded these
+        # Lock-step over a shrinking set: slots whose attempt has ended wait for the others.
+        while len(rows := np.flatnonzero(attempt.ending == Ending.NONE)):
+            _extend(attempt, rows, self.child.step(slots[rows], directive.stop))
+        return attempt
+
+    def get_sub_environments(self) -> list[Any]:
+        return self.child.env.get_sub_environments()
+
+    def close(self) -> None:
+        self.child.close()
+
+
+def _extend(attempt: Step, rows: Array, step: Step) -> None:
+    """Rewards and steps add up over an attempt. All else is as its last step left it."""
+    attempt.reward[rows] += step.reward
+    attempt.steps[rows] += step.steps
+    if not step.ending.any():
+        return
+    for name in ("state", "goal", "success", "ending", "reached"):
+        getattr(attempt, name)[rows] = getattr(step, name)
+    for name, column in step.facts.items():
+        attempt.facts[name][rows] = column
+    for row, raw, info in zip(rows.tolist(), step.raw, step.infos, strict=True):
+        attempt.raw[row], attempt.infos[row] = raw, info

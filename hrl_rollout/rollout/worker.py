@@ -1,0 +1,197 @@
+"""The one worker that runs at every level. To its parent, a worker is an environment."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from time import perf_counter
+from typing import Any, Literal
+
+import numpy as np
+
+from hrl_rollout.core.batch import Rollout
+from hrl_rollout.core.environment import Directive, Environment, Start, Step, StopTest
+from hrl_rollout.core.episode import episode_seed
+from hrl_rollout.core.errors import UserError
+from hrl_rollout.core.policy import ActOptions, Policy
+from hrl_rollout.core.types import Array
+from hrl_rollout.envs.opening import EnvContext, open_environment
+from hrl_rollout.goals.curriculum import Curriculum
+from hrl_rollout.goals.samplers import as_curriculum
+from hrl_rollout.rollout.callbacks import CallbackSource, Notifier
+from hrl_rollout.rollout.history import HasHistory, History
+from hrl_rollout.rollout.recorder import Recorder
+from hrl_rollout.rollout.slots import Slots
+from hrl_rollout.rollout.subgoal_env import SubgoalEnv
+from hrl_rollout.rollout.team import HasTeam, MappingFn, Team
+
+MAX_EPISODE_LENGTH = 100_000
+
+
+class RolloutWorker(HasHistory, HasTeam):
+    """Collects and counts one level's experience, in `rollout_batch_size` slots at once.
+
+    A policy with a `child_policy` gets a child worker as its environment: its actions are the child's
+    goals, and one of its steps is one whole attempt of the child. `docs/sampling.md` has the arguments.
+    """
+
+    def __init__(
+        self,
+        make_env: Callable[..., Any] | Environment,
+        policy: Policy | Mapping[str, Policy],
+        *,
+        rollout_batch_size: int = 1,
+        history_len: int = 100,
+        exploit: bool = False,
+        noise_eps: float | None = None,
+        random_eps: float | None = None,
+        use_target_net: bool = False,
+        compute_Q: bool = False,
+        curriculum: Curriculum | str | None = None,
+        rollout_fragment_length: int = 200,
+        batch_mode: Literal["truncate_episodes", "complete_episodes"] = "truncate_episodes",
+        callbacks: CallbackSource | None = None,
+        policy_mapping_fn: MappingFn | None = None,
+        env_config: Mapping[str, Any] | None = None,
+        validate_env: Callable[[Any, EnvContext], None] | None = None,
+        seed: int | Sequence[int] = 0,
+        _h_level: int = 0,
+    ) -> None:
+        if batch_mode not in ("truncate_episodes", "complete_episodes"):
+            raise UserError(f"batch_mode is truncate_episodes or complete_episodes, not '{batch_mode}'.")
+        if min(rollout_batch_size, history_len, rollout_fragment_length) < 1:
+            raise UserError("rollout_batch_size, history_len and rollout_fragment_length are at least 1.")
+        self.h_level = _h_level
+        self.exploit = exploit
+        self.rollout_fragment_length = rollout_fragment_length
+        self.batch_mode = batch_mode
+        self.seed = seed
+        self.episodes_started = 0
+        self.team = Team(policy, policy_mapping_fn)
+        self.history = History(history_len)
+        self.curriculum = as_curriculum(curriculum)
+        self._options = ActOptions(noise_eps, random_eps, use_target_net, compute_Q)
+        self._notify = Notifier(callbacks, self)
+
+        self.env = open_environment(make_env, rollout_batch_size, env_config, validate_env)
+        if self.h_level == 0:
+            self.team.bind(self.env.tasks, np.random.default_rng(seed))
+        self.child_rollout: RolloutWorker | None = None
+        if self.policy.child_policy:
+            self.child_rollout = RolloutWorker(
+                self.env,
+                self.policy.child_policy,
+                history_len=history_len,
+                exploit=exploit,
+                callbacks=self._notify.callbacks,
+                _h_level=self.h_level + 1,
+                **self._options._asdict(),
+            )
+            self.env = SubgoalEnv(self.child_rollout)
+        if self.curriculum:
+            self.curriculum.bind(self.policy.goal_space)
+        self._slots = Slots(self.env, self.policy, self.h_level)
+        self._recorder = Recorder(self.team, self._slots.agents)
+
+    @property
+    def is_leaf(self) -> bool:
+        return self.child_rollout is None
+
+    def levels(self) -> list[RolloutWorker]:
+        """This worker and its descendants, top first."""
+        return [self, *(self.child_rollout.levels() if self.child_rollout else [])]
+
+    # The step routine, and what a parent needs around it.
+
+    def step(self, slots: Array, stop: StopTest | None = None) -> Step:
+        """Act, step, record, call back. The result's `ending` and `reached` are this level's own."""
+        situation = self._slots.situation(slots, self._options)
+        began = perf_counter()
+        decision = self.team.act(situation)
+        tested = self._slots.draw_tests(slots)
+        decided = perf_counter()
+        directive = Directive(situation.explore & ~tested, self._slots.stop_test(stop))
+        below = self.env.step(slots, decision.actions, directive)
+        self.history.add_time(acting=decided - began, stepping=perf_counter() - decided)
+
+        step = self._slots.judge(slots, below, stop)
+        self._recorder.add(self._slots.facts(slots), situation, decision, tested, below, step)
+        finished = self._slots.advance(slots, step, below.reached, decision.q)
+        self._notify("on_episode_step", situation.episodes)
+        self._notify("on_episode_end", [episode for _, episode in finished])
+        for row, episode in finished:
+            summary = self._slots.summary(slots[row], step, row, self.team.assigned(episode))
+            self.history.record(summary)
+            self._recorder.summaries.append(summary)
+        self._recorder.take_imagined(situation.episodes)
+        return step
+
+    def reset(self, slots: Array, seeds: list[int]) -> Start:
+        """Start new episodes of the simulator."""
+        start = self.env.reset(slots, seeds)
+        self._slots.reset(start, dict(zip(slots.tolist(), seeds, strict=True)))
+        return start
+
+    def begin(self, slots: Array, goals: Array, explore: Array, curriculum: Curriculum | None = None) -> None:
+        """Start an attempt at each goal, from wherever the slot stands."""
+        episodes = self._slots.begin(slots, goals, explore, curriculum)
+        self.team.begin(episodes, self._slots.agents)
+        self._notify("on_episode_start", episodes)
+
+    # Thin loops around it.
+
+    def generate_rollouts(self, episodes: int | None = None, probe: bool = False) -> list[Rollout]:
+        """Whole episodes, by default one per slot, as one batch per level, top first.
+
+        A `probe` runs without noise or mask. Episodes that `sample` left running are dropped.
+        """
+        self._drain()
+        wanted = self.env.num_envs if episodes is None else episodes
+        for done in range(0, wanted, self.env.num_envs):
+            self._run_whole(min(self.env.num_envs, wanted - done), probe)
+        return self._drain()
+
+    def sample(self) -> Rollout:
+        """`rollout_fragment_length` × slots steps of this level: exactly, or at least in whole episodes."""
+        wanted = self.rollout_fragment_length * self.env.num_envs
+        whole = self.batch_mode == "complete_episodes"
+        while self._recorder.count < wanted:
+            if whole:
+                self._run_whole(self.env.num_envs)
+            else:
+                self._start(self._slots.idle_envs())
+                self.step(self._slots.running())
+        return self._drain(None if whole else wanted)[0]
+
+    def logs(self, prefix: str = "train") -> dict[str, float]:
+        """Recent means for every level: `prefix/...` for the top, `prefix_1/...` below it, and so on."""
+        label = f"{prefix}_{self.h_level}" if self.h_level else prefix
+        means = self.history.means(is_parent=not self.is_leaf, is_masked=self.curriculum is not None)
+        own = {f"{label}/{name}": value for name, value in means.items()}
+        return own | (self.child_rollout.logs(prefix) if self.child_rollout else {})
+
+    def close(self) -> None:
+        self.env.close()
+
+    def _run_whole(self, count: int, probe: bool = False) -> None:
+        self._slots.abandon()
+        self._start(np.arange(count), probe)
+        for _ in range(MAX_EPISODE_LENGTH):
+            if not len(slots := self._slots.running()):
+                return
+            self.step(slots)
+        raise UserError(
+            f"An episode is still going after {MAX_EPISODE_LENGTH:,} steps. Give the environment a time limit, "
+            "for example env.kwargs.max_episode_steps=500."
+        )
+
+    def _start(self, envs: Array, probe: bool = False) -> None:
+        if not len(envs):
+            return
+        seeds = [episode_seed(self.seed, self.episodes_started + n) for n in range(len(envs))]
+        start = self.reset(self._slots.of(envs), np.repeat(seeds, len(self._slots.agents)).tolist())
+        self.episodes_started += len(start.slots) // len(self._slots.agents)
+        explore = not (self.exploit or probe)  # what does not explore is evaluation, and is never masked
+        self.begin(start.slots, start.goal, np.full(len(start.slots), explore), self.curriculum if explore else None)
+
+    def _drain(self, limit: int | None = None) -> list[Rollout]:
+        return [self._recorder.drain(limit), *(self.child_rollout._drain() if self.child_rollout else [])]
