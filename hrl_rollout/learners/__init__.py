@@ -1,0 +1,1 @@
+"""How a level learns. The only package that imports TensorFlow."""

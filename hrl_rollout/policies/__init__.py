@@ -1,0 +1,1 @@
+"""How a level acts. NumPy only."""

@@ -1,0 +1,66 @@
+"""A tanh actor with its critic, for primitive actions or subgoals alike."""
+
+from typing import Literal
+
+import numpy as np
+
+from hrl_rollout.core.errors import UserError
+from hrl_rollout.core.policy import Decision, Situation
+from hrl_rollout.core.settings import Positive
+from hrl_rollout.core.types import Array
+from hrl_rollout.policies.network_policy import NetworkPolicy
+from hrl_rollout.policies.networks import Mlp, front_end
+
+LOG_STD_RANGE = (-5.0, 2.0)
+
+
+class ActorCriticPolicy(NetworkPolicy):
+    class Options(NetworkPolicy.Options):
+        subgoal_reach: tuple[Positive, ...] | None = None
+        """Parents: give subgoals relative to the current state, at most this far off in each dimension."""
+        front_end: Literal["linear", "gate"] | None = None
+        """A learned layer over the inputs that actor and critic share."""
+        stochastic: bool = False
+        """The actor also gives a spread, and samples from it when exploring. SAC turns this on."""
+
+    def setup(self, rng: np.random.Generator) -> None:
+        if self.action_space.choices:
+            raise UserError(
+                "The actor-critic policy needs continuous actions, and these are discrete. "
+                "Use policy q-network with learner dqn, as the preset bit-flip does."
+            )
+        super().setup(rng)
+        inputs, actions, reach = self.input_size, self.action_space.size, self.options.subgoal_reach
+        if reach and (self.child_policy is None or len(reach) != actions):
+            raise UserError("subgoal_reach is for a parent, and needs one value per dimension of its subgoals.")
+        self.add_network("actor", self.mlp(inputs, actions * (1 + self.options.stochastic)), rng, 0.1)
+        self.add_network("critic", self.mlp(inputs + actions, 1), rng, 0.1)
+        if self.options.front_end:
+            self.add_network("front", Mlp((inputs, inputs)), rng, 0.0)
+
+    def act(self, situation: Situation) -> Decision:
+        weights, x = self.acting_with(situation)
+        if kind := self.options.front_end:
+            x = front_end(kind, x, self.networks["front"](weights["front"], x))
+        output, size = self.networks["actor"](weights["actor"], x), self.action_space.size
+        if self.options.stochastic and not self.frozen:
+            spread = np.exp(output[:, size:].clip(*LOG_STD_RANGE))
+            for row in situation.exploring:
+                output[row, :size] += spread[row] * situation.episodes[row].rng.standard_normal(size)
+        unit = np.tanh(output[:, :size])
+        q = None
+        if situation.options.compute_Q:
+            q = self.networks["critic"](weights["critic"], np.concatenate([x, unit], axis=1))[:, 0]
+        return Decision(self.from_unit(self.exploration.perturb(unit, situation), situation.state), q)
+
+    def from_unit(self, unit: Array, state: Array) -> Array:
+        """The action or subgoal that an output in [−1, 1] stands for."""
+        if self.child_policy and (reach := self.options.subgoal_reach):
+            return np.asarray(self.child_policy.goal_space.project(state) + unit * reach, np.float32)
+        return self.action_space.from_unit(unit)
+
+    def to_unit(self, actions: Array, state: Array) -> Array:
+        if self.child_policy and (reach := self.options.subgoal_reach):
+            space = self.child_policy.goal_space
+            return np.asarray(space.offset(space.project(state), actions) / reach, np.float32).clip(-1, 1)
+        return self.action_space.to_unit(actions)

@@ -1,0 +1,89 @@
+"""What the policies with neural networks share: inputs, their normaliser, and weights."""
+
+import numpy as np
+from pydantic import Field
+
+from hrl_rollout.core.errors import UserError
+from hrl_rollout.core.policy import Policy, Situation
+from hrl_rollout.core.settings import Count, Index, Positive
+from hrl_rollout.core.types import Array, State
+from hrl_rollout.policies.networks import Mlp
+from hrl_rollout.policies.normaliser import Normaliser
+
+MAX_WEIGHTS = 100_000_000
+
+
+class NetworkPolicy(Policy):
+    """The inputs are [observation, goal, goal − achieved], standardised."""
+
+    class Options(Policy.Options):
+        hidden: tuple[Count, ...] = Field(default=(64, 64), max_length=64)
+        """Layer widths."""
+        layer_norm: bool = False
+        """Normalise each hidden layer."""
+        observation_range: tuple[Index, Index] | None = None
+        """The networks see only these observations, from the first up to but not including the second."""
+        see_goal: bool = True
+        """Whether they see the goal itself. They always see the offset to it."""
+        max_offset: Positive | None = None
+        """Shorten a longer offset to this length."""
+        octaves: Index = Field(default=0, le=12)
+        """Add sines and cosines of position and goal at this many frequencies, which helps among walls."""
+
+    def setup(self, rng: np.random.Generator) -> None:
+        task = self.task
+        self._observed = slice(*(self.options.observation_range or (0, task.observation_size)))
+        if not self._observed.start <= self._observed.stop <= task.observation_size:
+            raise UserError(f"observation_range must lie within the {task.observation_size} observations.")
+        blank = np.zeros((1, task.state_size + self.goal_space.size), np.float32)
+        self.input_size = self.features(*np.split(blank, [task.state_size], axis=1)).shape[1]
+        # The usual floor of 0.01 would erase a task that is measured in tiny units.
+        self.normaliser = Normaliser(self.input_size, np.clip(self.goal_space.tolerance / 5, 1e-8, 0.01))
+        self.networks: dict[str, Mlp] = {}
+        self.weights: dict[str, Array] = {}
+        self.targets: dict[str, Array] = {}
+
+    def mlp(self, inputs: int, outputs: int) -> Mlp:
+        return Mlp((inputs, *self.options.hidden, outputs), self.options.layer_norm)
+
+    def add_network(self, name: str, network: Mlp, rng: np.random.Generator, output_scale: float = 1.0) -> None:
+        """Register a network, with fresh weights unless it has some. A learner may add its own."""
+        if (size := sum(np.prod(shape, dtype=float) for shape in network.shapes)) > MAX_WEIGHTS:
+            raise UserError(f"A network may have {MAX_WEIGHTS:,} weights, not {size:,.0f}. Make `hidden` smaller.")
+        self.networks[name] = network
+        self.weights.setdefault(name, network.initial(rng, output_scale))
+        self.targets.setdefault(name, self.weights[name])
+
+    def features(self, state: Array, goal: Array) -> Array:
+        """The inputs before standardising: (..., state) and (..., goal) to (..., input_size)."""
+        options, space = self.options, self.goal_space
+        achieved = space.project(state)
+        offset = space.offset(achieved, goal)
+        if options.max_offset:
+            offset /= np.maximum(np.linalg.norm(offset, axis=-1, keepdims=True) / options.max_offset, 1)
+        parts = [state[..., self._observed], offset]
+        if options.see_goal:
+            parts.append(goal)
+            if space.angles:
+                parts += [np.sin(goal[..., space.angles]), np.cos(goal[..., space.angles])]
+        if options.octaves:
+            span = np.maximum(np.subtract(space.high, space.low, dtype=np.float32), 1e-8)
+            phase = np.concatenate([achieved / span, goal / span], axis=-1) * np.float32(2 * np.pi)
+            parts += [wave(phase * 2**octave) for octave in range(options.octaves) for wave in (np.sin, np.cos)]
+        return np.concatenate(parts, axis=-1, dtype=np.float32)
+
+    def acting_with(self, situation: Situation) -> tuple[dict[str, Array], Array]:
+        """The weights to act with, and the standardised inputs."""
+        weights = self.targets if situation.options.use_target_net else self.weights
+        return weights, self.normaliser(self.features(situation.state, situation.goal))
+
+    def get_state(self) -> State:
+        return {"weights": self.weights, "targets": self.targets, "normaliser": self.normaliser.get_state()}
+
+    def set_state(self, state: State) -> None:
+        for name in self.weights.keys() & state["weights"].keys():
+            if self.weights[name].shape != state["weights"][name].shape:
+                raise UserError(f"The saved {name} has other sizes than this policy's. Use the same options.")
+        self.weights.update(state["weights"])
+        self.targets.update(state["targets"])
+        self.normaliser.set_state(state["normaliser"])

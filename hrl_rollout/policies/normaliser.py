@@ -1,0 +1,35 @@
+"""Running standardisation of a network's inputs."""
+
+import numpy as np
+
+from hrl_rollout.core.communicator import Communicator
+from hrl_rollout.core.types import Array, State
+
+_CLIP = 5.0
+
+
+class Normaliser:
+    def __init__(self, size: int, least_std: float = 0.01) -> None:
+        self._least_std = least_std
+        self.set_state({"moments": np.stack([np.zeros(size), np.ones(size)]), "count": 0})
+
+    def __call__(self, x: Array) -> Array:
+        scaled = (x - self._mean) * self._scale
+        return np.asarray(scaled.clip(-_CLIP, _CLIP, out=scaled))
+
+    def update(self, rows: Array, communicator: Communicator) -> None:
+        """Pool this rank's rows with as many from each other rank."""
+        rows = rows.astype(float)
+        moments = communicator.mean(np.concatenate([rows.mean(0), np.square(rows).mean(0)])).reshape(2, -1)
+        added = len(rows) * communicator.size
+        count = self._count + added
+        self.set_state({"moments": self._moments + added / count * (moments - self._moments), "count": count})
+
+    def get_state(self) -> State:
+        return {"moments": self._moments, "count": self._count}
+
+    def set_state(self, state: State) -> None:
+        self._moments, self._count = state["moments"], state["count"]
+        mean, mean_square = self._moments
+        self._mean = mean.astype(np.float32)
+        self._scale = (np.maximum(mean_square - mean**2, self._least_std**2) ** -0.5).astype(np.float32)

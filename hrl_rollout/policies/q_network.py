@@ -1,0 +1,22 @@
+"""Greedy choice among discrete actions."""
+
+import numpy as np
+
+from hrl_rollout.core.errors import UserError
+from hrl_rollout.core.policy import Decision, Situation
+from hrl_rollout.policies.network_policy import NetworkPolicy
+
+
+class QNetworkPolicy(NetworkPolicy):
+    def setup(self, rng: np.random.Generator) -> None:
+        if not self.action_space.choices:
+            raise UserError("The q-network policy needs discrete actions. Use policy actor-critic for these.")
+        super().setup(rng)
+        self._choices = self.action_space.choices
+        self.add_network("critic", self.mlp(self.input_size, self._choices), rng, 0.1)
+
+    def act(self, situation: Situation) -> Decision:
+        weights, x = self.acting_with(situation)
+        values = self.networks["critic"](weights["critic"], x)
+        actions = self.exploration.choose(values.argmax(1), self._choices, situation)
+        return Decision(actions, values.max(1) if situation.options.compute_Q else None)

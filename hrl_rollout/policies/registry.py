@@ -1,0 +1,10 @@
+"""The short names that a config may use for a policy."""
+
+POLICIES = {
+    "actor-critic": "hrl_rollout.policies.actor_critic:ActorCriticPolicy",
+    "q-network": "hrl_rollout.policies.q_network:QNetworkPolicy",
+    "landmarks": "hrl_rollout.policies.landmarks:LandmarkPolicy",
+    "random": "hrl_rollout.policies.random:RandomPolicy",
+}
+
+USUAL_LEARNER = {"actor-critic": "ddpg", "q-network": "dqn"}

@@ -1,0 +1,1 @@
+"""Stored facts, and the hindsight that turns them into training rows."""

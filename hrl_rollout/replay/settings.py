@@ -1,0 +1,43 @@
+"""What a config says about replay."""
+
+from typing import Self
+
+from pydantic import model_validator
+
+from hrl_rollout.core.settings import Count, Index, NonNegative, Positive, Settings, Share
+
+
+class Mixture(Settings):
+    """Weights of the sources that each row's goal is drawn from. Those left out are 0."""
+
+    real: NonNegative = 0
+    """The goal that was pursued."""
+    future: NonNegative = 0
+    """What this or a later step of the same attempt achieved."""
+    final: NonNegative = 0
+    """What the attempt's last step achieved."""
+    episode: NonNegative = 0
+    """What any step of the same attempt achieved."""
+    actual: NonNegative = 0
+    """Any goal that was ever pursued."""
+    achieved: NonNegative = 0
+    """Anything that was ever achieved."""
+
+    @model_validator(mode="after")
+    def _not_empty(self) -> Self:
+        if not any(self.model_dump().values()):
+            raise ValueError("give at least one source a weight; `real: 1` turns hindsight off.")
+        return self
+
+
+class ReplaySettings(Settings):
+    capacity: Count = 1_000_000
+    """Rows kept."""
+    warm_up: Index = 0
+    """Rows to collect before the first update. Learning never starts before an episode has ended."""
+    relabel: Mixture = Mixture(real=0.2, future=0.8)
+    """Where each sampled row's goal comes from."""
+    moved_share: Share = 0.0
+    """Share of rows drawn only from episodes whose achieved goal moved by more than its tolerance."""
+    subgoal_penalty: Positive | None = None
+    """Parents: what a tested subgoal costs if the child misses it. By default the value bound."""
