@@ -1,0 +1,14 @@
+# A landmark graph over DDPG+HER solves the large point maze.
+env:
+  id: PointMaze_Large-v3
+total_steps: 100_000
+stop_at_success: 1.0
+steps_per_iteration: 10_000
+evaluation: {episodes: 16}
+rollout_batch_size: 4
+levels:
+  - policy: landmarks
+  - policy: actor-critic
+    horizon: 20
+    options: {hidden: [64, 64, 64]}
+    learner: {updates_per_step: 0.05, gamma: 0.95, tau: 0.05, action_l2: 0, preactivation_l2: 0.01}

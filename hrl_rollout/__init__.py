@@ -1,0 +1,43 @@
+"""Hierarchical goal-conditioned reinforcement learning, with one nested rollout worker per level.
+
+The names in `__all__` are public, and load when first used. Everything else is internal.
+"""
+
+import importlib
+from typing import Any
+
+from hrl_rollout.envs.tasks import register as _register
+
+_HOMES = {
+    "training.loading": ["load"],
+    "training.config_file": ["load_config"],
+    "training.trainer": ["Trainer"],
+    "training.results": ["check_train_results"],
+    "rollout.worker": ["RolloutWorker"],
+    "rollout.callbacks": ["Callbacks"],
+    "core.policy": ["Policy", "Situation", "Decision", "Exploration"],
+    "core.learner": ["Learner", "Transitions"],
+    "core.goal_space": ["GoalSpace", "GoalGroup"],
+    "core.batch": ["Batch"],
+    "core.episode": ["Episode"],
+    "goals.curriculum": ["Curriculum"],
+    "policies.actor_critic": ["ActorCriticPolicy"],
+    "policies.q_network": ["QNetworkPolicy"],
+    "policies.landmarks": ["LandmarkPolicy"],
+    "policies.random": ["RandomPolicy"],
+}
+_MODULES = {name: module for module, names in _HOMES.items() for name in names}
+__all__ = sorted(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'hrl_rollout' has no attribute '{name}'")
+    return getattr(importlib.import_module(f"hrl_rollout.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+_register()

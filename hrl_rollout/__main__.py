@@ -1,0 +1,3 @@
+from hrl_rollout.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Sweeps, statistics, reports and pictures."""

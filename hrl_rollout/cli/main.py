@@ -1,0 +1,47 @@
+"""The commands, and the exit status: 0 done, 2 the user's mistake, 1 anything else.
+
+Each command imports what it needs when it runs, so that `--help` and config errors answer at once.
+"""
+
+import errno
+import logging
+import sys
+
+import typer
+
+from hrl_rollout.cli.evaluate import evaluate
+from hrl_rollout.cli.presets import presets
+from hrl_rollout.cli.train import resume, train
+from hrl_rollout.core.errors import RunError, UserError
+
+app = typer.Typer(
+    help="Hierarchical goal-conditioned reinforcement learning.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (train, resume, evaluate, presets):
+    app.command()(command)
+
+
+def main() -> None:
+    logging.basicConfig(format="%(message)s")
+    try:
+        app(prog_name="hrl-rollout")
+    except UserError as error:
+        _fail(str(error), 2)
+    except RunError as error:
+        _fail(f"{error} The last checkpoint is whole.", 1)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        _fail(
+            f"The disk is full ({error.strerror}). The last checkpoint is whole: free some space, then resume.",
+            1,
+        )
+
+
+def _fail(message: str, status: int) -> None:
+    print(f"Error: {message}", file=sys.stderr)
+    sys.exit(status)

@@ -1,0 +1,72 @@
+"""Training as the terminal shows it: live where it can, and in plain lines elsewhere."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+from rich import box
+from rich.console import Console, Group
+from rich.live import Live
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
+from rich.table import Table
+from rich.text import Text
+
+from hrl_rollout.training.config import Config
+
+_COLUMNS = (
+    ("test\nsuccess", "test", "success_rate", ".0%"),
+    ("train\nsuccess", "train", "success_rate", ".0%"),
+    ("subgoals\ngiven", "train", "subgoals_given", ".1f"),
+    ("subgoals\nachieved", "train", "subgoals_achieved", ".1f"),
+    ("mean Q", "train", "mean_Q", ".2f"),
+    ("Q loss", "train", "q_loss", ".3g"),
+)
+
+
+class View:
+    def __init__(self, config: Config, env_steps: int) -> None:
+        self._policies = [level.policy for level in config.levels] or ["all agents"]
+        self._console = Console()
+        self._metrics: dict[str, float] = {}
+        self._progress = Progress(
+            BarColumn(bar_width=20),
+            TextColumn("{task.completed:,.0f}/{task.total:,.0f} steps"),
+            TimeElapsedColumn(),
+            TextColumn("at most"),
+            TimeRemainingColumn(),
+            TextColumn("left"),
+            speed_estimate_period=300,
+        )
+        self._bar = self._progress.add_task("", total=config.total_steps, completed=env_steps)
+
+    @contextmanager
+    def shown(self) -> Iterator[None]:
+        if not self._console.is_terminal:
+            yield
+            return
+        with Live(
+            console=self._console,
+            get_renderable=lambda: Group(self._table(), self._progress),
+            refresh_per_second=2,
+        ):
+            yield
+
+    def advance(self, env_steps: int) -> None:
+        self._progress.update(self._bar, completed=env_steps)
+
+    def add_row(self, row: Mapping[str, float]) -> None:
+        self._metrics |= row
+        if not self._console.is_terminal:
+            parts = [f"{row['env_steps']:>9,} steps", f"{row['wall_s']:5.0f} s"]
+            for name in ("test/success_rate", "train/success_rate", "train_1/success_rate", "train/return"):
+                parts += [f"{name} {row[name]:.2f}"] if name in row else []
+            print("  ".join(parts), flush=True)
+
+    def _table(self) -> Table:
+        table = Table("level", box=box.SIMPLE_HEAD)
+        for title, *_ in _COLUMNS:
+            table.add_column(title, justify="right")
+        for h_level, policy in enumerate(self._policies):
+            suffix = f"_{h_level}" if h_level else ""
+            values = [(self._metrics.get(f"{phase}{suffix}/{name}"), style) for _, phase, name, style in _COLUMNS]
+            table.add_row(Text(f"{h_level} {policy}"), *("" if v is None else format(v, style) for v, style in values))
+        return table

@@ -1,0 +1,163 @@
+"""The last two checkpoints and the best policy.
+
+    state-000012.npz            everything but replay, and the list of its replay segments
+    replay/000012-0-0.npz       the rows that one buffer gained before checkpoint 12
+    best.npz                    the policies that tested best
+
+A state file is written last and atomically, so a checkpoint exists whole or not at all.
+"""
+
+import logging
+import zipfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+
+from hrl_rollout.core.errors import UserError
+from hrl_rollout.core.packing import pack, unpack
+from hrl_rollout.core.types import Array, State
+from hrl_rollout.training.run_folder import FORMAT, check_format, write_atomically
+
+log = logging.getLogger(__name__)
+
+
+class Rows(Protocol):
+    """A replay buffer, as far as saving goes. It may live on another rank."""
+
+    @property
+    def first(self) -> int: ...
+
+    @property
+    def end(self) -> int: ...
+
+    def since(self, number: int) -> dict[str, Array]: ...
+
+    def restore(self, end: int, columns: Mapping[str, Array]) -> None: ...
+
+
+Buffers = Mapping[str, Sequence[Rows]]
+"""Each policy's replay, in one or more shards."""
+
+
+class _Damaged(Exception):
+    pass
+
+
+class Checkpoints:
+    def __init__(self, run: Path) -> None:
+        self._folder = run / "checkpoints"
+        self._number = 0
+        self._segments: dict[str, list[list[dict[str, Any]]]] = {}  # by policy and shard, oldest first
+        self._in_use: set[str] = set()  # the segments of the newest checkpoint
+        self._damaged: list[Path] = []
+
+    def save(self, state: State, buffers: Buffers) -> None:
+        for path in self._damaged:  # kept for inspection, and out of the way
+            path.replace(path.with_suffix(".damaged"))
+        self._damaged = []
+        number = self._number + 1
+        segments = {
+            name: [
+                self._save_new_rows(name, shard, rows, f"{number:06d}-{index}-{shard}.npz")
+                for shard, rows in enumerate(shards)
+            ]
+            for index, (name, shards) in enumerate(buffers.items())
+        }
+        self._write(f"state-{number:06d}.npz", state | {"replay": segments})
+
+        in_use = _files(segments)
+        for path in self._states()[2:]:
+            path.unlink()
+        for path in self._folder.glob("replay/*.npz"):
+            if path.name not in in_use and path.name not in self._in_use:
+                path.unlink()
+        self._number, self._segments, self._in_use = number, segments, in_use
+
+    def latest(self, with_replay: bool = True) -> State | None:
+        """The newest whole checkpoint, or None if the run ended before its first."""
+        problems: list[str] = []
+        self._damaged = []
+        for path in self._states():
+            try:
+                state = self._read(path.name)
+                for name in _files(state["replay"]) if with_replay else ():
+                    self._read(f"replay/{name}")
+            except _Damaged as error:
+                problems.append(str(error))
+                self._damaged.append(path)
+                continue
+            if problems:
+                log.warning("%s Falling back to the checkpoint before, %s.", " ".join(problems), path.name)
+            self._number = int(path.stem.removeprefix("state-"))
+            self._in_use = _files(state["replay"])
+            return state
+        if problems:
+            raise UserError(f"No checkpoint is whole. {' '.join(dict.fromkeys(problems))} Restore them from a copy.")
+        return None
+
+    def restore_replay(self, state: State, buffers: Buffers) -> None:
+        for name, shards in buffers.items():
+            saved = state["replay"][name]
+            if len(saved) == len(shards):
+                self._segments[name] = saved
+                for rows, segments in zip(shards, saved, strict=True):
+                    for segment in segments:
+                        rows.restore(segment["end"], self._read(f"replay/{segment['file']}")["columns"])
+            else:
+                self._deal(sorted(_files({name: saved})), shards)
+
+    def save_best(self, state: State) -> None:
+        self._write("best.npz", state)
+
+    def best(self) -> State:
+        """The best policies, or the latest if none has been tested."""
+        if (self._folder / "best.npz").exists():
+            try:
+                return self._read("best.npz")
+            except _Damaged as error:
+                log.warning("%s Falling back to the latest checkpoint.", error)
+        if state := self.latest(with_replay=False):
+            rounds = state["rounds"]
+            policies = {name: student["policy"] for name, student in rounds["students"].items()}
+            return {"tasks": state["tasks"], "policies": policies, "noise": rounds["noise"]}
+        raise UserError(f"{self._folder.parent} has no checkpoint yet. Run: hrl-rollout resume {self._folder.parent}")
+
+    def _save_new_rows(self, name: str, shard: int, rows: Rows, file: str) -> list[dict[str, Any]]:
+        earlier = self._segments[name][shard] if name in self._segments else []
+        saved = earlier[-1]["end"] if earlier else 0
+        first, end = rows.first, rows.end
+        segments = [segment for segment in earlier if segment["end"] > first]
+        if end > saved:
+            self._write(f"replay/{file}", {"columns": rows.since(saved)})
+            segments.append({"file": file, "end": end})
+        return segments
+
+    def _deal(self, files: list[str], shards: Sequence[Rows]) -> None:
+        """Share out whole episodes among another number of shards. The next checkpoint writes them anew."""
+        for file in files:
+            columns = self._read(f"replay/{file}")["columns"]
+            episode = np.cumsum(columns["t"] == 0)  # 0 for the rest of one whose start was overwritten
+            for shard, rows in enumerate(shards):
+                if (own := (episode > 0) & (episode % len(shards) == shard)).any():
+                    rows.restore(rows.end + int(own.sum()), {name: column[own] for name, column in columns.items()})
+
+    def _states(self) -> list[Path]:
+        return sorted(self._folder.glob("state-*.npz"), key=lambda path: (len(path.name), path.name), reverse=True)
+
+    def _write(self, name: str, state: State) -> None:
+        write_atomically(self._folder / name, pack(state | {"format": FORMAT}))
+
+    def _read(self, name: str) -> State:
+        path = self._folder / name
+        try:
+            state: State = unpack(path.read_bytes())
+        except (OSError, EOFError, ValueError, KeyError, NotImplementedError, zipfile.BadZipFile):
+            raise _Damaged(f"{path} is damaged or missing.") from None
+        check_format(state["format"], path)
+        return state
+
+
+def _files(segments: Mapping[str, Sequence[Sequence[Mapping[str, Any]]]]) -> set[str]:
+    return {segment["file"] for shards in segments.values() for shard in shards for segment in shard}

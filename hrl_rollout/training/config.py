@@ -1,0 +1,223 @@
+"""Every setting of a run, described where it is declared."""
+
+from typing import Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from hrl_rollout.core.imports import find_class
+from hrl_rollout.core.learner import Learner, LearnerSettings
+from hrl_rollout.core.policy import Policy
+from hrl_rollout.core.settings import Count, Index, NonNegative, Positive, Settings, Share
+from hrl_rollout.core.types import DEFAULT_POLICY
+from hrl_rollout.goals.curriculum import Curriculum, Units
+from hrl_rollout.goals.samplers import CURRICULA, as_curriculum
+from hrl_rollout.goals.settings import GoalSettings
+from hrl_rollout.learners.registry import LEARNERS
+from hrl_rollout.policies.registry import POLICIES, USUAL_LEARNER
+from hrl_rollout.replay.settings import ReplaySettings
+from hrl_rollout.rollout.team import NO_MULTI_AGENT_HIERARCHY
+from hrl_rollout.training.distributed_settings import DistributedSettings
+
+MAX_LEVELS = 16
+
+
+class EnvSettings(Settings):
+    id: str | None = None
+    """Passed to `gymnasium.make`. `module:Id` imports your module first, also from the working directory."""
+    factory: str | None = None
+    """Instead of `id`: a `module:function` that returns a Gymnasium, vector or PettingZoo environment."""
+    kwargs: dict[str, Any] = {}
+    """Passed to either."""
+    success: Literal["arrival", "final_step"] | None = None
+    """Whether reaching the goal ends the episode, or counts only at its last step. Probed by default."""
+    action_repeat: Count = 1
+    """Simulator steps that each action of the lowest level lasts."""
+    action_scale: Positive = Field(default=1.0, le=1)
+    """The share of the action range, about its centre, that the agent uses."""
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (self.id is None) == (self.factory is None):
+            raise ValueError("give either env.id or env.factory, and set the other to null.")
+        return self
+
+
+class InitFrom(Settings):
+    run: str
+    """The folder of a saved run."""
+    level: Index
+    """Which of its levels, 0 being the top."""
+
+
+class LevelSettings(Settings):
+    policy: str = "actor-critic"
+    """A built-in policy's name, or your own `module:Class`."""
+    horizon: Count | None = None
+    """The most steps in one attempt. Lower levels need one; the top's default is the episode's end."""
+    options: dict[str, Any] = {}
+    """Settings of that policy."""
+    goal: GoalSettings = GoalSettings()
+    """This level's goal space. The top's is the task's, and the default of those below."""
+    ends_on_arrival: bool = True
+    """Whether a lower level's attempt ends as soon as it meets its subgoal."""
+    noise_eps: NonNegative = 0.2
+    """Standard deviation of exploration noise, for actions scaled to [−1, 1]."""
+    random_eps: Share = 0.3
+    """The chance of a uniform action when exploring."""
+    learner: LearnerSettings | None = None
+    """How the level learns. Built-in network policies get their usual learner by default."""
+    replay: ReplaySettings = ReplaySettings()
+    """What the learner learns from."""
+    init_from: InitFrom | None = None
+    """Start from the best policy of another run's level."""
+    frozen: bool = False
+    """Neither learn nor explore."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_in(cls, data: Any) -> Any:
+        """Write out every default, so that a saved config means the same in later versions."""
+        if not isinstance(data, dict) or not isinstance(policy := data.get("policy", "actor-critic"), str):
+            return data
+        declared = find_class(policy, Policy, POLICIES).Options
+        learner, options = (
+            data.get("learner", {} if policy in USUAL_LEARNER else None),
+            data.get("options", {}),
+        )
+        if isinstance(learner, str):
+            learner = {"name": learner}
+        if isinstance(learner, dict):
+            learner = {"name": USUAL_LEARNER.get(policy, "ddpg")} | learner
+            if learner["name"] == "sac" and "stochastic" in declared.model_fields and isinstance(options, dict):
+                options = options | {"stochastic": True}
+        return data | {
+            "learner": learner,
+            "options": declared.parse(options, "options").model_dump(mode="json"),
+        }
+
+    @field_validator("learner")
+    @classmethod
+    def _learner_exists(cls, learner: LearnerSettings | None) -> LearnerSettings | None:
+        if learner and learner.name not in LEARNERS:  # the built-in ones would load TensorFlow
+            find_class(learner.name, Learner, LEARNERS)
+        if learner and learner.name in LEARNERS and learner.options:
+            raise ValueError(f"{learner.name} takes no options. Its settings go directly under `learner`.")
+        return learner
+
+
+class CurriculumSettings(Settings):
+    name: str | None = None
+    """Instead of `curriculum_sampling`: `stochastic3`, `learning-progress`, or your own `module:Class`."""
+    options: dict[str, Any] = {}
+    """Settings of that curriculum."""
+    units: Units = "dimensions"
+    """What is masked as one: each goal dimension, or each group of the goal space."""
+    probe_every: Count = Field(default=10, ge=2)
+    """Every nth round of training episodes runs unmasked and without noise, to measure each unit."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_in(cls, data: Any) -> Any:
+        if not isinstance(data, dict) or not isinstance(name := data.get("name"), str):
+            return data
+        options = find_class(name, Curriculum, CURRICULA).Options.parse(data.get("options", {}), "options")
+        return data | {"options": options.model_dump(mode="json")}
+
+    @model_validator(mode="after")
+    def _named(self) -> Self:
+        if self.options and not self.name:
+            raise ValueError("options need a curriculum.name to belong to.")
+        return self
+
+
+class EvaluationSettings(Settings):
+    episodes: Index = 20
+    """Test episodes, without exploration or mask. Before `stop_at_success` ends a run, they are made up to 100."""
+    every: Count = 1
+    """Iterations between evaluations. The last iteration is always evaluated."""
+
+
+class MultiAgentSettings(Settings):
+    policies: dict[str, LevelSettings] = Field(min_length=1)
+    """Each policy by its id, written like a level. They take the place of `levels`."""
+    policy_mapping_fn: dict[str, str] | str
+    """Each agent's policy, as a table or as a `module:function` of the agent's id."""
+
+
+class Config(Settings):
+    env: EnvSettings
+    """The task."""
+    levels: tuple[LevelSettings, ...] = ()
+    """The hierarchy, top first. One level is a flat agent."""
+    total_steps: Count = 100_000
+    """Budget of simulator steps for training, summed over ranks. No episode starts once it is spent."""
+    stop_at_success: Share | None = None
+    """End early at this test success rate."""
+    steps_per_iteration: Count = 5000
+    """Simulator steps between rows of the log, and between checkpoints."""
+    evaluation: EvaluationSettings = EvaluationSettings()
+    """How the test metrics are measured. This never changes what is learned."""
+    seed: Index = Field(default=0, lt=2**32)
+    """All randomness derives from it."""
+    rollout_batch_size: Count = Field(default=4, le=4096)
+    """Simulators per rank. Each round of training runs one episode in each, then learns."""
+    history_len: Count = 100
+    """Recent episodes, or learner calls, that the training metrics are taken over."""
+    test_subgoal_perc: Share = 0.3
+    """The share of a learning parent's subgoals that lower levels pursue without noise."""
+    obs_noise_coeff: NonNegative = 0.0
+    """Observation noise, in interquartile ranges of each dimension."""
+    curriculum_sampling: str = "none"
+    """`none`, or `stochastic3_a_b_c_d`: target success %, full goals %, sharpness, history length."""
+    curriculum: CurriculumSettings = CurriculumSettings()
+    """More on goal masks."""
+    use_target_net: bool = False
+    """Act with the target networks."""
+    compute_Q: bool = True
+    """Evaluate the critic while acting, for `mean_Q`."""
+    callbacks: str | None = None
+    """A `module:Class` that subclasses `Callbacks`."""
+    multiagent: MultiAgentSettings | None = None
+    """Policies for a PettingZoo environment."""
+    threads: Count = 1
+    """Threads per process for arithmetic, capped to the cores that each rank has."""
+    distributed: DistributedSettings = DistributedSettings()
+    """How MPI ranks share the work."""
+
+    @field_validator("levels", mode="before")
+    @classmethod
+    def _not_too_deep(cls, levels: Any) -> Any:
+        if isinstance(levels, list | tuple) and len(levels) > MAX_LEVELS:
+            raise ValueError(f"a hierarchy has at most {MAX_LEVELS} levels, not {len(levels)}.")
+        return levels
+
+    @field_validator("curriculum_sampling", mode="before")
+    @classmethod
+    def _readable(cls, text: Any) -> Any:
+        text = "none" if text in (None, "None") else text
+        as_curriculum(str(text))
+        return text
+
+    @model_validator(mode="after")
+    def _coherent(self) -> Self:
+        if self.multiagent and self.levels:
+            raise ValueError(f"multiagent.policies takes the place of `levels`. {NO_MULTI_AGENT_HIERARCHY}")
+        if not (self.multiagent or self.levels):
+            raise ValueError("levels: list at least one, such as `levels: [{policy: actor-critic}]`.")
+        for h_level, level in enumerate(self.levels):
+            if h_level and level.horizon is None:
+                raise ValueError(f"levels.{h_level}.horizon: a lower level needs one, such as 20.")
+            if not h_level and (level.goal.achieved_dims is not None or level.goal.observation_dims):
+                raise ValueError("levels.0.goal: the top level's goal is the task's, so its dimensions are fixed.")
+        if self.curriculum.name and self.curriculum_sampling != "none":
+            raise ValueError("curriculum_sampling and curriculum.name both choose a curriculum. Keep one.")
+        if self.stop_at_success is not None and not self.evaluation.episodes:
+            raise ValueError("stop_at_success needs evaluation.episodes. Set it to null, or evaluate.")
+        return self
+
+    @property
+    def policies(self) -> dict[str, LevelSettings]:
+        """Every policy's settings, under the id that workers and results know it by."""
+        if self.multiagent:
+            return self.multiagent.policies
+        return {f"level_{h}" if h else DEFAULT_POLICY: level for h, level in enumerate(self.levels)}

@@ -1,0 +1,98 @@
+"""From a preset or file, and dotted overrides, to a validated config."""
+
+from collections.abc import Iterable, Mapping
+from copy import deepcopy
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from hrl_rollout.core.errors import UserError, suggest
+from hrl_rollout.core.settings import Count
+from hrl_rollout.training.config import Config
+from hrl_rollout.training.yaml_text import parse_yaml, read_yaml
+
+Overrides = Iterable[str] | Mapping[str, Any]
+"""`KEY=VALUE` strings whose values are YAML, or a mapping from dotted keys to values."""
+
+
+def load_config(source: str | Path | Mapping[str, Any], overrides: Overrides = ()) -> Config:
+    """Read a preset by name, a YAML file or a mapping, and apply overrides such as `levels.1.horizon=30`."""
+    data = deepcopy(dict(source)) if isinstance(source, Mapping) else read_yaml(find_config(source))
+    changes = parse_overrides(overrides)
+    _resolve_time_scales(data, data.pop("time_scales", None), lambda h: data["levels"][h].get("horizon"))
+    scales = changes.pop("time_scales", None)
+    for key, value in changes.items():
+        set_key(data, key, value)
+    _resolve_time_scales(data, scales, lambda h: changes.get(f"levels.{h}.horizon"))
+    return Config.parse(data)
+
+
+def presets() -> dict[str, Path]:
+    package = Path(__file__).parents[1]
+    folder = package / "configs" if (package / "configs").is_dir() else package.parent / "configs"  # wheel, checkout
+    return {path.stem: path for path in sorted(folder.glob("*.yaml"), key=lambda path: path.stem)}
+
+
+def find_config(source: str | Path) -> Path:
+    known = presets()
+    if Path(source).is_file():
+        return Path(source)
+    if str(source) in known:
+        return known[str(source)]
+    if Path(source).is_dir():
+        raise UserError(f"{source} is a folder. Name a preset or a YAML file, or continue a run with `resume`.")
+    raise UserError(f"There is no preset or file '{source}'. {suggest(str(source), known)}")
+
+
+def parse_overrides(overrides: Overrides) -> dict[str, Any]:
+    if isinstance(overrides, Mapping):
+        return deepcopy(dict(overrides))
+    changes = {}
+    for override in overrides:
+        key, equals, value = override.partition("=")
+        if not (equals and key.strip() and value.strip()):
+            raise UserError(f"Cannot read the override '{override}'. Write KEY=VALUE, as in total_steps=1e6.")
+        changes[key.strip()] = parse_yaml(value, f"The value of {key}")
+    return changes
+
+
+def set_key(data: dict[str, Any], key: str, value: Any) -> None:
+    node: Any = data
+    parts = key.split(".")
+    for depth, part in enumerate(parts):
+        parent = ".".join(parts[:depth])
+        index: Any = part
+        if isinstance(node, list):
+            if not (part.isdecimal() and (index := int(part)) < len(node)):
+                raise UserError(f"{key}: {parent} is a list of {len(node)}, counted from 0.")
+        elif not isinstance(node, dict):
+            raise UserError(f"{key}: {parent} is a single value, with no keys under it.")
+        if depth == len(parts) - 1:
+            node[index] = value
+        elif isinstance(node, dict) and node.get(index) is None:
+            node[index] = {}
+        node = node[index]
+
+
+def _resolve_time_scales(data: dict[str, Any], scales: Any, stated_horizon: Any) -> None:
+    """Write `time_scales`, which run from the bottom up, into the levels' horizons."""
+    levels = data.get("levels")
+    if scales is None or not (isinstance(levels, list) and all(isinstance(level, dict) for level in levels)):
+        return
+    try:
+        horizons = TypeAdapter(list[Count]).validate_python(
+            scales if isinstance(scales, list) else str(scales).split(",")
+        )
+    except ValidationError:
+        raise UserError(
+            f"time_scales: cannot read {scales!r}. Write horizons from the bottom up, as in 25,10."
+        ) from None
+    if len(horizons) not in (len(levels), len(levels) - 1):
+        raise UserError(f"time_scales has {len(horizons)} horizons for {len(levels)} levels. Give one per level.")
+    for h_level, horizon in zip(reversed(range(len(levels))), horizons, strict=False):
+        if (stated := stated_horizon(h_level)) not in (None, horizon):
+            raise UserError(
+                f"time_scales gives levels.{h_level} a horizon of {horizon}, but it has {stated}. Keep one."
+            )
+        levels[h_level]["horizon"] = horizon

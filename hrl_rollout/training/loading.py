@@ -1,0 +1,84 @@
+"""Saved runs as agents, without TensorFlow."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from hrl_rollout.core.environment import Environment
+from hrl_rollout.core.errors import UserError
+from hrl_rollout.core.policy import Policy
+from hrl_rollout.core.task import Task
+from hrl_rollout.core.types import State
+from hrl_rollout.envs.making import register_robotics
+from hrl_rollout.envs.noise import NoiseScale, NoisyEnv
+from hrl_rollout.rollout.agent import Agent
+from hrl_rollout.training.assembly import Stream, build_policies, build_worker, open_simulators
+from hrl_rollout.training.checkpoints import Checkpoints
+from hrl_rollout.training.config import Config
+from hrl_rollout.training.run_folder import RunFolder
+
+
+class SavedRun(NamedTuple):
+    config: Config
+    policies: dict[str, Policy]
+    """The best checkpoint's, by id, top first."""
+    noise: NoiseScale | None
+
+
+def open_run(path: str | Path) -> SavedRun:
+    config = RunFolder(path).config()
+    best = Checkpoints(Path(path)).best()
+    tasks = {agent: Task.parse(task) for agent, task in best["tasks"].items()}
+    policies = build_policies(config, tasks)
+    for name, policy in policies.items():
+        policy.set_state(best["policies"][name])
+        if config.use_target_net and hasattr(policy, "targets"):
+            policy.set_state(best["policies"][name] | {"weights": best["policies"][name]["targets"]})
+    noise = None
+    if best["noise"]:
+        noise = NoiseScale(config.obs_noise_coeff, 0)
+        noise.set_state(best["noise"])
+    return SavedRun(config, policies, noise)
+
+
+def load(path: str | Path, policy_id: str | None = None) -> Agent:
+    """The best checkpoint of the run in `path`. With several agents, `policy_id` says whose policy."""
+    config, policies, _ = open_run(path)
+    choices = list(policies) if config.multiagent else list(policies)[:1]
+    if policy_id not in choices and (policy_id is not None or len(choices) > 1):
+        raise UserError(f"Give load() a policy_id, one of: {', '.join(choices)}.")
+    register_robotics()  # so that the caller can make the environment by its id
+    return Agent(policies[policy_id or choices[0]])
+
+
+def evaluate(path: str | Path, episodes: int = 100, seed: int = 0) -> dict[str, float]:
+    """Score the best checkpoint on episodes that no training or test has seen, without exploration or mask."""
+    config, policies, noise = open_run(path)
+    env: Environment = open_simulators(config)
+    env = NoisyEnv(env, noise) if noise else env
+    worker = build_worker(config, env, policies, [seed, Stream.EVALUATE], exploit=True)
+    worker.generate_rollouts(episodes)
+    worker.close()
+    logs = worker.logs("test")
+    return {"success_rate": logs["test/success_rate"], "episodes": logs["test/rollouts"]} | logs
+
+
+def level_to_start_from(run: str, h_level: int, policy: Policy) -> State:
+    """The state of another run's level, which must be the same kind of policy as `policy`."""
+    levels = list(open_run(run).policies.values())
+    if h_level >= len(levels):
+        raise UserError(f"init_from.level: {run} has {len(levels)} levels, counted from 0.")
+    source = levels[h_level]
+    ours, theirs = _shape_of(policy), _shape_of(source)
+    if unlike := [name for name in theirs if ours.get(name) != theirs[name]]:
+        details = ", ".join(f"{name} is {theirs[name]} there and {ours.get(name)} here" for name in unlike[:3])
+        raise UserError(f"init_from: level {h_level} of {run} does not fit: {details}. Make them equal.")
+    return source.get_state()
+
+
+def _shape_of(policy: Policy) -> State:
+    return {
+        "the policy": type(policy).__name__,
+        "the state size": policy.task.state_size,
+        "the goal's place in the state": policy.goal_space.dims,
+        "the action size": policy.action_space.size,
+    } | {f"options.{name}": value for name, value in policy.options.model_dump(mode="json").items()}

@@ -1,0 +1,187 @@
+"""One round of training: collect whole episodes, pool them, learn.
+
+Every rank takes in every rank's episodes. So replay, graph, curriculum, noise scale and histories are
+the same everywhere, rank 0 alone can save them, and a run can resume on any number of ranks.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from hrl_rollout.core.batch import Batch, Rollout, from_state, join, simulator_steps, to_state
+from hrl_rollout.core.clock import Clock
+from hrl_rollout.core.communicator import Alone, Communicator
+from hrl_rollout.core.learner import Averaging, Stats
+from hrl_rollout.core.types import DEFAULT_POLICY, State
+from hrl_rollout.envs.noise import NoiseScale
+from hrl_rollout.rollout.worker import RolloutWorker
+from hrl_rollout.training.assembly import Stream
+from hrl_rollout.training.config import Config
+from hrl_rollout.training.student import Student
+
+
+class Rounds:
+    def __init__(
+        self,
+        config: Config,
+        worker: RolloutWorker,
+        students: list[Student],
+        noise: NoiseScale | None,
+        communicator: Communicator,
+        clock: Clock,
+    ) -> None:
+        self.config = config
+        self.worker = worker
+        self.students = students
+        self.noise = noise
+        self.communicator = communicator
+        self.clock = clock
+        self.count = 0
+        self.env_steps = 0
+        self.agent_steps = 0
+        self.latest: dict[str, Stats] = {}
+        self._mode = config.distributed.mode if communicator.size > 1 else "weights"
+        self._shared = self._mode in ("weights", "gradients")  # every rank helps with every update
+
+    def start_learners(self) -> None:
+        for index, student in enumerate(self.students):
+            # Rank 0 holds every learner, because it saves them.
+            if self._learns(student) or self.communicator.rank == 0:
+                rng = np.random.default_rng([self.config.seed, Stream.WEIGHTS, 1 + index])
+                averaging: Averaging = "gradients" if self._mode == "gradients" else "weights"
+                student.start_learner(self.communicator if self._shared else Alone(), averaging, rng)
+
+    def run(self) -> None:
+        curriculum, overlap = self.worker.curriculum, self._mode == "pipeline"
+        probe = curriculum is not None and self.count % self.config.curriculum.probe_every == 0
+        if overlap and self.communicator.rank == 0:
+            stats = self._learn()  # on earlier rounds, while the others collect this one
+            self.absorb(self._pool(None), probe)
+        else:
+            self.absorb(self._pool(self.collect(probe)), probe)
+            stats = {} if overlap else self._learn()
+        self._share(stats)
+        self.count += 1
+
+    def collect(self, probe: bool) -> list[Rollout]:
+        """One batch per level."""
+        levels = self.worker.levels()
+        before = self._seconds(levels)
+        self.worker.episodes_started = 0
+        self.worker.seed = [self.config.seed, Stream.TRAIN, self.communicator.rank, self.count]
+        with self.clock.part("recording"):
+            rollouts = self.worker.generate_rollouts(probe=probe)
+            for name, seconds in self._seconds(levels).items():
+                self.clock.add(name, seconds - before[name])
+        return rollouts
+
+    def absorb(self, rollouts: Sequence[Rollout], probe: bool) -> None:
+        """Show new episodes to everything that learns from them."""
+        top, steps = rollouts[0], simulator_steps(rollouts[0])
+        self.env_steps += steps
+        self.agent_steps += sum(int((b["eps_id"] >= 0).sum()) for b in top.policy_batches.values()) - top.count + steps
+        nothing = Batch({})
+        with self.clock.part("storing"):
+            for index, student in enumerate(self.students):
+                name = student.name if self.config.multiagent else DEFAULT_POLICY
+                batches = [rollout.policy_batches.get(name, nothing) for rollout in rollouts[student.h_level :]]
+                rng = np.random.default_rng([self.config.seed, Stream.LEARN, 0, self.count, index])
+                self.record(student, student.observe(batches, steps, rng))
+            if self.noise:
+                for batch in rollouts[-1].policy_batches.values():
+                    self.noise.observe(batch["clean_obs"])
+            if self.worker.curriculum and isinstance(top, Batch):
+                self._follow_curriculum(top.take(top["eps_id"] >= 0), probe)
+
+    def record(self, student: Student, calls: Sequence[Stats]) -> None:
+        history = self.worker.levels()[student.h_level].history
+        prefix = f"{student.name}/" if self.config.multiagent else ""
+        for stats in calls:
+            history.add({prefix + name: float(value) for name, value in stats.items() if np.ndim(value) == 0})
+            self.latest[student.name] = stats
+
+    def get_state(self) -> State:
+        return {
+            "counts": [self.count, self.env_steps, self.agent_steps],
+            "students": {student.name: student.get_state() for student in self.students},
+            "histories": [level.history.get_state() for level in self.worker.levels()],
+            "curriculum": self.worker.curriculum and self.worker.curriculum.get_state(),
+            "noise": self.noise and self.noise.get_state(),
+        }
+
+    def set_state(self, state: State) -> None:
+        self.count, self.env_steps, self.agent_steps = state["counts"]
+        for student in self.students:
+            student.set_state(state["students"][student.name])
+        for level, history in zip(self.worker.levels(), state["histories"], strict=True):
+            level.history.set_state(history)
+        if self.worker.curriculum:
+            self.worker.curriculum.set_state(state["curriculum"])
+        if self.noise:
+            self.noise.set_state(state["noise"])
+
+    def _pool(self, own: list[Rollout] | None) -> list[Rollout]:
+        """All ranks' episodes, in rank order."""
+        if own and self.communicator.size == 1:
+            return own
+        with self.clock.part("communicating"):
+            states = self.communicator.gather(own and [to_state(rollout) for rollout in own])
+            by_rank = {rank: list(map(from_state, state)) for rank, state in enumerate(states) if state}
+        for rank, rollouts in by_rank.items():
+            if rank != self.communicator.rank:  # the worker has counted its own
+                for level, rollout in zip(self.worker.levels(), rollouts, strict=True):
+                    level.history.record(*rollout.summaries)
+        return [join(level) for level in zip(*by_rank.values(), strict=True)]
+
+    def _learns(self, student: Student) -> bool:
+        if self._shared:
+            return True
+        learning = [each for each in self.students if each.replay]
+        owner = learning.index(student) if self._mode == "levels" and student in learning else 0
+        return owner % self.communicator.size == self.communicator.rank
+
+    def _learn(self) -> dict[str, list[Stats]]:
+        rng = np.random.default_rng([self.config.seed, Stream.LEARN, 1 + self.communicator.rank, self.count])
+        with self.clock.part("learning"):
+            return {each.name: each.learn(rng, self.clock) for each in self.students if self._learns(each)}
+
+    def _share(self, stats: dict[str, list[Stats]]) -> None:
+        """Pool the learners' statistics, and pass on what only one rank has learned."""
+        learned = {} if self._shared else {s.name: s.get_state() for s in self.students if s.name in stats}
+        with self.clock.part("communicating"):
+            reports = self.communicator.gather({"stats": stats, "learned": learned})
+        for student in self.students:
+            calls = zip(
+                *(report["stats"][student.name] for report in reports if student.name in report["stats"]),
+                strict=True,
+            )
+            self.record(student, [_pooled(call) for call in calls])
+            for report in reports:
+                if student.name in report["learned"]:
+                    student.set_state(report["learned"][student.name])
+
+    def _follow_curriculum(self, batch: Batch, probe: bool) -> None:
+        curriculum = self.worker.curriculum
+        assert curriculum is not None
+        label, table = (
+            ("unit_success", curriculum.units_met(batch)) if probe else ("unit_drawn", curriculum.units_drawn(batch))
+        )
+        if probe:
+            curriculum.update(table)
+        for episode in table:
+            self.worker.history.add({f"{label}/{unit}": float(value) for unit, value in enumerate(episode)})
+
+    @staticmethod
+    def _seconds(levels: Sequence[RolloutWorker]) -> dict[str, float]:
+        acting = sum(level.history.seconds_acting for level in levels)
+        return {"acting": acting, "simulating": levels[-1].history.seconds_stepping}
+
+
+def _pooled(by_rank: Sequence[Stats]) -> Stats:
+    """One learner call's statistics over all ranks."""
+    pooled: Stats = {}
+    for name, first in by_rank[0].items():
+        values = [stats[name] for stats in by_rank]
+        combine = {"min_": np.min, "max_": np.max}.get(name[:4], np.mean)
+        pooled[name] = np.concatenate(values) if np.ndim(first) else float(combine(np.array(values, float)))
+    return pooled

@@ -1,0 +1,145 @@
+"""One policy with its learner and replay."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import psutil
+
+from hrl_rollout.core.batch import Batch
+from hrl_rollout.core.clock import Clock
+from hrl_rollout.core.communicator import Communicator
+from hrl_rollout.core.errors import RunError, UserError
+from hrl_rollout.core.imports import find_class
+from hrl_rollout.core.learner import Averaging, Learner, LearnerContext, LearnerSettings, Stats
+from hrl_rollout.core.policy import Policy
+from hrl_rollout.core.types import State
+from hrl_rollout.envs.reward import TaskReward
+from hrl_rollout.learners.registry import LEARNERS
+from hrl_rollout.replay.replay import Replay, Rules
+from hrl_rollout.training.config import LevelSettings
+
+_STEPS_WITHOUT_LIMIT = 50  # for the default discount, where the environment declares no time limit
+
+
+class Student:
+    """Takes in a policy's episodes, and makes the updates that they pay for."""
+
+    def __init__(
+        self, name: str, h_level: int, level: LevelSettings, policy: Policy, reward: TaskReward | None
+    ) -> None:
+        self.name = name
+        self.h_level = h_level
+        self.policy = policy
+        self.settings = None if level.frozen else level.learner
+        self.learner: Learner | None = None
+        self.replay: Replay | None = None
+        self.owed = 0.0
+        self.rows_trained = 0
+        if self.settings is None:
+            return
+        self.rules = _rules(policy, self.settings, h_level, reward if h_level == 0 else None)
+        if self.settings.name in LEARNERS or find_class(self.settings.name, Learner).uses_replay:
+            _check_replay(name, level, policy, self.rules)
+            self.replay = Replay(level.replay, self.rules)
+
+    def start_learner(self, communicator: Communicator, averaging: Averaging, rng: np.random.Generator) -> None:
+        """Separate from construction, because it may load TensorFlow, and not every rank learns."""
+        if settings := self.settings:
+            if settings.batch_size < communicator.size:
+                raise UserError(f"{self.name}: batch_size is shared by {communicator.size} ranks. Make it larger.")
+            bound = self.rules.value_bound
+            value_range = (-bound, 0.0) if bound else (-np.inf, np.inf)
+            context = LearnerContext(self.rules.gamma, value_range, communicator, averaging)
+            self.learner = find_class(settings.name, Learner, LEARNERS)(self.policy, settings, context, rng)
+
+    def observe(self, batches: Sequence[Batch], env_steps: int, rng: np.random.Generator) -> list[Stats]:
+        """`batches` are this policy's new episodes, then those of the levels below."""
+        if batches[0].rows and not self.policy.frozen:
+            self.policy.observe(batches)
+            if self.replay:
+                self.replay.add(batches[0])
+        if self.settings and self.replay and self.replay.ready:
+            self.owed += env_steps * self.settings.updates_per_step
+        if not (self.learner and batches[0].rows and (stats := self.learner.observe(batches[0], rng))):
+            return []
+        self.rows_trained += batches[0].rows
+        return [self._finite(stats)]
+
+    def learn(self, rng: np.random.Generator, clock: Clock) -> list[Stats]:
+        """Make the updates owed, in whole calls so that nothing is compiled twice."""
+        stats: list[Stats] = []
+        learner, replay = self.learner, self.replay
+        while learner and replay and self.owed >= (updates := learner.settings.updates_per_call):
+            ranks = learner.context.communicator.size
+            share = learner.settings.batch_size // ranks
+            with clock.part("sampling"):
+                transitions = replay.sample(updates, share, rng)
+            stats.append(self._finite(learner.update(transitions, rng)))
+            self.owed -= updates
+            self.rows_trained += updates * share * ranks
+        return stats
+
+    def get_state(self) -> State:
+        learner = self.learner.get_state() if self.learner else None
+        return {
+            "policy": self.policy.get_state(),
+            "learner": learner,
+            "owed": self.owed,
+            "trained": self.rows_trained,
+        }
+
+    def set_state(self, state: State) -> None:
+        self.policy.set_state(state["policy"])
+        if self.learner:
+            self.learner.set_state(state["learner"])
+        self.owed, self.rows_trained = state["owed"], state["trained"]
+
+    def _finite(self, stats: Stats) -> Stats:
+        if bad := [name for name, value in stats.items() if not np.isfinite(value).all()]:
+            raise RunError(
+                f"NaN or infinity in {', '.join(bad)} of level {self.h_level} ({self.name}), after training on "
+                f"{self.rows_trained:,} rows. Check the environment's rewards, or lower the learning rate."
+            )
+        return stats
+
+
+def _rules(policy: Policy, settings: LearnerSettings, h_level: int, reward: TaskReward | None) -> Rules:
+    task, space = policy.task, policy.goal_space
+    gamma = settings.gamma
+    if gamma is None:
+        own_steps = (task.episode_steps or _STEPS_WITHOUT_LIMIT) / task.action_repeat
+        # Children often finish early, so a parent's step is taken as half their horizons.
+        own_steps /= np.prod([(below.horizon or 1) / 2 for below in policy.levels()[1:]])
+        gamma = 1 - 1 / float(policy.horizon or max(own_steps, 10)) if space.size else 0.99
+    bound = None
+    if space.size and (reward is None or reward.sparse):
+        bound = settings.value_bound or float(policy.horizon or 1 / max(1 - gamma, 1e-4))
+    return Rules(
+        space=space,
+        gamma=gamma,
+        ends_on_arrival=policy.ends_on_arrival if h_level else task.success == "arrival",
+        value_bound=bound,
+        task_reward=reward,
+        subgoal_space=policy.child_policy.goal_space if policy.child_policy else None,
+    )
+
+
+def _check_replay(name: str, level: LevelSettings, policy: Policy, rules: Rules) -> None:
+    replay = level.replay
+    if not rules.space.size and any(replay.relabel.model_dump(exclude={"real"}).values()):
+        raise UserError(
+            "Hindsight needs goals, and this environment has none: its observations must be a Dict of "
+            "observation, achieved_goal and desired_goal. Pick a goal environment, or learn without hindsight "
+            "by setting the level's replay.relabel={real: 1}."
+        )
+    if rules.value_bound and (replay.subgoal_penalty or 0) > rules.value_bound:
+        raise UserError(
+            f"{name}: a subgoal_penalty above the value bound of {rules.value_bound:g} would be clipped away."
+        )
+    row_bytes = 4 * (2 * policy.task.state_size + policy.action_space.size) + 5 * rules.space.size + 33
+    needed, memory = replay.capacity * row_bytes, psutil.virtual_memory().total
+    if needed > memory:
+        raise UserError(
+            f"{name}: a replay of {replay.capacity:,} rows needs {needed / 1e9:,.1f} GB, and this machine has "
+            f"{memory / 1e9:.1f}. Lower replay.capacity to under {memory // row_bytes:,}."
+        )

@@ -1,0 +1,42 @@
+"""The test metrics. Testing has its own simulators and seeds, so it never changes what is learned."""
+
+from hrl_rollout.core.batch import Summary
+from hrl_rollout.core.communicator import Communicator
+from hrl_rollout.rollout.worker import RolloutWorker
+from hrl_rollout.training.assembly import Stream
+from hrl_rollout.training.config import Config
+
+EPISODES_TO_STOP = 100  # so that a lucky few do not end a run
+
+
+class Tester:
+    def __init__(self, config: Config, worker: RolloutWorker, communicator: Communicator) -> None:
+        self.worker = worker
+        self._config = config
+        self._communicator = communicator
+
+    def test(self, iteration: int) -> dict[str, float]:
+        config, worker = self._config, self.worker
+        worker.seed, worker.episodes_started = (
+            [config.seed, Stream.TEST, self._communicator.rank, iteration],
+            0,
+        )
+        for level in worker.levels():
+            level.history.clear()
+        self._run(config.evaluation.episodes)
+        if self.solved(worker.logs("test")) and (more := EPISODES_TO_STOP - config.evaluation.episodes) > 0:
+            self._run(more)
+        return worker.logs("test")
+
+    def solved(self, logs: dict[str, float]) -> bool:
+        threshold = self._config.stop_at_success
+        return threshold is not None and logs["test/success_rate"] >= threshold - 1e-9
+
+    def _run(self, episodes: int) -> None:
+        """Share out the episodes, and count every rank's."""
+        rank, size = self._communicator.rank, self._communicator.size
+        rollouts = self.worker.generate_rollouts(len(range(rank, episodes, size)))
+        for sender, summaries in enumerate(self._communicator.gather([rollout.summaries for rollout in rollouts])):
+            if sender != rank:
+                for level, rows in zip(self.worker.levels(), summaries, strict=True):
+                    level.history.record(*(Summary(*row) for row in rows))

@@ -1,0 +1,230 @@
+"""Iterations: collect and learn, test, log one row, checkpoint."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from time import perf_counter
+from typing import Any, Self
+
+import numpy as np
+import psutil
+from threadpoolctl import threadpool_limits
+
+from hrl_rollout.core.clock import Clock
+from hrl_rollout.core.communicator import Alone, Communicator
+from hrl_rollout.core.environment import Environment
+from hrl_rollout.core.errors import UserError
+from hrl_rollout.core.types import State
+from hrl_rollout.envs.noise import NoiseScale, NoisyEnv
+from hrl_rollout.training.assembly import Stream, build_policies, build_worker, open_simulators
+from hrl_rollout.training.config import Config
+from hrl_rollout.training.config_file import Overrides
+from hrl_rollout.training.loading import level_to_start_from
+from hrl_rollout.training.results import build_result
+from hrl_rollout.training.rounds import Rounds
+from hrl_rollout.training.storage import Storage
+from hrl_rollout.training.student import Student
+from hrl_rollout.training.tester import Tester
+
+TIME_PARTS = "starting simulating acting recording storing sampling learning communicating evaluating saving".split()
+
+
+class Stopped(Exception):
+    """`request_stop` was honoured, and the run is saved."""
+
+
+class Trainer:
+    """Trains what `config` describes. With `out`, it writes a run folder there; without, no files."""
+
+    def __init__(
+        self,
+        config: Config,
+        out: str | Path | None = None,
+        *,
+        communicator: Communicator | None = None,
+        _resuming: bool = False,
+    ) -> None:
+        self._began = self._lap_began = perf_counter()
+        self.config = config
+        self.communicator = communicator or Alone()
+        self.clock = Clock()
+        self.iteration = 0
+        self.on_round: Callable[[], None] = lambda: None
+        self._stop_requested = self._solved = False
+        self._best: list[float] | None = None
+        self._iteration_began_at = 0  # in simulator steps
+        self._restored = {"iteration": 0, "env_steps": 0, "wall_s": 0.0}
+        self._storage = Storage(Path(out), self.communicator) if out is not None else None
+        psutil.cpu_percent()  # the next call measures from here
+
+        with self.clock.part("starting"):
+            if self._storage:
+                with self._storage.opening(config, _resuming) as saved:
+                    self._assemble(saved)
+                    self._storage.start(config, saved, self.rounds, self.get_state)
+            else:
+                self._assemble(None)
+
+    @classmethod
+    def resume(cls, run: str | Path, overrides: Overrides = (), *, communicator: Communicator | None = None) -> Self:
+        """Continue from a run's last checkpoint, perhaps with a larger `total_steps`."""
+        return cls(Storage.config_to_resume(Path(run), overrides), run, communicator=communicator, _resuming=True)
+
+    @property
+    def done(self) -> bool:
+        """The budget is spent, or `stop_at_success` is reached."""
+        return self._solved or self._iteration_began_at >= self.config.total_steps
+
+    def train(self) -> dict[str, Any]:
+        """One iteration. `docs/metrics.md` describes the result."""
+        config, rounds, steps_before = self.config, self.rounds, self._iteration_began_at
+        if steps_before >= config.total_steps:
+            raise UserError(f"The budget of {config.total_steps:,} steps is spent. Check `done`, or raise total_steps.")
+        boundary = (steps_before // config.steps_per_iteration + 1) * config.steps_per_iteration
+        while rounds.env_steps < min(boundary, config.total_steps):
+            if self._all_agree_to_stop():
+                self.save()
+                raise Stopped
+            rounds.run()
+            self.on_round()
+        self.iteration += 1
+        self._iteration_began_at = rounds.env_steps
+
+        row = self._row(self._test())
+        if self._storage:
+            self._storage.log(row)
+        self.save()
+        return build_result(rounds, row, self._restored, rounds.env_steps - steps_before)
+
+    def request_stop(self) -> None:
+        """Make `train` save and raise `Stopped` once its running episodes end. Safe in a signal handler."""
+        self._stop_requested = True
+
+    def save(self) -> None:
+        if self._storage:
+            with self.clock.part("saving"):
+                self._storage.save(self.get_state, self.rounds)
+
+    def close(self) -> None:
+        """Close the simulators, and let go of the run folder."""
+        self.worker.close()
+        if self.tester:
+            self.tester.worker.close()
+        if self._storage:
+            self._storage.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def get_state(self) -> State:
+        return {
+            "tasks": self._tasks(),
+            "rounds": self.rounds.get_state(),
+            "iteration": self.iteration,
+            "iteration_began_at": self._iteration_began_at,
+            "wall_s": self._wall_s(),
+            "best": self._best,
+            "solved_under": self._ending_rule() if self._solved else None,
+        }
+
+    # What a trainer with another source of experience replaces.
+
+    def open_environment(self) -> Environment:
+        return open_simulators(self.config)
+
+    def make_rounds(self, students: list[Student], noise: NoiseScale | None) -> Rounds:
+        return Rounds(self.config, self.worker, students, noise, self.communicator, self.clock)
+
+    def make_tester(self, noise: NoiseScale | None) -> Tester | None:
+        if not self.config.evaluation.episodes:
+            return None
+        env = _blurred(self.open_environment(), noise)
+        return Tester(self.config, build_worker(self.config, env, self.policies, [0], exploit=True), self.communicator)
+
+    def _assemble(self, saved: State | None) -> None:
+        config, env = self.config, self.open_environment()
+        self.policies = build_policies(config, env.tasks)
+        width = max(task.state_size for task in env.tasks.values())
+        noise = NoiseScale(config.obs_noise_coeff, width) if config.obs_noise_coeff else None
+        self.worker = build_worker(config, _blurred(env, noise), self.policies, [config.seed, Stream.TRAIN], False)
+        self.tester = self.make_tester(noise)
+        students = []
+        for index, (name, level) in enumerate(config.policies.items()):
+            policy = self.policies[name]
+            if level.init_from and not saved:
+                policy.set_state(level_to_start_from(level.init_from.run, level.init_from.level, policy))
+            students.append(
+                Student(name, 0 if config.multiagent else index, level, policy, getattr(env, "reward", None))
+            )
+        self.rounds = self.make_rounds(students, noise)
+        _limit_threads(config.threads, self.communicator.size)
+        self.rounds.start_learners()
+        if saved:
+            self.rounds.set_state(saved["rounds"])
+            self.iteration, self._iteration_began_at = saved["iteration"], saved["iteration_began_at"]
+            self._best, self._solved = saved["best"], saved["solved_under"] == self._ending_rule()
+            self._restored = {
+                "iteration": self.iteration,
+                "env_steps": self.rounds.env_steps,
+                "wall_s": saved["wall_s"],
+            }
+
+    def _all_agree_to_stop(self) -> bool:
+        with self.clock.part("communicating"):
+            return bool(self.communicator.mean(np.array([self._stop_requested], np.float32))[0])
+
+    def _test(self) -> dict[str, float]:
+        if self.tester is None or (self.iteration % self.config.evaluation.every and not self.done):
+            return {}
+        with self.clock.part("evaluating"):
+            logs = self.tester.test(self.iteration)
+        self._solved = self.tester.solved(logs)
+        # Without goals, the return decides. A tie goes to the later policy, which has trained longer.
+        score = [
+            logs["test/success_rate"],
+            0.0 if self.worker.policy.goal_space.size else logs["test/return"],
+        ]
+        if self._solved or self._best is None or score >= self._best:
+            self._best = score
+            if self._storage:
+                noise = self.rounds.noise and self.rounds.noise.get_state()
+                with self.clock.part("saving"):
+                    self._storage.save_best(
+                        {"tasks": self._tasks(), "policies": self.worker.get_weights(), "noise": noise}
+                    )
+        return logs
+
+    def _row(self, test_logs: dict[str, float]) -> dict[str, float]:
+        row = {"iteration": self.iteration, "env_steps": self.rounds.env_steps, "wall_s": self._wall_s()}
+        row |= self.worker.logs("train") | test_logs
+        for student in self.rounds.students:
+            label = f"train_{student.h_level}" if student.h_level else "train"
+            label += f"/{student.name}" if self.config.multiagent else ""
+            row |= {f"{label}/{name}": value for name, value in student.policy.metrics().items()}
+        seconds, lap_began, self._lap_began = self.clock.lap(), self._lap_began, perf_counter()
+        row |= {f"time/{name}": seconds.get(name, 0.0) for name in TIME_PARTS}
+        return row | {"time/other": self._lap_began - lap_began - sum(seconds.values())}
+
+    def _tasks(self) -> State:
+        return {str(agent): task.model_dump() for agent, task in self.worker.env.tasks.items()}
+
+    def _wall_s(self) -> float:
+        return self._restored["wall_s"] + perf_counter() - self._began
+
+    def _ending_rule(self) -> list[float | None]:
+        """A run that stopped at success goes on if it is resumed with either of these changed."""
+        return [self.config.total_steps, self.config.stop_at_success]
+
+
+def _blurred(env: Environment, noise: NoiseScale | None) -> Environment:
+    return NoisyEnv(env, noise) if noise else env
+
+
+def _limit_threads(wanted: int, ranks: int) -> None:
+    """TensorFlow reads these when it first runs, and would otherwise take every core in every rank."""
+    threads = min(wanted, max(1, (os.cpu_count() or 1) // ranks))
+    os.environ["TF_NUM_INTRAOP_THREADS"], os.environ["TF_NUM_INTEROP_THREADS"] = str(threads), "1"
+    threadpool_limits(threads)
