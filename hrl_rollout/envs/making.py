@@ -14,6 +14,8 @@ from hrl_rollout.core.imports import import_module
 
 GymEnv = gymnasium.Env[Any, Any]
 
+_ROBOT_FAMILIES = ("gymnasium_robotics.envs.fetch.", "gymnasium_robotics.envs.shadow_dexterous_hand.")
+
 
 def register_robotics() -> None:
     """Register Gymnasium-Robotics' environments, without the notice that it prints."""
@@ -41,4 +43,8 @@ def make_env(env_id: str, kwargs: Mapping[str, Any] | None = None) -> GymEnv:
         raise UserError(f"'{env_id}' does not accept these env.kwargs: {cause}") from None
     if leftover := getattr(env.unwrapped, "tmp_xml_file_path", None):  # every maze leaves one behind
         Path(leftover).unlink(missing_ok=True)
+    if type(env.unwrapped).__module__.startswith(_ROBOT_FAMILIES):
+        from hrl_rollout.envs.shortcuts import install_shortcuts  # loads MuJoCo, which other tasks do without
+
+        install_shortcuts(env.unwrapped)
     return env
