@@ -36,6 +36,8 @@ class Stream(IntEnum):
 
 def make_simulator(config: Config, **more_kwargs: Any) -> Any:
     env, kwargs = config.env, config.env.kwargs | more_kwargs
+    if not (env.id or env.factory):
+        raise UserError("This config has env.spaces but no environment. Set env.id, or use `hrl-rollout serve`.")
     return make_env(env.id, kwargs) if env.id else find(str(env.factory), "function")(**kwargs)
 
 

@@ -17,6 +17,7 @@ from hrl_rollout.policies.registry import POLICIES, USUAL_LEARNER
 from hrl_rollout.replay.settings import ReplaySettings
 from hrl_rollout.rollout.team import NO_MULTI_AGENT_HIERARCHY
 from hrl_rollout.training.distributed_settings import DistributedSettings
+from hrl_rollout.training.stated_spaces import StatedSpaces
 
 MAX_LEVELS = 16
 
@@ -28,6 +29,8 @@ class EnvSettings(Settings):
     """Instead of `id`: a `module:function` that returns a Gymnasium, vector or PettingZoo environment."""
     kwargs: dict[str, Any] = {}
     """Passed to either."""
+    spaces: StatedSpaces | None = None
+    """For `serve`, which then makes no environment: the spaces of the outside simulator."""
     success: Literal["arrival", "final_step"] | None = None
     """Whether reaching the goal ends the episode, or counts only at its last step. Probed by default."""
     action_repeat: Count = 1
@@ -37,7 +40,7 @@ class EnvSettings(Settings):
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
-        if (self.id is None) == (self.factory is None):
+        if (self.id is None) == (self.factory is None) and (self.id or not self.spaces):
             raise ValueError("give either env.id or env.factory, and set the other to null.")
         return self
 
