@@ -5,14 +5,16 @@ Each command imports what it needs when it runs, so that `--help` and config err
 
 import errno
 import logging
-import sys
 
 import typer
 
 from hrl_rollout.cli.evaluate import evaluate
 from hrl_rollout.cli.presets import presets
+from hrl_rollout.cli.report import report
+from hrl_rollout.cli.sweep import sweep
 from hrl_rollout.cli.train import resume, train
 from hrl_rollout.core.errors import RunError, UserError
+from hrl_rollout.distributed.world import fail
 
 app = typer.Typer(
     help="Hierarchical goal-conditioned reinforcement learning.",
@@ -21,7 +23,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (train, resume, evaluate, presets):
+for command in (train, resume, evaluate, presets, sweep, report):
     app.command()(command)
 
 
@@ -43,5 +45,4 @@ def main() -> None:
 
 
 def _fail(message: str, status: int) -> None:
-    print(f"Error: {message}", file=sys.stderr)
-    sys.exit(status)
+    fail(f"Error: {message}", status)

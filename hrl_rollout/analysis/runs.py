@@ -1,0 +1,105 @@
+"""Run folders read as plain tables. Nothing that a config names is imported."""
+
+import csv
+import json
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hrl_rollout.core.errors import UserError
+from hrl_rollout.core.types import Array
+from hrl_rollout.training.yaml_text import read_yaml
+
+SUCCESS = "test/success_rate"
+CASE_FILE = "sweep.json"
+SCORE_FILE = "evaluation.json"
+
+
+@dataclass(frozen=True)
+class Run:
+    path: Path
+    config: dict[str, Any]
+    columns: dict[str, Array]
+    """`progress.csv`, with NaN for empty cells."""
+    ranks: int = 1
+    case: str | None = None
+    """The name that a sweep gave these settings."""
+
+    def series(self, name: str, against: str = "env_steps") -> tuple[Array, Array]:
+        """(x, y) of the rows that have both."""
+        if name not in self.columns or against not in self.columns:
+            return np.zeros(0), np.zeros(0)
+        x, y = self.columns[against], self.columns[name]
+        known = np.isfinite(x) & np.isfinite(y)
+        return x[known], y[known]
+
+    def last(self, name: str) -> float:
+        """NaN if it was never logged."""
+        values = self.series(name)[1]
+        return float(values[-1]) if len(values) else math.nan
+
+    @property
+    def solved(self) -> bool:
+        """It ended at `stop_at_success`."""
+        threshold = self.config.get("stop_at_success")
+        return isinstance(threshold, int | float) and self.last(SUCCESS) >= threshold - 1e-6  # cells have six digits
+
+    @property
+    def finished(self) -> bool:
+        budget = self.config.get("total_steps")
+        return self.solved or (isinstance(budget, int | float) and self.last("env_steps") >= budget)
+
+    @property
+    def score(self) -> float:
+        """The success rate that a sweep measured. NaN if there is none, or the run has trained since."""
+        scores = _read_json(self.path / SCORE_FILE)
+        return float(scores["success_rate"]) if scores.get("env_steps") == self.last("env_steps") else math.nan
+
+
+def is_run(path: Path) -> bool:
+    return (path / "config.yaml").is_file() and any((path / name).is_file() for name in ("meta.json", "progress.csv"))
+
+
+def find_runs(folders: Iterable[Path]) -> list[Run]:
+    """Every run in or under these folders, once each."""
+    found: dict[Path, Path] = {}
+    for folder in folders:
+        paths = [config.parent for config in sorted(folder.rglob("config.yaml")) if is_run(config.parent)]
+        if not paths:
+            raise UserError(f"There is no run in or under {folder}. Give folders that `train` or `sweep` wrote to.")
+        found |= {path.resolve(): path for path in paths}
+    return [read_run(path) for path in found.values()]
+
+
+def read_run(path: Path) -> Run:
+    ranks, case = _read_json(path / "meta.json").get("ranks", 1), _read_json(path / CASE_FILE).get("case")
+    return Run(path, read_yaml(path / "config.yaml"), _read_columns(path / "progress.csv"), ranks, case)
+
+
+def _read_columns(path: Path) -> dict[str, Array]:
+    if not path.exists():
+        return {}
+    try:
+        with path.open(newline="", encoding="utf-8-sig") as file:
+            header, *rows = [row for row in csv.reader(file) if row] or [["env_steps"]]
+        if "env_steps" not in header:
+            raise ValueError("its first line has no column env_steps")
+        if rows and len(rows[-1]) < len(header):  # still being written, or cut off by a crash
+            rows.pop()
+        if any(len(row) != len(header) for row in rows):
+            raise ValueError("its rows differ in length")
+        table = np.array([[float(cell or "nan") for cell in row] for row in rows]).reshape(-1, len(header))
+    except (OSError, ValueError, csv.Error) as error:
+        raise UserError(f"Cannot read {path}: {error}. Restore it from a copy, or leave that run out.") from None
+    return dict(zip(header, table.T, strict=True))
+
+
+def _read_json(path: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(path.read_bytes())) if path.exists() else {}
+    except (OSError, ValueError, TypeError) as error:
+        raise UserError(f"Cannot read {path}: {error}. Restore it from a copy, or leave that run out.") from None

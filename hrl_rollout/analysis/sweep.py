@@ -1,0 +1,131 @@
+"""Runs a sweep's jobs, each through the `train`, `resume` and `evaluate` commands in processes of its own."""
+
+import json
+import math
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from hrl_rollout.analysis.runs import CASE_FILE, SCORE_FILE, read_run
+from hrl_rollout.analysis.sweep_file import Job
+from hrl_rollout.core.errors import RunError, UserError
+from hrl_rollout.training.run_folder import RunFolder, write_atomically
+from hrl_rollout.training.yaml_text import dump_yaml
+
+EPISODES = 100
+LOG_FILE = "output.log"
+_PLAN_FILE = "planned.yaml"
+
+
+class Outcome(NamedTuple):
+    job: Job
+    state: Literal["done", "skipped", "stopped", "failed"]
+    reason: str = ""
+
+
+class _Stopped(Exception):
+    pass
+
+
+class Sweep:
+    """`environ` is the environment of the runs' processes."""
+
+    def __init__(self, out: Path, environ: Mapping[str, str]) -> None:
+        self._out = out
+        self._environ = environ
+        self._stopping = False
+        self._processes: set[subprocess.Popen[str]] = set()
+
+    def check(self, jobs: Sequence[Job]) -> None:
+        """Refuse a folder that holds runs with other settings. A larger budget just continues them."""
+        if blocker := next((path for path in (self._out, *self._out.parents) if path.is_file()), None):
+            raise UserError(f"{blocker} is a file. Choose another --out.")
+        for job in jobs:
+            folder = self._out / job.folder
+            if not (folder / "config.yaml").exists():
+                continue
+            saved, wanted = RunFolder(folder).config().model_dump(mode="json"), job.config.model_dump(mode="json")
+            saved["total_steps"] = max(saved["total_steps"], wanted["total_steps"])
+            if unlike := [key for key in wanted if saved[key] != wanted[key]]:
+                raise UserError(
+                    f"{folder} holds a run with another `{unlike[0]}` than the sweep asks for. "
+                    "Choose another --out, or remove that run."
+                )
+
+    def run(self, jobs: Sequence[Job], at_once: int) -> Iterator[Outcome]:
+        """Yield each job's outcome as it ends."""
+        with ThreadPoolExecutor(at_once) as pool:
+            try:
+                for future in as_completed([pool.submit(self._attempt, job) for job in jobs]):
+                    yield future.result()
+            except BaseException:
+                self.stop()
+                raise
+
+    def stop(self) -> None:
+        """Start nothing more, and ask the running processes to save and end. Safe in a signal handler."""
+        self._stopping = True
+        for process in list(self._processes):
+            process.terminate()
+
+    def _attempt(self, job: Job) -> Outcome:
+        try:
+            return Outcome(job, "skipped" if self._is_scored(job) else self._complete(job))
+        except _Stopped:
+            return Outcome(job, "stopped")
+        except (RunError, UserError, OSError) as error:
+            return Outcome(job, "failed", str(error))
+
+    def _is_scored(self, job: Job) -> bool:
+        folder = self._out / job.folder
+        if not (folder / SCORE_FILE).exists() or not (folder / "config.yaml").exists():
+            return False
+        run = read_run(folder)
+        return not math.isnan(run.score) and (run.solved or run.last("env_steps") >= job.config.total_steps)
+
+    def _complete(self, job: Job) -> Literal["done", "stopped"]:
+        if self._stopping:
+            return "stopped"
+        folder = (self._out / job.folder).absolute()  # a relative path may look like an option
+        write_atomically(folder / CASE_FILE, json.dumps({"case": job.case}).encode())
+        if (folder / "config.yaml").exists():
+            self._command(folder, "resume", str(folder), f"total_steps={job.config.total_steps}")
+        else:
+            write_atomically(folder / _PLAN_FILE, dump_yaml(job.config.model_dump(mode="json")).encode())
+            self._command(folder, "train", str(folder / _PLAN_FILE), "--out", str(folder))
+        (folder / _PLAN_FILE).unlink(missing_ok=True)
+        if not (run := read_run(folder)).finished:  # someone else signalled it
+            return "stopped"
+        printed = self._command(folder, "evaluate", str(folder), "--episodes", str(EPISODES), "--json", capture=True)
+        scores = json.loads(next(line for line in reversed(printed.splitlines()) if line.startswith('{"success')))
+        scores["env_steps"] = int(run.last("env_steps"))
+        write_atomically(folder / SCORE_FILE, json.dumps(scores, indent=2).encode())
+        return "done"
+
+    def _command(self, folder: Path, *arguments: str, capture: bool = False) -> str:
+        with (folder / LOG_FILE).open("ab") as log:
+            process = subprocess.Popen(
+                [sys.executable, "-m", "hrl_rollout", *arguments],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE if capture else log,
+                stderr=log,
+                env=self._environ,
+                text=True,
+                errors="replace",
+            )
+        self._processes.add(process)
+        if self._stopping:
+            process.terminate()
+        printed = process.communicate()[0]
+        self._processes.remove(process)
+        if self._stopping:
+            raise _Stopped
+        if process.returncode < 0:
+            raise RunError(f"`{arguments[0]}` was killed by signal {-process.returncode}.")
+        if process.returncode:
+            last_line = (folder / LOG_FILE).read_text(errors="replace").strip().rpartition("\n")[2]
+            raise RunError(last_line.removeprefix("Error: "))
+        return printed or ""

@@ -1,0 +1,56 @@
+"""The report's tables. NaN is a number that is not known, and infinity a threshold that was not reached."""
+
+import csv
+import io
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from hrl_rollout.analysis.groups import Group
+from hrl_rollout.analysis.runs import SUCCESS, Run
+from hrl_rollout.analysis.statistics import estimate, first_reaching
+
+Row = dict[str, Any]
+
+
+def run_row(group: Group, run: Run, threshold: float) -> Row:
+    return {
+        "group": group.label,
+        "seed": run.config.get("seed", 0),
+        "state": "stopped at success" if run.solved else "finished" if run.finished else "unfinished",
+        "env_steps": run.last("env_steps"),
+        "wall_s": run.last("wall_s"),
+        "last_test": run.last(SUCCESS),
+        "score": run.score,
+        "steps_to_threshold": first_reaching(*run.series(SUCCESS), threshold),
+        "seconds_to_threshold": first_reaching(*run.series(SUCCESS, "wall_s"), threshold),
+        "folder": str(run.path),
+    }
+
+
+def group_row(group: Group, threshold: float) -> Row:
+    runs = [run_row(group, run, threshold) for run in group.runs]
+    row: Row = {"group": group.label, "runs": len(runs), "finished": sum(run.finished for run in group.runs)}
+    for name in ("last_test", "score"):
+        known = np.array([run[name] for run in runs if not math.isnan(run[name])])
+        row |= dict(zip((name, f"{name}_low", f"{name}_high"), map(float, estimate(known)), strict=True))
+    row |= {"threshold": threshold, "reached": sum(math.isfinite(run["steps_to_threshold"]) for run in runs)}
+    # Runs that never got there count as the slowest. A median of the others alone would flatter the group.
+    for name in ("steps_to_threshold", "seconds_to_threshold"):
+        row[name] = float(np.median([run[name] for run in runs]))
+    return row
+
+
+def as_csv(rows: Sequence[Row]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text).writerows([list(rows[0]), *(map(_cell, row.values()) for row in rows)])
+    return text.getvalue().encode(errors="replace")
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, int | float):
+        return f"{value:.10g}" if math.isfinite(value) else ""
+    text = str(value)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text  # or a spreadsheet would run it
