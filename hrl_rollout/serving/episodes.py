@@ -1,0 +1,159 @@
+"""The open episodes, and the five calls on them. The server and a local client run the same code."""
+
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from threading import Lock
+from typing import Any
+
+from hrl_rollout.rollout.agent import Agent
+from hrl_rollout.serving import protocol
+from hrl_rollout.serving.actor import Actor
+from hrl_rollout.serving.inbox import Inbox
+from hrl_rollout.serving.outside import DrivenEpisode, Outcome, success_key
+from hrl_rollout.serving.protocol import Limits, Refusal
+from hrl_rollout.serving.values import read_action, read_number, read_observation
+
+Reply = dict[str, Any]
+
+
+@dataclass
+class _Open:
+    training: bool
+    last_heard: float
+    steps: int = 0
+    reward: float = 0.0
+    """Since the last action, as is `info`."""
+    info: dict[str, Any] = field(default_factory=dict)
+    driven: DrivenEpisode | None = None
+    agent: Agent | None = None
+
+
+class Episodes:
+    """Finished training episodes go to `inbox`. A refused call changes nothing."""
+
+    def __init__(self, actor: Actor, inbox: Inbox, limits: Limits, now: Callable[[], float] = time.monotonic) -> None:
+        self._actor = actor
+        self._inbox = inbox
+        self._limits = limits
+        self._now = now
+        self._open: dict[str, _Open] = {}
+        self._ended = self._dropped = 0
+        self._lock = Lock()  # episodes share their policies, which need not be thread-safe
+
+    def call(self, name: str, body: bytes) -> Reply:
+        request = protocol.parse(protocol.CALLS[name], protocol.decode(body))
+        if isinstance(request, protocol.StartEpisode) and request.training_enabled:
+            self._inbox.require_room()
+        with self._lock:
+            self._drop_abandoned()
+            reply: Reply = getattr(self, f"_{name}")(request)
+            return reply
+
+    def counts(self) -> dict[str, int]:
+        with self._lock:
+            self._drop_abandoned()
+            return {"episodes_open": len(self._open), "episodes_ended": self._ended, "episodes_dropped": self._dropped}
+
+    def close(self) -> None:
+        with self._lock:
+            for episode_id in list(self._open):
+                self._drop(episode_id)
+
+    def _start_episode(self, request: protocol.StartEpisode) -> Reply:
+        episode_id, most = request.episode_id or uuid.uuid4().hex, self._limits.open_episodes
+        if episode_id in self._open:
+            raise Refusal(409, f"Episode '{episode_id}' is already open. End it, or choose another id.")
+        if len(self._open) >= most:
+            raise Refusal(429, f"{most} episodes are open, which is the limit open_episodes. End one first.")
+        self._open[episode_id] = _Open(request.training_enabled and self._actor.snapshot.training, self._now())
+        return {"episode_id": episode_id}
+
+    def _get_action(self, request: protocol.GetAction) -> Reply:
+        episode = self._find(request.episode_id)
+        return {"action": self._act(episode, request)}
+
+    def _log_action(self, request: protocol.LogAction) -> Reply:
+        episode, task = self._find(request.episode_id), self._actor.task
+        action = read_action(request.action, task.actions)
+        if episode.training and task.action_repeat > 1:
+            raise Refusal(409, "log_action needs env.action_repeat=1, since one recorded action spans several steps.")
+        self._act(episode, request)
+        if episode.driven and not episode.driven.experience:
+            episode.driven.take_instead(action)
+        return {}
+
+    def _log_returns(self, request: protocol.LogReturns) -> Reply:
+        episode, key = self._find(request.episode_id), success_key(self._actor.task)
+        reward, info = read_number(request.reward, "reward"), request.info or {}
+        if key in info:
+            info[key] = bool(read_number(info[key], f"info.{key}"))
+        self._require_action(episode, "log_returns")
+        episode.reward = read_number(episode.reward + reward, "The step's summed reward")
+        episode.info = info or episode.info
+        return {}
+
+    def _end_episode(self, request: protocol.EndEpisode) -> Reply:
+        episode = self._find(request.episode_id)
+        observation = read_observation(request.observation, self._actor.task)
+        self._require_action(episode, "end_episode")
+        driven = episode.driven
+        if driven and not driven.experience:
+            with self._dropped_on_failure(request.episode_id):
+                driven.step(Outcome(observation, episode.reward, request.terminated, True, episode.info))
+        del self._open[request.episode_id]
+        self._ended += 1
+        return {"kept": bool(driven and driven.experience and self._inbox.put(driven.experience))}
+
+    def _act(self, episode: _Open, request: protocol.GetAction) -> Any:
+        observation, most = read_observation(request.observation, self._actor.task), self._limits.episode_steps
+        if episode.training and episode.steps >= most:
+            raise Refusal(409, f"The episode has {most:,} steps, which is the limit episode_steps. Call end_episode.")
+        with self._dropped_on_failure(request.episode_id):
+            if episode.training and not episode.driven:
+                episode.driven = self._actor.drive(observation)
+            elif episode.driven and not episode.driven.experience:
+                episode.driven.step(Outcome(observation, episode.reward, False, False, episode.info))
+            episode.steps, episode.reward, episode.info = episode.steps + 1, 0.0, {}
+            if episode.driven and not episode.driven.experience:
+                return episode.driven.action
+            # Also where the worker's episode ended before the caller's: on arrival, or at the top's horizon.
+            episode.agent = episode.agent or self._actor.agent()
+            return episode.agent.act(observation)
+
+    def _find(self, episode_id: str) -> _Open:
+        if episode_id not in self._open:
+            raise Refusal(
+                404,
+                f"There is no open episode '{episode_id}'. It was never started, has ended, or was dropped after "
+                f"{self._limits.idle_seconds:g} s without a request. Call start_episode.",
+            )
+        episode = self._open[episode_id]
+        episode.last_heard = self._now()
+        return episode
+
+    @staticmethod
+    def _require_action(episode: _Open, call: str) -> None:
+        if not episode.steps:
+            raise Refusal(409, f"{call} came before the episode's first action. Call get_action or log_action first.")
+
+    @contextmanager
+    def _dropped_on_failure(self, episode_id: str) -> Iterator[None]:
+        """A policy or callback that raises takes its episode's worker with it."""
+        try:
+            yield
+        except Exception:
+            self._drop(episode_id)
+            raise
+
+    def _drop_abandoned(self) -> None:
+        oldest = self._now() - self._limits.idle_seconds
+        for episode_id in [key for key, episode in self._open.items() if episode.last_heard < oldest]:
+            self._drop(episode_id)
+
+    def _drop(self, episode_id: str) -> None:
+        self._dropped += 1
+        if driven := self._open.pop(episode_id).driven:
+            driven.abandon()

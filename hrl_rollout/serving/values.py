@@ -1,0 +1,86 @@
+"""From the JSON that a caller sent to arrays that fit the task, or to a refusal that says why not."""
+
+from typing import Any
+
+import numpy as np
+
+from hrl_rollout.core.task import ActionSpace, Task, flat_size
+from hrl_rollout.core.types import Array
+from hrl_rollout.envs.adapter import GOAL_KEYS
+from hrl_rollout.serving.protocol import MAX_MAGNITUDE, Refusal
+
+
+def read_numbers(value: object, name: str) -> Array:
+    cells = np.array(value, object)  # without a dtype, one long string would widen every cell
+    if not set(map(type, cells.ravel())) <= {int, float, bool}:
+        raise Refusal(422, f"{name} must hold only numbers, in rows of equal length.")
+    try:
+        numbers = cells.astype(float)
+    except OverflowError:
+        numbers = np.array(2 * MAX_MAGNITUDE)
+    if not np.isfinite(numbers).all():
+        raise Refusal(422, f"{name} holds NaN or infinity.")
+    if (np.abs(numbers) > MAX_MAGNITUDE).any():
+        raise Refusal(422, f"{name} holds a number beyond ±{MAX_MAGNITUDE:g}. Rescale it.")
+    return numbers
+
+
+def read_number(value: object, name: str) -> float:
+    number = read_numbers(value, name)
+    if number.size != 1:
+        raise Refusal(422, f"{name} must be one number, not {number.size}.")
+    return float(number.item())
+
+
+def read_observation(value: object, task: Task) -> Any:
+    """The observation as a Gymnasium environment would give it."""
+    if task.one_hot_from is not None:
+        return _read_choice(value, "observation", task.one_hot_from, task.observation_size)
+    if not task.goal_space.size:
+        return _sized(_read_tree(value, "observation"), task.observation_size, "observation")
+    if not (isinstance(value, dict) and set(GOAL_KEYS) <= value.keys()):
+        raise Refusal(422, f"observation must be an object with the keys {', '.join(GOAL_KEYS)}.")
+    raw = {}
+    for key in GOAL_KEYS:
+        read, size = (read_numbers, task.goal_space.size) if "goal" in key else (_read_tree, task.observation_size)
+        raw[key] = _sized(read(value[key], f"observation.{key}"), size, f"observation.{key}")
+    return raw
+
+
+def read_action(value: object, space: ActionSpace) -> Array:
+    """The action as a policy would have given it."""
+    if space.choices:
+        return np.array(_read_choice(value, "action", space.first, space.choices) - space.first)
+    action: Array = _sized(read_numbers(value, "action"), space.size, "action").ravel()
+    if not within(action, space):
+        raise Refusal(422, f"action must lie between {list(space.low)} and {list(space.high)}.")
+    return action
+
+
+def within(actions: Array, space: ActionSpace) -> bool:
+    if space.choices:
+        return bool(((actions >= 0) & (actions < space.choices)).all())
+    slack = 1e-5 * np.maximum(np.abs(space.low), np.abs(space.high))  # bounds are rounded to single precision
+    return bool(((actions >= space.low - slack) & (actions <= space.high + slack)).all())
+
+
+def _read_tree(value: object, name: str) -> Any:
+    """Objects stand for Dict spaces, and lists of unlike parts for Tuple spaces."""
+    if isinstance(value, dict):
+        return {key: _read_tree(part, f"{name}.{key[:40]}") for key, part in value.items()}
+    if isinstance(value, list) and any(isinstance(cell, list | dict) for cell in np.array(value, object).ravel()):
+        return tuple(_read_tree(part, name) for part in value)
+    return read_numbers(value, name)
+
+
+def _sized(raw: Any, size: int, name: str) -> Any:
+    if flat_size(raw) != size:
+        raise Refusal(422, f"{name} must hold {size} numbers, not {flat_size(raw)}.")
+    return raw
+
+
+def _read_choice(value: object, name: str, first: int, count: int) -> int:
+    number = read_number(value, name)
+    if not (number.is_integer() and first <= number < first + count):
+        raise Refusal(422, f"{name} must be a whole number from {first} to {first + count - 1}, not {number:g}.")
+    return int(number)
