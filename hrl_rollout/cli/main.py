@@ -11,6 +11,7 @@ import typer
 from hrl_rollout.cli.evaluate import evaluate
 from hrl_rollout.cli.presets import presets
 from hrl_rollout.cli.report import report
+from hrl_rollout.cli.serve import serve
 from hrl_rollout.cli.sweep import sweep
 from hrl_rollout.cli.train import resume, train
 from hrl_rollout.core.errors import RunError, UserError
@@ -23,7 +24,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (train, resume, evaluate, presets, sweep, report):
+for command in (train, resume, evaluate, presets, sweep, report, serve):
     app.command()(command)
 
 
