@@ -13,6 +13,7 @@ _HOMES = {
     "training.config_file": ["load_config"],
     "training.trainer": ["Trainer"],
     "training.results": ["check_train_results"],
+    "serving.client": ["PolicyClient"],
     "rollout.worker": ["RolloutWorker"],
     "rollout.callbacks": ["Callbacks"],
     "core.policy": ["Policy", "Situation", "Decision", "Exploration"],
@@ -24,6 +25,9 @@ _HOMES = {
     "policies.actor_critic": ["ActorCriticPolicy"],
     "policies.q_network": ["QNetworkPolicy"],
     "policies.landmarks": ["LandmarkPolicy"],
+    "policies.planning.domain": ["Domain"],
+    "policies.planning.planner": ["PlannerPolicy"],
+    "policies.planning.mixed": ["MixedPolicy"],
     "policies.random": ["RandomPolicy"],
 }
 _MODULES = {name: module for module, names in _HOMES.items() for name in names}

@@ -1,0 +1,18 @@
+# A learned parent takes over from the PDDL planner in stacking two blocks.
+env:
+  id: TowerBuild-gripper_above-o2-h2-2-v0
+  action_repeat: 2
+total_steps: 1_500_000
+steps_per_iteration: 50_000
+evaluation: {episodes: 32}
+rollout_batch_size: 8
+levels:
+  - policy: mixed
+    noise_eps: 0.02
+    random_eps: 0.05
+    options: {hidden: [64, 64, 64]}
+    learner: {updates_per_step: 0.02, gamma: 0.9, tau: 0.02, action_l2: 0, preactivation_l2: 0.01}
+  - policy: actor-critic
+    horizon: 15
+    options: {hidden: [128, 128, 128], layer_norm: true}
+    learner: {updates_per_step: 0.1, tau: 0.02, action_l2: 0.3}
