@@ -1,6 +1,7 @@
 """Fast Downward through unified-planning. Importing this needs the `planning` extra, and is slow."""
 
 import math
+import warnings
 from collections.abc import Iterable, Mapping
 from itertools import product
 from pathlib import Path
@@ -94,7 +95,8 @@ def _read(path: Path) -> Any:
     except (OSError, UnicodeError) as error:
         raise UserError(f"Cannot read the PDDL domain: {error}. Check the `pddl` of your Domain.") from None
     try:
-        return PDDLReader().parse_problem_string(text)
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # of its own use of pyparsing
+            return PDDLReader().parse_problem_string(text)
     except Exception as error:  # the reader raises its parser's errors, its own, and built-in ones
         reason = " ".join(str(error).split())[:300]
         raise UserError(f"{path} is not a valid PDDL domain. Correct it: {reason}") from None
