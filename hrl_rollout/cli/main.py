@@ -8,6 +8,7 @@ import logging
 
 import typer
 
+from hrl_rollout.cli.check_env import check_env
 from hrl_rollout.cli.evaluate import evaluate
 from hrl_rollout.cli.presets import presets
 from hrl_rollout.cli.report import report
@@ -24,7 +25,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (train, resume, evaluate, presets, sweep, report, serve):
+for command in (train, resume, evaluate, presets, check_env, sweep, report, serve):
     app.command()(command)
 
 
@@ -46,4 +47,4 @@ def main() -> None:
 
 
 def _fail(message: str, status: int) -> None:
-    fail(f"Error: {message}", status)
+    fail(f"Error: {message}", status)  # and under MPI, end the other ranks

@@ -9,11 +9,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from hrl_rollout.core.errors import UserError
+from hrl_rollout.distributed.launcher import launch
+from hrl_rollout.distributed.world import world
+
 if TYPE_CHECKING:
     from hrl_rollout.training.trainer import Trainer
 
 Overrides = Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="Such as total_steps=1e6.")]
 RunFolder = Annotated[Path, typer.Argument(metavar="DIR", help="The folder of a run.")]
+Ranks = Annotated[int | None, typer.Option(min=1, metavar="N", help="Train on this many MPI ranks, through mpiexec.")]
 
 _STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGUSR1") if hasattr(signal, name)]
 
@@ -23,30 +28,63 @@ def train(
     overrides: Overrides = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="The run's folder; a new one under runs/.")] = None,
     seed: Annotated[int | None, typer.Option(metavar="N", help="Instead of the config's.")] = None,
+    ranks: Ranks = None,
 ) -> None:
     """Train an agent from a preset or a YAML file."""
     from hrl_rollout.training.config_file import load_config
 
-    config = load_config(source, [*(overrides or []), *([] if seed is None else [f"seed={seed}"])])
-    folder = out or _new_folder(Path(source).stem)
+    signalled = _catch_signals()
+    communicator = world()
+    overrides = [*(overrides or []), *([] if seed is None else [f"seed={seed}"])]
+    config = load_config(source, overrides)
+    folder = Path(communicator.gather(str(out or _new_folder(Path(source).stem)))[0])
+    _be_on(ranks, ["train", f"--out={folder}", "--", source, *overrides], signalled)
 
     def start() -> "Trainer":
         from hrl_rollout.training.trainer import Trainer
 
         return Trainer(config, folder)
 
-    _run(start, folder)
+    _run(start, folder, signalled)
 
 
-def resume(folder: RunFolder, overrides: Overrides = None) -> None:
+def resume(folder: RunFolder, overrides: Overrides = None, ranks: Ranks = None) -> None:
     """Continue a run from its last checkpoint."""
+    from hrl_rollout.training.run_folder import RunFolder
+
+    signalled = _catch_signals()
+    communicator = world()
+    before = RunFolder(folder).meta().get("ranks", 1)
+    _be_on(ranks, ["resume", "--", str(folder), *(overrides or [])], signalled)
 
     def start() -> "Trainer":
         from hrl_rollout.training.trainer import Trainer
 
-        return Trainer.resume(folder, overrides or [])
+        trainer = Trainer.resume(folder, overrides or [])
+        if communicator.rank == 0 and communicator.size != before:
+            print(f"The number of ranks was {before}, and is now {communicator.size}.")
+        return trainer
 
-    _run(start, folder)
+    _run(start, folder, signalled)
+
+
+def _catch_signals() -> list[int]:
+    """A list that the signals to stop are added to as they come."""
+    signalled: list[int] = []
+    for number in _STOP_SIGNALS:
+        signal.signal(number, lambda number, frame: signalled.append(number))
+    return signalled
+
+
+def _be_on(ranks: int | None, arguments: list[str], signalled: list[int]) -> None:
+    """Start the command anew under mpiexec, if `--ranks` asks for that."""
+    if ranks is None or ranks == world().size:
+        return
+    if world().size > 1:
+        raise UserError(f"--ranks asks for {ranks}, but the launcher started {world().size}. Leave --ranks out.")
+    if signalled:  # the ranks would never hear of it
+        raise typer.Abort
+    launch(ranks, arguments)
 
 
 def _new_folder(name: str) -> Path:
@@ -54,15 +92,13 @@ def _new_folder(name: str) -> Path:
     return next(path for path in candidates if not path.exists())
 
 
-def _run(start: Callable[[], "Trainer"], folder: Path) -> None:
-    signalled: list[int] = []
-    for number in _STOP_SIGNALS:
-        signal.signal(number, lambda number, frame: signalled.append(number))
+def _run(start: Callable[[], "Trainer"], folder: Path, signalled: list[int]) -> None:
     with start() as trainer:
         from hrl_rollout.cli.view import View
         from hrl_rollout.training.trainer import Stopped
 
-        view, place = View(trainer.config, trainer.rounds.env_steps), shlex.quote(str(folder))
+        rank, size = trainer.communicator.rank, trainer.communicator.size
+        view, place = View(trainer.config, trainer.rounds.env_steps, quiet=rank > 0), shlex.quote(str(folder))
 
         def on_round() -> None:
             view.advance(trainer.rounds.env_steps)
@@ -71,15 +107,16 @@ def _run(start: Callable[[], "Trainer"], folder: Path) -> None:
 
         trainer.on_round = on_round
         on_round()
-        print(f"Training in {folder}. {_describe_task(trainer)}", flush=True)
+        view.say(f"Training in {folder}{f' on {size} ranks' if size > 1 else ''}. {_describe_task(trainer)}")
         try:
             with view.shown():
                 while not trainer.done:
                     view.add_row(trainer.train()["metrics"])
         except Stopped:
-            print(f"Saved at {trainer.rounds.env_steps:,} steps. Continue with: hrl-rollout resume {place}")
+            command = f"hrl-rollout resume {place}{f' --ranks {size}' if size > 1 else ''}"
+            view.say(f"Saved at {trainer.rounds.env_steps:,} steps. Continue with: {command}")
         else:
-            print(f"Done after {trainer.rounds.env_steps:,} steps. Score it with: hrl-rollout evaluate {place}")
+            view.say(f"Done after {trainer.rounds.env_steps:,} steps. Score it with: hrl-rollout evaluate {place}")
 
 
 def _describe_task(trainer: "Trainer") -> str:

@@ -23,7 +23,10 @@ _COLUMNS = (
 
 
 class View:
-    def __init__(self, config: Config, env_steps: int) -> None:
+    """Of several ranks, all but the first are `quiet`."""
+
+    def __init__(self, config: Config, env_steps: int, quiet: bool = False) -> None:
+        self._quiet = quiet
         self._policies = [level.policy for level in config.levels] or ["all agents"]
         self._console = Console()
         self._metrics: dict[str, float] = {}
@@ -40,7 +43,7 @@ class View:
 
     @contextmanager
     def shown(self) -> Iterator[None]:
-        if not self._console.is_terminal:
+        if self._quiet or not self._console.is_terminal:
             yield
             return
         with Live(
@@ -49,6 +52,10 @@ class View:
             refresh_per_second=2,
         ):
             yield
+
+    def say(self, line: str) -> None:
+        if not self._quiet:
+            print(line, flush=True)
 
     def advance(self, env_steps: int) -> None:
         self._progress.update(self._bar, completed=env_steps)
@@ -59,7 +66,7 @@ class View:
             parts = [f"{row['env_steps']:>9,} steps", f"{row['wall_s']:5.0f} s"]
             for name in ("test/success_rate", "train/success_rate", "train_1/success_rate", "train/return"):
                 parts += [f"{name} {row[name]:.2f}"] if name in row else []
-            print("  ".join(parts), flush=True)
+            self.say("  ".join(parts))
 
     def _table(self) -> Table:
         table = Table("level", box=box.SIMPLE_HEAD)

@@ -11,6 +11,7 @@ import logging
 import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any, Protocol
 
 import numpy as np
@@ -68,7 +69,7 @@ class Checkpoints:
         self._write(f"state-{number:06d}.npz", state | {"replay": segments})
 
         in_use = _files(segments)
-        for path in self._states()[2:]:
+        for path in [*self._states()[2:], *self._folder.rglob(".*.partial")]:  # a kill leaves the latter
             path.unlink()
         for path in self._folder.glob("replay/*.npz"):
             if path.name not in in_use and path.name not in self._in_use:
@@ -136,12 +137,14 @@ class Checkpoints:
 
     def _deal(self, files: list[str], shards: Sequence[Rows]) -> None:
         """Share out whole episodes among another number of shards. The next checkpoint writes them anew."""
+        dealt = 0
         for file in files:
             columns = self._read(f"replay/{file}")["columns"]
             episode = np.cumsum(columns["t"] == 0)  # 0 for the rest of one whose start was overwritten
             for shard, rows in enumerate(shards):
-                if (own := (episode > 0) & (episode % len(shards) == shard)).any():
+                if (own := (episode > 0) & ((dealt + episode) % len(shards) == shard)).any():
                     rows.restore(rows.end + int(own.sum()), {name: column[own] for name, column in columns.items()})
+            dealt += episode[-1]
 
     def _states(self) -> list[Path]:
         return sorted(self._folder.glob("state-*.npz"), key=lambda path: (len(path.name), path.name), reverse=True)
@@ -153,7 +156,7 @@ class Checkpoints:
         path = self._folder / name
         try:
             state: State = unpack(path.read_bytes())
-        except (OSError, EOFError, ValueError, KeyError, NotImplementedError, zipfile.BadZipFile):
+        except (OSError, EOFError, ValueError, KeyError, RuntimeError, SyntaxError, TokenError, zipfile.BadZipFile):
             raise _Damaged(f"{path} is damaged or missing.") from None
         check_format(state["format"], path)
         return state

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 import time
 from collections.abc import Mapping, Sequence
 from itertools import islice
@@ -35,6 +36,8 @@ class Logger:
             self._rewrite(None)
         with self._table.open("a", newline="", encoding="utf-8") as file:
             csv.DictWriter(file, self.columns).writerow(row)
+            file.flush()
+            os.fsync(file.fileno())  # the checkpoint that follows counts on this row
         with self._events.open("ab") as events:
             events.write(_event(row))
 

@@ -4,7 +4,10 @@ Every rank takes in every rank's episodes. So replay, graph, curriculum, noise s
 the same everywhere, rank 0 alone can save them, and a run can resume on any number of ranks.
 """
 
-from collections.abc import Sequence
+import logging
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -12,12 +15,16 @@ from hrl_rollout.core.batch import Batch, Rollout, from_state, join, simulator_s
 from hrl_rollout.core.clock import Clock
 from hrl_rollout.core.communicator import Alone, Communicator
 from hrl_rollout.core.learner import Averaging, Stats
+from hrl_rollout.core.packing import pack
 from hrl_rollout.core.types import DEFAULT_POLICY, State
 from hrl_rollout.envs.noise import NoiseScale
 from hrl_rollout.rollout.worker import RolloutWorker
 from hrl_rollout.training.assembly import Stream
+from hrl_rollout.training.checkpoints import Buffers
 from hrl_rollout.training.config import Config
 from hrl_rollout.training.student import Student
+
+log = logging.getLogger(__name__)
 
 
 class Rounds:
@@ -51,9 +58,20 @@ class Rounds:
                 averaging: Averaging = "gradients" if self._mode == "gradients" else "weights"
                 student.start_learner(self.communicator if self._shared else Alone(), averaging, rng)
 
+    def run_until(self, steps: int, stop_requested: Callable[[], bool], on_round: Callable[[], None]) -> bool:
+        """Go on to `steps` in all. Returns False if any rank wanted to stop before that."""
+        while self.env_steps < steps:
+            with self.clock.part("communicating"):
+                if self.communicator.mean(np.array([stop_requested()], np.float32))[0]:
+                    return False
+            self._advance(steps, stop_requested, on_round)
+        if self.communicator.size > 1:
+            with self.clock.part("communicating"):
+                self._compare_notes()
+        return True
+
     def run(self) -> None:
-        curriculum, overlap = self.worker.curriculum, self._mode == "pipeline"
-        probe = curriculum is not None and self.count % self.config.curriculum.probe_every == 0
+        probe, overlap = self._probing(), self._mode == "pipeline"
         if overlap and self.communicator.rank == 0:
             stats = self._learn()  # on earlier rounds, while the others collect this one
             self.absorb(self._pool(None), probe)
@@ -77,21 +95,10 @@ class Rounds:
 
     def absorb(self, rollouts: Sequence[Rollout], probe: bool) -> None:
         """Show new episodes to everything that learns from them."""
-        top, steps = rollouts[0], simulator_steps(rollouts[0])
-        self.env_steps += steps
-        self.agent_steps += sum(int((b["eps_id"] >= 0).sum()) for b in top.policy_batches.values()) - top.count + steps
-        nothing = Batch({})
-        with self.clock.part("storing"):
-            for index, student in enumerate(self.students):
-                name = student.name if self.config.multiagent else DEFAULT_POLICY
-                batches = [rollout.policy_batches.get(name, nothing) for rollout in rollouts[student.h_level :]]
-                rng = np.random.default_rng([self.config.seed, Stream.LEARN, 0, self.count, index])
-                self.record(student, student.observe(batches, steps, rng))
-            if self.noise:
-                for batch in rollouts[-1].policy_batches.values():
-                    self.noise.observe(batch["clean_obs"])
-            if self.worker.curriculum and isinstance(top, Batch):
-                self._follow_curriculum(top.take(top["eps_id"] >= 0), probe)
+        env_steps, agent_steps = count_steps(rollouts[0])
+        self.env_steps += env_steps
+        self.agent_steps += agent_steps
+        self._show(rollouts, env_steps, probe)
 
     def record(self, student: Student, calls: Sequence[Stats]) -> None:
         history = self.worker.levels()[student.h_level].history
@@ -99,6 +106,11 @@ class Rounds:
         for stats in calls:
             history.add({prefix + name: float(value) for name, value in stats.items() if np.ndim(value) == 0})
             self.latest[student.name] = stats
+
+    @contextmanager
+    def replay_shards(self) -> Iterator[Buffers]:
+        """The replay, to save or restore. Every rank enters this together."""
+        yield {student.name: student.replay.shards for student in self.students if student.replay}
 
     def get_state(self) -> State:
         return {
@@ -120,6 +132,49 @@ class Rounds:
         if self.noise:
             self.noise.set_state(state["noise"])
 
+    def _advance(self, steps: int, stop_requested: Callable[[], bool], on_round: Callable[[], None]) -> None:
+        """Go on to the next moment at which all ranks could stop."""
+        self.run()
+        on_round()
+
+    def _probing(self) -> bool:
+        return self.worker.curriculum is not None and self.count % self.config.curriculum.probe_every == 0
+
+    def _batches(self, student: Student, rollouts: Sequence[Rollout]) -> list[Batch]:
+        """A policy's own rows, then those of the levels below."""
+        name = student.name if self.config.multiagent else DEFAULT_POLICY
+        return [rollout.policy_batches.get(name, Batch({})) for rollout in rollouts[student.h_level :]]
+
+    def _show(self, rollouts: Sequence[Rollout], steps: int, probe: bool) -> None:
+        with self.clock.part("storing"):
+            for index, student in enumerate(self.students):
+                rng = np.random.default_rng([self.config.seed, Stream.LEARN, 0, self.count, index])
+                self.record(student, student.observe(self._batches(student, rollouts), steps, rng))
+            if self.noise:
+                for batch in rollouts[-1].policy_batches.values():
+                    self.noise.observe(batch["clean_obs"])
+            if self.worker.curriculum and isinstance(top := rollouts[0], Batch):
+                self._follow_curriculum(top.take(top["eps_id"] >= 0), probe)
+
+    def _remember(self, rollouts: Sequence[Rollout]) -> None:
+        """Count another rank's episodes in the histories. The worker counts its own."""
+        for level, rollout in zip(self.worker.levels(), rollouts, strict=True):
+            level.history.record(*rollout.summaries)
+
+    def _compare_notes(self) -> None:
+        """Take rank 0's histories, since each rank lists its own episodes first, and check that the policies agree."""
+        levels, first = self.worker.levels(), self.communicator.rank == 0
+        histories = [level.history.get_state() for level in levels] if first else None
+        checksum = zlib.crc32(pack([each.policy.get_state() for each in self.students])) if self._shared else 0
+        notes = self.communicator.gather([histories, checksum])
+        for level, history in zip(levels, notes[0][0], strict=True):
+            level.history.set_state(history)
+        if first and any(theirs != checksum for _, theirs in notes):
+            log.warning(
+                "The ranks' policies differ. A learner of your own must average with `context.communicator.mean`, "
+                "or run under distributed.mode=pipeline."
+            )
+
     def _pool(self, own: list[Rollout] | None) -> list[Rollout]:
         """All ranks' episodes, in rank order."""
         if own and self.communicator.size == 1:
@@ -128,9 +183,8 @@ class Rounds:
             states = self.communicator.gather(own and [to_state(rollout) for rollout in own])
             by_rank = {rank: list(map(from_state, state)) for rank, state in enumerate(states) if state}
         for rank, rollouts in by_rank.items():
-            if rank != self.communicator.rank:  # the worker has counted its own
-                for level, rollout in zip(self.worker.levels(), rollouts, strict=True):
-                    level.history.record(*rollout.summaries)
+            if rank != self.communicator.rank:
+                self._remember(rollouts)
         return [join(level) for level in zip(*by_rank.values(), strict=True)]
 
     def _learns(self, student: Student) -> bool:
@@ -175,6 +229,12 @@ class Rounds:
     def _seconds(levels: Sequence[RolloutWorker]) -> dict[str, float]:
         acting = sum(level.history.seconds_acting for level in levels)
         return {"acting": acting, "simulating": levels[-1].history.seconds_stepping}
+
+
+def count_steps(top: Rollout) -> tuple[int, int]:
+    """The simulator's steps in a top level's rollout, and the agents'. Imagined rows count for neither."""
+    steps = simulator_steps(top)
+    return steps, sum(int((batch["eps_id"] >= 0).sum()) for batch in top.policy_batches.values()) - top.count + steps
 
 
 def _pooled(by_rank: Sequence[Stats]) -> Stats:

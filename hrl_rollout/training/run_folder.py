@@ -17,6 +17,7 @@ from hrl_rollout.training.yaml_text import dump_yaml
 
 FORMAT = 1
 
+_DYING_S = 1.0  # ranks outlive a killed launcher by a moment, and hold the lock until then
 _CONTENTS = ("config.yaml", "progress.csv", "checkpoints", "tensorboard")
 _PACKAGES = ("hrl-rollout", "gymnasium", "gymnasium-robotics", "mujoco", "numpy", "tensorflow")
 
@@ -24,7 +25,7 @@ _PACKAGES = ("hrl-rollout", "gymnasium", "gymnasium-robotics", "mujoco", "numpy"
 class RunFolder:
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
-        self._lock = FileLock(self.path / ".lock", blocking=False, thread_local=False)
+        self._lock = FileLock(self.path / ".lock", timeout=_DYING_S, thread_local=False)
 
     def meta(self) -> dict[str, Any]:
         """The run's facts. Refuses what is not a run, or is too new to read."""

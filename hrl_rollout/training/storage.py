@@ -7,7 +7,7 @@ from pathlib import Path
 from hrl_rollout.core.communicator import Communicator
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.types import State
-from hrl_rollout.training.checkpoints import Buffers, Checkpoints
+from hrl_rollout.training.checkpoints import Checkpoints
 from hrl_rollout.training.config import Config
 from hrl_rollout.training.config_file import Overrides
 from hrl_rollout.training.logger import Logger
@@ -42,8 +42,7 @@ class Storage:
         if self._writes:
             self._folder.lock() if resuming else self._folder.create(config, self._communicator.size)
         try:
-            self._communicator.gather(None)  # no rank reads until rank 0 holds the folder
-            yield self._checkpoints.latest() if resuming else None
+            yield self._communicator.gather(self._checkpoints.latest() if resuming and self._writes else None)[0]
         except Exception:
             if self._writes:
                 self._folder.unlock() if resuming else self._folder.undo_create()
@@ -51,8 +50,9 @@ class Storage:
 
     def start(self, config: Config, saved: State | None, rounds: Rounds, get_state: Callable[[], State]) -> None:
         if saved:
-            self._checkpoints.restore_replay(saved, _buffers(rounds))
-        self._communicator.gather(None)  # nor does rank 0 write until all have read
+            with rounds.replay_shards() as buffers:
+                self._checkpoints.restore_replay(saved, buffers)
+        self._communicator.gather(None)  # rank 0 writes nothing until all have read
         if self._writes:
             self._folder.describe(config, self._communicator.size)
             columns, rows = (saved["columns"], saved["iteration"]) if saved else (_first_columns(config), 0)
@@ -65,8 +65,9 @@ class Storage:
             self._logger.log(row)
 
     def save(self, get_state: Callable[[], State], rounds: Rounds) -> None:
-        if self._logger:
-            self._checkpoints.save(get_state() | {"columns": self._logger.columns}, _buffers(rounds))
+        with rounds.replay_shards() as buffers:
+            if self._logger:
+                self._checkpoints.save(get_state() | {"columns": self._logger.columns}, buffers)
 
     def save_best(self, state: State) -> None:
         if self._writes:
@@ -74,10 +75,6 @@ class Storage:
 
     def close(self) -> None:
         self._folder.unlock()
-
-
-def _buffers(rounds: Rounds) -> Buffers:
-    return {student.name: student.replay.shards for student in rounds.students if student.replay}
 
 
 def _first_columns(config: Config) -> list[str]:

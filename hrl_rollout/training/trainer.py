@@ -6,21 +6,22 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any, Self
 
-import numpy as np
 import psutil
 from threadpoolctl import threadpool_limits
 
 from hrl_rollout.core.clock import Clock
-from hrl_rollout.core.communicator import Alone, Communicator
+from hrl_rollout.core.communicator import Communicator
 from hrl_rollout.core.environment import Environment
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.types import State
+from hrl_rollout.distributed.world import cores_per_rank, world
 from hrl_rollout.envs.noise import NoiseScale, NoisyEnv
 from hrl_rollout.training.assembly import Stream, build_policies, build_worker, open_simulators
 from hrl_rollout.training.config import Config
 from hrl_rollout.training.config_file import Overrides
 from hrl_rollout.training.loading import level_to_start_from
 from hrl_rollout.training.results import build_result
+from hrl_rollout.training.roles import Roles
 from hrl_rollout.training.rounds import Rounds
 from hrl_rollout.training.storage import Storage
 from hrl_rollout.training.student import Student
@@ -34,7 +35,10 @@ class Stopped(Exception):
 
 
 class Trainer:
-    """Trains what `config` describes. With `out`, it writes a run folder there; without, no files."""
+    """Trains what `config` describes. With `out`, it writes a run folder there; without, no files.
+
+    Under `mpiexec` or `srun`, the trainers of all ranks train one agent together, and all make the same calls.
+    """
 
     def __init__(
         self,
@@ -46,7 +50,7 @@ class Trainer:
     ) -> None:
         self._began = self._lap_began = perf_counter()
         self.config = config
-        self.communicator = communicator or Alone()
+        self.communicator = communicator or world()
         self.clock = Clock()
         self.iteration = 0
         self.on_round: Callable[[], None] = lambda: None
@@ -68,6 +72,7 @@ class Trainer:
     @classmethod
     def resume(cls, run: str | Path, overrides: Overrides = (), *, communicator: Communicator | None = None) -> Self:
         """Continue from a run's last checkpoint, perhaps with a larger `total_steps`."""
+        communicator = communicator or world()  # first, so that a refusal ends every rank
         return cls(Storage.config_to_resume(Path(run), overrides), run, communicator=communicator, _resuming=True)
 
     @property
@@ -81,12 +86,9 @@ class Trainer:
         if steps_before >= config.total_steps:
             raise UserError(f"The budget of {config.total_steps:,} steps is spent. Check `done`, or raise total_steps.")
         boundary = (steps_before // config.steps_per_iteration + 1) * config.steps_per_iteration
-        while rounds.env_steps < min(boundary, config.total_steps):
-            if self._all_agree_to_stop():
-                self.save()
-                raise Stopped
-            rounds.run()
-            self.on_round()
+        if not self._run_until(min(boundary, config.total_steps)):
+            self.save()
+            raise Stopped
         self.iteration += 1
         self._iteration_began_at = rounds.env_steps
 
@@ -136,7 +138,8 @@ class Trainer:
         return open_simulators(self.config)
 
     def make_rounds(self, students: list[Student], noise: NoiseScale | None) -> Rounds:
-        return Rounds(self.config, self.worker, students, noise, self.communicator, self.clock)
+        roles = self.config.distributed.mode == "roles" and self.communicator.size > 1
+        return (Roles if roles else Rounds)(self.config, self.worker, students, noise, self.communicator, self.clock)
 
     def make_tester(self, noise: NoiseScale | None) -> Tester | None:
         if not self.config.evaluation.episodes:
@@ -160,7 +163,7 @@ class Trainer:
                 Student(name, 0 if config.multiagent else index, level, policy, getattr(env, "reward", None))
             )
         self.rounds = self.make_rounds(students, noise)
-        _limit_threads(config.threads, self.communicator.size)
+        _limit_threads(min(config.threads, cores_per_rank(self.communicator)))
         self.rounds.start_learners()
         if saved:
             self.rounds.set_state(saved["rounds"])
@@ -172,9 +175,13 @@ class Trainer:
                 "wall_s": saved["wall_s"],
             }
 
-    def _all_agree_to_stop(self) -> bool:
-        with self.clock.part("communicating"):
-            return bool(self.communicator.mean(np.array([self._stop_requested], np.float32))[0])
+    def _run_until(self, steps: int) -> bool:
+        try:
+            return self.rounds.run_until(steps, lambda: self._stop_requested, self.on_round)
+        except SystemExit as error:
+            if self.communicator.size == 1:
+                raise
+            raise RuntimeError("This rank exited in mid-iteration.") from error  # only an error ends the other ranks
 
     def _test(self) -> dict[str, float]:
         if self.tester is None or (self.iteration % self.config.evaluation.every and not self.done):
@@ -223,8 +230,7 @@ def _blurred(env: Environment, noise: NoiseScale | None) -> Environment:
     return NoisyEnv(env, noise) if noise else env
 
 
-def _limit_threads(wanted: int, ranks: int) -> None:
+def _limit_threads(threads: int) -> None:
     """TensorFlow reads these when it first runs, and would otherwise take every core in every rank."""
-    threads = min(wanted, max(1, (os.cpu_count() or 1) // ranks))
     os.environ["TF_NUM_INTRAOP_THREADS"], os.environ["TF_NUM_INTEROP_THREADS"] = str(threads), "1"
     threadpool_limits(threads)
