@@ -8,13 +8,12 @@ from gymnasium import spaces
 
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.goal_space import GoalGroup, GoalSpace
-from hrl_rollout.core.task import ActionSpace, Task, flat_size
+from hrl_rollout.core.task import GOAL_KEYS, ActionSpace, Task, flat_size
 from hrl_rollout.core.types import Array
 from hrl_rollout.envs.making import GymEnv
 from hrl_rollout.envs.reward import TaskReward
-from hrl_rollout.goals.probe import probe_groups
+from hrl_rollout.goals.probe import SuccessTest, probe_groups
 
-GOAL_KEYS = ("observation", "achieved_goal", "desired_goal")
 _RESETS = 32
 _GUESSED_TOLERANCE = 0.05  # of the widest goal dimension, where no reward tells
 
@@ -34,21 +33,28 @@ def describe(env: GymEnv) -> tuple[Task, TaskReward | None]:
     if not env.has_wrapper_attr("compute_reward"):
         raise UserError("The environment has goals but no compute_reward(achieved, desired, info). Add one.")
 
-    # Goals are copied at once, because an environment may reuse its arrays.
     resets = (env.reset(seed=seed)[0] for seed in range(_RESETS))
-    samples = np.array([np.array(raw[key], float) for raw in resets for key in ("desired_goal", "achieved_goal")])
+    samples = np.array([goal for raw in resets for goal in _goals(raw, env.observation_space)])
     info = dict(env.step(task.actions.for_simulator(task.actions.sample(np.random.default_rng(0))))[4])
     reward = TaskReward(env.get_wrapper_attr("compute_reward"), samples, info)
 
     flat = samples.reshape(len(samples), -1)
     goal_space = _goal_space(env.observation_space, task.observation_size, flat)
-    if reward.sparse:
-        groups = probe_groups(lambda achieved, goal: reward.single(achieved, goal) == reward.best, flat)
-        goal_space = GoalSpace.parse(goal_space.model_dump() | {"groups": groups})
+    if met := success_test(env, reward):
+        goal_space = GoalSpace.parse(goal_space.model_dump() | {"groups": probe_groups(met, flat)})
     key = next((key for key in ("is_success", "success") if key in info), None)
     arrival = key == "success" or _terminates_at_goal(env, samples[0], info)
     found |= {"goal_space": goal_space, "success_key": key, "success": "arrival" if arrival else "final_step"}
     return task.model_copy(update=found), reward
+
+
+def success_test(env: GymEnv, reward: TaskReward) -> SuccessTest | None:
+    """The environment's own test of any pair of flat goals, if it has one."""
+    if reward.sparse:
+        return lambda achieved, goal: reward.single(achieved, goal) == reward.best
+    if env.has_wrapper_attr("_is_success"):  # Fetch and Hand, whose dense variants keep their tolerance there
+        return lambda achieved, goal: bool(env.get_wrapper_attr("_is_success")(achieved, goal))
+    return None
 
 
 def describe_spaces(observations: Space, actions: Space) -> Task:
@@ -70,6 +76,19 @@ def describe_spaces(observations: Space, actions: Space) -> Task:
     size = flat_size(example["observation"])
     unit_box = np.array([[-1.0], [1.0]]).repeat(flat_size(example["desired_goal"]), axis=1)
     return Task(observation_size=size, actions=action_space, goal_space=_goal_space(observations, size, unit_box))
+
+
+def _goals(raw: Any, space: Any) -> list[Array]:
+    """Copies of the desired and the achieved goal, since an environment may reuse its arrays."""
+    if not isinstance(raw, Mapping) or not set(GOAL_KEYS) <= set(raw):
+        raise UserError(f"reset() must return (observation, info), the observation a dict of {', '.join(GOAL_KEYS)}.")
+    goals = {key: np.array(raw[key], float) for key in ("desired_goal", "achieved_goal")}
+    for key, goal in goals.items():
+        if goal.shape != space[key].shape:
+            raise UserError(f"reset() gives {key} the shape {goal.shape}, but its space has {space[key].shape}.")
+        if not np.isfinite(goal).all():
+            raise UserError(f"reset() gives NaN or infinity in {key}. Goals must be finite.")
+    return list(goals.values())
 
 
 def _action_space(space: Space) -> ActionSpace:

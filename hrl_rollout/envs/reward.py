@@ -21,7 +21,7 @@ class TaskReward:
         self._info = info
         achieved, desired = _trial_pairs(samples.reshape(len(samples), -1).astype(float))
         rewards = np.array([self.single(a, d) for a, d in zip(achieved, desired, strict=True)])
-        self.best = float(rewards[0])
+        self.best = float(rewards[: len(samples)].max())  # the pen's reward denies that some goals meet themselves
         self.worst = float(rewards.min())
         self.sparse = self.worst < self.best and len(np.unique(rewards)) == 2
         self.needs_info = self._reads_info(achieved, desired)
@@ -112,5 +112,5 @@ def _trial_pairs(samples: Array) -> tuple[Array, Array]:
     size = samples.shape[1]
     leading = np.arange(size) <= (np.arange(len(samples)) % size)[:, None]
     near = samples + np.geomspace(1e-3, 1, len(samples))[:, None] * (others - samples)
-    achieved = np.concatenate([samples[:2], others, near, np.where(leading, samples, others)])
-    return achieved, np.concatenate([samples[:2], samples, samples, samples])
+    achieved = np.concatenate([samples, others, near, np.where(leading, samples, others)])
+    return achieved, np.concatenate([samples] * 4)

@@ -1,6 +1,7 @@
 """Work out a goal space from a success test, since environments do not declare one."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -10,16 +11,24 @@ from hrl_rollout.core.types import Array
 SuccessTest = Callable[[Array, Array], bool]
 """Whether one achieved goal meets one desired goal."""
 
-_SMALLEST, _LARGEST = 1e-9, 1e9
+UNLIMITED = 1e9
+"""The tolerance of a dimension that the test ignores."""
+
+_SMALLEST = 1e-9
 
 
 def probe_groups(met: SuccessTest, samples: Array) -> tuple[GoalGroup, ...]:
-    """Find tolerances, metrics and which dimensions share a distance, around the first of `samples`."""
-    goal = samples[0]
+    """Find tolerances, metrics and which dimensions share a distance, around one of `samples`."""
+    goal = next((sample for sample in samples if met(sample, sample)), samples[0])
     axes = np.eye(len(goal))
     groups = [_quaternion_group(met, goal, dims) for dims in _quaternions(samples)]
     free = [dim for dim in range(len(goal)) if all(dim not in group.dims for group in groups)]
-    reach = {dim: _threshold(lambda size, dim=dim: met(goal + size * axes[dim], goal)) for dim in free}  # type: ignore[misc]
+
+    def passes(direction: Array, size: float) -> bool:
+        """Both ways, since a test that rounds or clips may allow any offset to one side."""
+        return met(goal + size * direction, goal) and met(goal - size * direction, goal)
+
+    reach = {dim: _threshold(partial(passes, axes[dim])) for dim in free}
     while free:
         first, *others = free
         tolerance = reach[first]
@@ -28,15 +37,15 @@ def probe_groups(met: SuccessTest, samples: Array) -> tuple[GoalGroup, ...]:
             dim
             for dim in others
             if np.isclose(reach[dim], tolerance, rtol=0.01, atol=0)
-            and not met(goal + 0.8 * tolerance * (axes[first] + axes[dim]), goal)
+            and not passes(axes[first] + axes[dim], 0.8 * tolerance)
         ]
-        wraps = tolerance < np.pi and met(goal + 2 * np.pi * axes[first], goal)
+        wraps = tolerance < np.pi and passes(axes[first], 2 * np.pi)
         groups.append(GoalGroup(dims=tuple(dims), tolerance=tolerance, metric="angle" if wraps else "euclidean"))
         free = [dim for dim in others if dim not in dims]
     return tuple(sorted(groups, key=lambda group: group.dims))
 
 
-def _threshold(passes: Callable[[float], bool], largest: float = _LARGEST) -> float:
+def _threshold(passes: Callable[[float], bool], largest: float = UNLIMITED) -> float:
     """The size up to which `passes` holds, to four digits. It doubles upwards, as angles pass again later."""
     high = _SMALLEST
     while passes(high):
