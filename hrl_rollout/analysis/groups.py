@@ -4,6 +4,7 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from hrl_rollout.analysis.runs import Run
@@ -81,7 +82,8 @@ def _flatten(node: Any, key: str = "") -> dict[str, str]:
     flat = {}
     if isinstance(node, list) and node and all(isinstance(item, dict) for item in node):
         if key == "levels":
-            flat[key] = _printable(" over ".join(str(level.get("policy")) for level in node))
+            stacks = [(str(name), len([*same])) for name, same in groupby(level.get("policy") for level in node)]
+            flat[key] = _printable(" over ".join(name if n == 1 else f"{n} × {name}" for name, n in stacks))
         node = dict(enumerate(node))
     if not isinstance(node, dict):
         return {_printable(key): _printable(node) if isinstance(node, str) else json.dumps(node)}

@@ -2,9 +2,10 @@
 
 import json
 import math
+import os
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -18,6 +19,8 @@ from hrl_rollout.training.yaml_text import dump_yaml
 EPISODES = 100
 LOG_FILE = "output.log"
 _PLAN_FILE = "planned.yaml"
+# A run that inherited these would take itself for a rank of the sweep's own MPI job.
+_LAUNCH_VARIABLES = ("PMI_", "PMIX_", "OMPI_", "HYDRA_", "HYDI_", "MPI_LOCAL", "SLURM_STEP_", "SLURM_PROCID")
 
 
 class Outcome(NamedTuple):
@@ -31,11 +34,8 @@ class _Stopped(Exception):
 
 
 class Sweep:
-    """`environ` is the environment of the runs' processes."""
-
-    def __init__(self, out: Path, environ: Mapping[str, str]) -> None:
+    def __init__(self, out: Path) -> None:
         self._out = out
-        self._environ = environ
         self._stopping = False
         self._processes: set[subprocess.Popen[str]] = set()
 
@@ -112,7 +112,7 @@ class Sweep:
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE if capture else log,
                 stderr=log,
-                env=self._environ,
+                env={name: value for name, value in os.environ.items() if not name.startswith(_LAUNCH_VARIABLES)},
                 text=True,
                 errors="replace",
             )

@@ -1,7 +1,5 @@
 """`sweep`."""
 
-import math
-import os
 import shlex
 import signal
 from collections.abc import Sequence
@@ -10,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from hrl_rollout.cli.train import STOP_SIGNALS
+
 if TYPE_CHECKING:
     from hrl_rollout.analysis.sweep import Outcome
     from hrl_rollout.analysis.sweep_file import Job
-
-_STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGUSR1") if hasattr(signal, name)]
 
 
 def sweep(
@@ -28,19 +26,20 @@ def sweep(
     """Train and score a grid of settings and seeds. Run it again to continue."""
     from hrl_rollout.analysis.sweep import Sweep
     from hrl_rollout.analysis.sweep_file import plan
-    from hrl_rollout.core.communicator import Alone
+    from hrl_rollout.distributed.world import cores_per_rank, world
 
+    communicator = world()
     jobs, out = plan(file), out or Path("runs") / file.stem
-    communicator = Alone()
-    runner = Sweep(out, os.environ)
+    runner = Sweep(out)
     runner.check(jobs)
+    cores = cores_per_rank(communicator)  # waits for every rank, so none writes while another checks
     if dry_run:
         if communicator.rank == 0:
             print("\n".join(f"{out / job.folder}  {job.config.total_steps:,} steps" for job in jobs))
         return
-    for number in _STOP_SIGNALS:
+    for number in STOP_SIGNALS:
         signal.signal(number, lambda number, frame: runner.stop())
-    at_once = at_once or (1 if communicator.size > 1 else max(1, _cores() // max(job.config.threads for job in jobs)))
+    at_once = at_once or (1 if communicator.size > 1 else max(1, cores // max(job.config.threads for job in jobs)))
     if communicator.rank == 0:
         print(f"{len(jobs)} runs in {out}, {at_once * communicator.size} at a time.", flush=True)
 
@@ -51,11 +50,6 @@ def sweep(
     states = {folder: state for part in communicator.gather(own) for folder, state in part.items()}
     if communicator.rank == 0:
         _summarise(jobs, [states[str(job.folder)] for job in jobs], out)
-
-
-def _cores() -> int:
-    """Those that a scheduler has left to this process."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _announce(outcome: "Outcome", out: Path) -> None:
@@ -107,5 +101,4 @@ def _summarise(jobs: Sequence["Job"], states: Sequence[str], out: Path) -> None:
 
 
 def _cells(row: Sequence[float]) -> list[str]:
-    styles = (".0%", ",.0f", ",.0f")
-    return ["" if math.isnan(value) else format(value, style) for value, style in zip(row, styles, strict=True)]
+    return [format(value, style) for value, style in zip(row, (".0%", ",.0f", ",.0f"), strict=True)]
