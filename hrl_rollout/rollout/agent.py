@@ -54,6 +54,12 @@ class Agent:
         """Each level's Q for its current decision, if it has one and `compute_Q` is on."""
         return [attempt.q for attempt in self._attempts]
 
+    @property
+    def out_of_time(self) -> bool:
+        """The top level's horizon was spent before the last action, so a worker would have ended the episode."""
+        horizon = self.policy.horizon
+        return horizon is not None and bool(self._attempts) and self._attempts[0].episode.length >= horizon
+
     def _decide(self, observation: Any) -> Array:
         state, goal = self._split(observation)
         if self._attempts:
