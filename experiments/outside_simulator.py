@@ -52,7 +52,8 @@ def play(client: PolicyClient, env: gymnasium.Env, seed: int, training: bool) ->
     terminated = truncated = False
     while not (terminated or truncated):
         observation, reward, terminated, truncated, info = env.step(client.get_action(episode, observation))
-        client.log_returns(episode, reward, info)
+        if training:
+            client.log_returns(episode, reward, info)
     client.end_episode(episode, observation, terminated)
     return bool(info["is_success"])
 

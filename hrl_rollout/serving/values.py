@@ -6,7 +6,7 @@ import numpy as np
 
 from hrl_rollout.core.task import ActionSpace, Task, flat_size
 from hrl_rollout.core.types import Array
-from hrl_rollout.envs.adapter import GOAL_KEYS
+from hrl_rollout.core.task import GOAL_KEYS
 from hrl_rollout.serving.protocol import MAX_MAGNITUDE, Refusal
 
 
@@ -67,6 +67,8 @@ def within(actions: Array, space: ActionSpace) -> bool:
 def _read_tree(value: object, name: str) -> Any:
     """Objects stand for Dict spaces, and lists of unlike parts for Tuple spaces."""
     if isinstance(value, dict):
+        if not value:
+            raise Refusal(422, f"{name} is an empty object.")
         return {key: _read_tree(part, f"{name}.{key[:40]}") for key, part in value.items()}
     if isinstance(value, list) and any(isinstance(cell, list | dict) for cell in np.array(value, object).ravel()):
         return tuple(_read_tree(part, name) for part in value)
