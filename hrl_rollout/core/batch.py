@@ -63,16 +63,24 @@ class Batch(Mapping[str, Array]):
 
     @staticmethod
     def concat(batches: Sequence["Batch"]) -> "Batch":
-        """Join batches. A column that some of them lack is zero there."""
-        samples = {name: column for batch in reversed(batches) for name, column in batch.items()}
-        columns = {
-            name: np.concatenate(
-                [b[name] if name in b else np.zeros((b.rows, *like.shape[1:]), like.dtype) for b in batches]
-            )
-            for name, like in samples.items()
-        }
         summaries = [summary for batch in batches for summary in batch.summaries]
+        columns = concat_columns([batch._columns for batch in batches if batch.rows])
         return Batch(columns, sum(batch.count for batch in batches), summaries)
+
+
+def concat_columns(parts: Sequence[dict[str, Array]]) -> dict[str, Array]:
+    """Join tables of rows. A column that some of them lack is zero there."""
+    examples: dict[str, Array] = {}
+    for part in reversed(parts):
+        examples |= part
+
+    def zeros(part: dict[str, Array], like: Array) -> Array:
+        return np.zeros((len(next(iter(part.values()))), *like.shape[1:]), like.dtype)
+
+    return {
+        name: np.concatenate([part[name] if name in part else zeros(part, like) for part in parts])
+        for name, like in examples.items()
+    }
 
 
 class MultiAgentBatch:

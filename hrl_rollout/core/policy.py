@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import ndtr
 
 from hrl_rollout.core.batch import Batch
 from hrl_rollout.core.episode import Episode
@@ -43,7 +42,7 @@ class Situation(NamedTuple):
     @property
     def exploring(self) -> list[int]:
         """The rows where noise is wanted."""
-        return list(np.flatnonzero(self.explore).tolist())
+        return [row for row, explore in enumerate(self.explore.tolist()) if explore]
 
 
 class Decision(NamedTuple):
@@ -68,12 +67,15 @@ class Exploration:
         """Add noise to the exploring rows of actions in [−1, 1]."""
         rows = situation.exploring
         noise_eps, random_eps = self._strength(situation.options)
-        if len(rows) and (noise_eps or random_eps):
+        if rows and (noise_eps or random_eps):
             size = unit.shape[1]
-            normal = np.array([situation.episodes[row].rng.standard_normal(size + 1) for row in rows])
-            uniform = ndtr(normal)  # one draw per slot serves for the noise, the coin and the uniform action
-            noisy = (unit[rows] + noise_eps * normal[:, :size]).clip(-1, 1)
-            unit[rows] = np.where(uniform[:, size:] < random_eps, 2 * uniform[:, :size] - 1, noisy)
+            for row in rows:
+                rng = situation.episodes[row].rng
+                if rng.random() < random_eps:
+                    unit[row] = 2 * rng.random(size) - 1
+                else:
+                    unit[row] += rng.normal(0, noise_eps, size)
+            np.minimum(np.maximum(unit, -1, out=unit), 1, out=unit)
         return unit
 
     def choose(self, greedy: Array, choices: int, situation: Situation) -> Array:

@@ -1,6 +1,6 @@
 """What is known about an environment, as plain data that is saved with the run."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, Literal
 
@@ -9,6 +9,8 @@ import numpy as np
 from hrl_rollout.core.goal_space import GoalSpace
 from hrl_rollout.core.settings import Settings
 from hrl_rollout.core.types import Array
+
+GOAL_KEYS = ("observation", "achieved_goal", "desired_goal")
 
 
 class ActionSpace(Settings):
@@ -47,7 +49,7 @@ class ActionSpace(Settings):
         """One policy's row as the simulator takes it. A copy, because some simulators write into it."""
         if self.choices:
             return int(row.flat[0]) + self.first
-        action = row[: self.size].astype(np.float32)
+        action = row[: len(self.low)].astype(np.float32)
         return action if self.shape is None else action.reshape(self.shape)
 
 
@@ -70,23 +72,27 @@ class Task(Settings):
 
     def split(self, raw: Any) -> tuple[Array, Array]:
         """Copy one raw observation into (state, goal). The state is [observation, achieved_goal]."""
+        states, goals = self.split_all([raw])
+        return states[0], goals[0]
+
+    def split_all(self, raw: Sequence[Any]) -> tuple[Array, Array]:
         if self.goal_space.size:
-            parts = _leaves(raw["observation"]) + _leaves(raw["achieved_goal"])
-            return np.concatenate(parts, dtype=np.float32), np.array(raw["desired_goal"], np.float32).ravel()
+            seen, achieved, goals = (_table([each[key] for each in raw]) for key in GOAL_KEYS)
+            return np.concatenate([seen, achieved], axis=1), goals
+        states = _table(raw)
         if self.one_hot_from is not None:
-            raw = np.arange(self.observation_size) == raw - self.one_hot_from
-        return np.concatenate(_leaves(raw), dtype=np.float32), np.empty(0, np.float32)
+            states = (np.arange(self.observation_size) == states - self.one_hot_from).astype(np.float32)
+        return states, states[:, :0]
 
 
 def flat_size(raw: Any) -> int:
-    return sum(leaf.size for leaf in _leaves(raw))
+    return int(_table([raw]).size)
 
 
-def _leaves(raw: Any) -> list[Array]:
-    if isinstance(raw, np.ndarray):
-        return [raw.ravel()]
-    if isinstance(raw, Mapping):
-        return [leaf for key in sorted(raw) for leaf in _leaves(raw[key])]
-    if isinstance(raw, tuple):
-        return [leaf for part in raw for leaf in _leaves(part)]
-    return [np.ravel(raw)]
+def _table(rows: Sequence[Any]) -> Array:
+    """Values of one structure as a (rows, size) array. Dictionaries go in the order of their sorted keys."""
+    first = rows[0]
+    if isinstance(first, np.ndarray) or not isinstance(first, Mapping | tuple):
+        return np.array(rows, np.float32).reshape(len(rows), -1)
+    keys = sorted(first) if isinstance(first, Mapping) else range(len(first))
+    return np.concatenate([_table([row[key] for row in rows]) for key in keys], axis=1)

@@ -23,16 +23,15 @@ class EnvPool:
         self.num_envs = len(envs)
         self.task, self.reward = described or describe(envs[0])
         self.tasks = {DEFAULT_AGENT: self.task}
-        self._seeds = [0] * len(envs)
+        self._seeds = np.zeros(len(envs), np.int64)
 
     def reset(self, slots: Array, seeds: list[int]) -> Start:
-        for slot, seed in zip(slots, seeds, strict=True):
-            self._seeds[slot] = seed
-        raw = [snapshot(self.envs[slot].reset(seed=self._seeds[slot])[0]) for slot in slots]
+        self._seeds[slots] = seeds
+        raw = [snapshot(self.envs[slot].reset(seed=seed)[0]) for slot, seed in zip(slots, seeds, strict=True)]
         return Start(slots, *self._split(slots, raw), raw)
 
     def step(self, slots: Array, actions: Array, directive: Directive) -> Step:
-        results = [self._step_one(self.envs[slot], row) for slot, row in zip(slots, actions, strict=True)]
+        results = [self._step_one(self.envs[slot], row) for slot, row in zip(slots.tolist(), actions, strict=True)]
         raw, reward, steps, success, ending, infos = zip(*results, strict=True)
         facts = {}
         if self.reward and self.reward.needs_info:
@@ -62,16 +61,16 @@ class EnvPool:
             raw, reward, terminated, truncated, info = env.step(task.actions.for_simulator(row))
             total += float(reward)
             steps += 1
-            success = bool(info.get(task.success_key or "is_success", self._reward_says_met(reward)))
+            success = bool(info.get(task.success_key)) if task.success_key else self._met(reward, info)
             ending = simulator_ending(task, terminated, truncated, success)
         return snapshot(raw), total, steps, success, ending, info
 
-    def _reward_says_met(self, reward: Any) -> bool:
-        """The success test of an environment that reports none."""
-        return self.reward is not None and self.task.success_key is None and reward >= self.reward.best
+    def _met(self, reward: Any, info: Mapping[str, Any]) -> bool:
+        """The success test of an environment whose first step reported none."""
+        return bool(info.get("is_success", self.reward is not None and reward >= self.reward.best))
 
     def _split(self, slots: Array, raw: Sequence[Any]) -> tuple[Array, Array]:
-        return split_rows(self.task, raw, [self._seeds[slot] for slot in slots])
+        return split_rows(self.task, raw, self._seeds[slots])
 
 
 def simulator_ending(task: Task, terminated: bool, truncated: bool, success: bool) -> int:
@@ -80,9 +79,9 @@ def simulator_ending(task: Task, terminated: bool, truncated: bool, success: boo
     return Ending.TRUNCATED if truncated else Ending.NONE
 
 
-def split_rows(task: Task, raw: Sequence[Any], seeds: Sequence[int]) -> tuple[Array, Array]:
+def split_rows(task: Task, raw: Sequence[Any], seeds: Sequence[int] | Array) -> tuple[Array, Array]:
     """Raw observations as (states, goals), which must be finite. `seeds` name the episodes in the error."""
-    states, goals = map(np.array, zip(*map(task.split, raw), strict=True))
+    states, goals = task.split_all(raw)
     for values in (states, goals):
         if not np.isfinite(values).all():
             row, dim = np.argwhere(~np.isfinite(values))[0]
@@ -100,5 +99,5 @@ def split_rows(task: Task, raw: Sequence[Any], seeds: Sequence[int]) -> tuple[Ar
 def snapshot(raw: Any) -> Any:
     """A copy of an observation, since a simulator may write into its arrays again."""
     if isinstance(raw, dict):
-        return {key: snapshot(value) for key, value in raw.items()}
+        return {key: part.copy() if type(part) is np.ndarray else snapshot(part) for key, part in raw.items()}
     return raw.copy() if isinstance(raw, np.ndarray) else deepcopy(raw)

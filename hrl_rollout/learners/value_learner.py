@@ -67,9 +67,10 @@ class ValueLearner(Learner):
 
     def critic_loss(self, values: list[Tensor], batch: Tensors, next_value: Tensor) -> tuple[Tensor, Tensors]:
         """Each critic's mean squared error against the clipped one-step target. All are of shape (batch,)."""
-        target = tf.stop_gradient(
-            tf.clip_by_value(batch["reward"] + batch["discount"] * next_value, *self.context.value_range)
-        )
+        limits = self.context.value_range
+        # Clipping the next value too keeps a step from ever looking free, or standing still would be optimal.
+        target = batch["reward"] + batch["discount"] * tf.clip_by_value(next_value, *limits)
+        target = tf.stop_gradient(tf.clip_by_value(target, *limits))
         losses = [tf.reduce_mean(tf.square(q - target)) for q in values]
         return tf.add_n(losses), {"q_loss": losses[0], "q": values[0], "td_error": values[0] - target}
 

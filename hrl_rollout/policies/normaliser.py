@@ -15,7 +15,7 @@ class Normaliser:
 
     def __call__(self, x: Array) -> Array:
         scaled = (x - self._mean) * self._scale
-        return np.asarray(scaled.clip(-_CLIP, _CLIP, out=scaled))
+        return np.asarray(np.minimum(np.maximum(scaled, -_CLIP, out=scaled), _CLIP, out=scaled))
 
     def update(self, rows: Array, communicator: Communicator) -> None:
         """Pool this rank's rows with as many from each other rank."""

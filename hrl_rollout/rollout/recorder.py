@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hrl_rollout.core.batch import Batch, Rollout, Summary, as_rollout
+from hrl_rollout.core.batch import Batch, Rollout, Summary, as_rollout, concat_columns
 from hrl_rollout.core.environment import Ending, Step
 from hrl_rollout.core.episode import Episode
 from hrl_rollout.core.policy import Decision, Situation
@@ -18,7 +18,7 @@ class Recorder:
         self.summaries: list[Summary] = []
         self._team = team
         self._n_agents = len(agents)
-        self._steps: list[Batch] = []
+        self._steps: list[dict[str, Array]] = []
         self._imagined: dict[str, list[Batch]] = {}
         self._n_imagined = 0
 
@@ -51,7 +51,7 @@ class Recorder:
         }
         if decision.q is not None:
             columns["q"] = decision.q
-        self._steps.append(Batch(columns))
+        self._steps.append(columns)
         self.count += len(situation.slots) if self._n_agents == 1 else len(set(situation.episodes))
 
     def take_imagined(self, episodes: Sequence[Episode]) -> None:
@@ -66,10 +66,10 @@ class Recorder:
 
     def drain(self, limit: int | None = None) -> Rollout:
         """Hand over the first `limit` steps, or all of them."""
-        steps, count = Batch.concat(self._steps), self.count
+        steps, count = Batch(concat_columns(self._steps)), self.count
         self._steps = []
         if limit is not None and count > limit:  # only a vector environment overshoots
-            self._steps, steps, count = [steps.take(slice(limit, None))], steps.take(slice(limit)), limit
+            self._steps, steps, count = [dict(steps.take(slice(limit, None)))], steps.take(slice(limit)), limit
         self.count -= count
 
         batches = self._team.split(self._finish(steps)) if steps.rows else {}

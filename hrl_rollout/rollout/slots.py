@@ -75,9 +75,10 @@ class Slots:
         return episodes
 
     def situation(self, slots: Array, options: ActOptions) -> Situation:
-        state = self._state[slots]
+        state, goal = self._state.take(slots, 0), self._goal.take(slots, 0)
         achieved = self._space.project(state)
-        goal = masked_goal(self._goal[slots], achieved, self._mask[slots])
+        if self._h_level == 0:
+            goal = masked_goal(goal, achieved, self._mask.take(slots, 0))
         episodes = [self._episodes[slot] for slot in slots.tolist()]
         return Situation(state, achieved, goal, self._explore[slots], episodes, slots, options)
 
@@ -101,8 +102,11 @@ class Slots:
 
     def judge(self, slots: Array, below: Step, ancestors: StopTest | None) -> Step:
         """A step of the environment, with `reached` and `ending` as they are for this level."""
-        reached = self._met(slots, below.state) if self._self_judged.any() else np.zeros(len(slots), bool)
-        reached |= below.success & ~self._self_judged[slots]
+        reached = below.success
+        if self._h_level:
+            reached = self._met(slots, below.state)
+        elif self._self_judged.any():
+            reached = self._met(slots, below.state) | (reached & ~self._self_judged[slots])
         ending = Ending.of_attempt(
             below=below.ending,
             reached=reached,
@@ -115,8 +119,8 @@ class Slots:
     def facts(self, slots: Array) -> dict[str, Array]:
         """The columns that say whose step this is, and toward what. The goal is stored unmasked."""
         return {
-            "goal": self._goal[slots],
-            "mask": self._mask[slots],
+            "goal": self._goal.take(slots, 0),
+            "mask": self._mask.take(slots, 0),
             "eps_id": self._episode_id[slots],
             "t": self._t[slots],
         }
@@ -162,6 +166,7 @@ class Slots:
         return np.asarray(self._running.reshape(-1, len(self.agents)).any(1))
 
     def _met(self, slots: Array, state: Array) -> Array:
-        mask = None if self._h_level else self._mask[slots]
-        met = self._space.met(self._space.project(state), self._goal[slots], mask)
-        return np.asarray(met & self._self_judged[slots])
+        achieved, goal = self._space.project(state), self._goal.take(slots, 0)
+        if self._h_level:
+            return self._space.met(achieved, goal)
+        return np.asarray(self._space.met(achieved, goal, self._mask[slots]) & self._self_judged[slots])
