@@ -1,0 +1,122 @@
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium.vector import AutoresetMode, SyncVectorEnv
+from hypothesis import given
+from hypothesis import strategies as st
+from toys import plane, three_straight_levels
+
+from hrl_rollout import Callbacks, Exploration, RandomPolicy, RolloutWorker
+from hrl_rollout.core.errors import UserError
+
+
+def cart_pole():
+    return gymnasium.make("CartPole-v1")
+
+
+def assert_episodes_continue(batches):
+    """Across batches, each episode's rows count up from 0 and follow on from one another."""
+    last = {}
+    for batch in batches:
+        for episode, t, obs, new_obs in zip(*(batch[name] for name in ("eps_id", "t", "obs", "new_obs")), strict=True):
+            before, state = last.get(episode, (-1, obs))
+            assert t == before + 1
+            assert (state == obs).all()
+            last[episode] = t, new_obs
+
+
+@given(st.integers(1, 30), st.integers(1, 3))
+def test_truncated_batches_are_exact_and_continue(fragment, slots):
+    worker = RolloutWorker(cart_pole, RandomPolicy(), rollout_batch_size=slots, rollout_fragment_length=fragment)
+    batches = [worker.sample() for _ in range(3)]
+    assert {(batch.count, batch.env_steps(), batch.agent_steps()) for batch in batches} == {(fragment * slots,) * 3}
+    assert_episodes_continue(batches)
+
+
+def test_complete_batches_hold_whole_episodes():
+    worker = RolloutWorker(
+        cart_pole, RandomPolicy(), rollout_batch_size=2, rollout_fragment_length=50, batch_mode="complete_episodes"
+    )
+    batch = worker.sample()
+    assert batch.count >= 100
+    assert (batch["t"] == 0).sum() == batch["terminateds"].sum() == len(batch.summaries)
+    assert set(batch["actions"]) == {0, 1}
+
+
+def test_the_top_of_a_hierarchy_samples_its_own_steps():
+    worker = RolloutWorker(plane(), three_straight_levels(), rollout_batch_size=2, rollout_fragment_length=7)
+    batches = [worker.sample() for _ in range(3)]
+    assert batches[0].count == 14 < batches[0]["steps"].sum()
+    assert_episodes_continue(batches)
+
+
+def test_discrete_observations_are_one_hot():
+    batch = RolloutWorker(lambda: gymnasium.make("FrozenLake-v1"), RandomPolicy()).sample()
+    assert batch["obs"].shape == (200, 16)
+    assert (batch["obs"][batch["t"] == 0] == np.eye(16)[0]).all()
+
+
+@pytest.mark.parametrize("mode", [None, *AutoresetMode])
+def test_vector_environments_in_every_autoreset_mode(mode):
+    def make_env(context):
+        if mode is None:
+            return gymnasium.make_vec("CartPole-v1", context.num_envs, "vector_entry_point")
+        return SyncVectorEnv([cart_pole] * context.num_envs, autoreset_mode=mode)
+
+    worker = RolloutWorker(make_env, RandomPolicy(), rollout_batch_size=3, rollout_fragment_length=40)
+    batches = [worker.sample() for _ in range(3)]
+    assert [batch.count for batch in batches] == [120] * 3
+    assert_episodes_continue(batches)
+    for batch in [*batches, *worker.generate_rollouts()]:
+        assert (batch["rewards"] == 1).all()  # a restart, which earns 0, is never a row
+        assert np.abs(batch["obs"][batch["t"] == 0]).max() <= 0.05
+        assert (np.abs(batch["new_obs"][batch["terminateds"], 2]) > 0.2).all()
+
+
+def test_env_config_and_validate_env():
+    seen = []
+    RolloutWorker(
+        lambda config: gymnasium.make(config["id"]),
+        RandomPolicy(),
+        rollout_batch_size=2,
+        env_config={"id": "CartPole-v1"},
+        validate_env=lambda env, context: seen.append((env.spec.id, context.num_envs, context.vector_index)),
+    )
+    assert seen == [("CartPole-v1", 2, 0), ("CartPole-v1", 2, 1)]
+
+
+def test_callbacks_run_at_every_level():
+    events = []
+
+    class Log(Callbacks):
+        def on_episode_start(self, *, episode, **_):
+            episode.user_data["positions"] = [episode.last_raw_obs_for()["achieved_goal"][0]]
+
+        def on_episode_step(self, *, episode, **_):
+            episode.user_data["positions"].append(episode.last_raw_obs_for()["achieved_goal"][0])
+
+        def on_episode_end(self, *, worker, base_env, policies, episode, env_index):
+            assert (base_env, policies, env_index) == (worker.env, {"default_policy": worker.policy}, episode.env_id)
+            events.append((worker.h_level, episode.user_data["positions"]))
+            episode.custom_metrics["length"] = episode.length
+
+    env = plane(size=1, start=[0], goal=[3], terminates=True)
+    worker = RolloutWorker(env, three_straight_levels(), callbacks=Log)
+    worker.generate_rollouts()
+    assert events == [(2, [0, 1, 2]), (2, [2, 3]), (1, [0, 2, 3]), (0, [0, 3])]
+    assert worker.logs()["train_2/custom/length"] == 1.5
+
+
+def test_callbacks_as_functions_and_exploration_hears_of_starts():
+    starts, ends = [], []
+
+    class Listening(Exploration):
+        def on_episode_start(self, policy, episode):
+            starts.append(episode.episode_id)
+
+    policy = RandomPolicy(exploration=Listening())
+    RolloutWorker(cart_pole, policy, callbacks={"on_episode_end": ends.append}).generate_rollouts(3)
+    assert starts == [info["episode"].episode_id for info in ends] == [0, 1, 2]
+    assert set(ends[0]) == {"env", "policy", "episode"}
+    with pytest.raises(UserError, match="Did you mean 'on_episode_end'"):
+        RolloutWorker(cart_pole, policy, callbacks={"on_episode_ended": print})

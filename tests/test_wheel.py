@@ -1,0 +1,32 @@
+"""The built wheel works outside the checkout."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+
+
+def test_the_wheel_trains_the_maze_quietly(tmp_path):
+    source, site = tmp_path / "source", tmp_path / "site"
+    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "runs", "build", "*.egg-info", "__pycache__"))
+    pip = [sys.executable, "-m", "pip", "--quiet"]
+    subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, source], check=True)
+    subprocess.run([*pip, "install", "--no-deps", "--target", site, *tmp_path.glob("*.whl")], check=True)
+
+    def shipped(folder):
+        return {path.relative_to(folder) for path in folder.rglob("*.*") if "__pycache__" not in path.parts}
+
+    presets = {"configs" / path for path in shipped(source / "configs")}
+    assert shipped(site / "hrl_rollout") == shipped(source / "hrl_rollout") | presets
+
+    shutil.rmtree(source)
+    installed = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}, "capture_output": True, "text": True}
+    where = subprocess.run([sys.executable, "-c", "import hrl_rollout; print(hrl_rollout.__file__)"], **installed)
+    assert where.stdout.startswith(str(site))
+    short = "total_steps=800 rollout_batch_size=1 evaluation.episodes=1".split()
+    run = subprocess.run([site / "bin/hrl-rollout", "train", "point-maze-large", *short], **installed)
+    assert (run.returncode, run.stderr) == (0, "")
+    assert (tmp_path / "runs/point-maze-large/checkpoints/best.npz").exists()
