@@ -2,14 +2,13 @@
 
 import os
 import shlex
-import signal
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hrl_rollout.cli.train import Overrides, _new_folder
+from hrl_rollout.cli.train import Overrides, catch_signals, new_folder
 from hrl_rollout.core.errors import UserError
 
 if TYPE_CHECKING:
@@ -42,9 +41,7 @@ def serve(
     from hrl_rollout.serving.server import listen, serving
     from hrl_rollout.serving.service import Service
 
-    signalled: list[int] = []
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda number, frame: signalled.append(number))
+    signalled = catch_signals()
     with listen(host, port, token) as listener:  # first, so that a taken port leaves no run folder behind
         if saved and not resume:
             with serving(Service.from_run(source, limits), listener, token) as url:
@@ -54,7 +51,7 @@ def serve(
 
         from hrl_rollout.serving.trainer import ServedTrainer
 
-        folder = Path(source) if resume else out or _new_folder(Path(source).stem)
+        folder = Path(source) if resume else out or new_folder(Path(source).stem)
         with (
             ServedTrainer(config, folder) if config else ServedTrainer.resume(folder, overrides or []) as trainer,
             serving(Service(trainer.rounds.actor, trainer.rounds.inbox, limits), listener, token) as url,

@@ -33,11 +33,11 @@ def train(
     """Train an agent from a preset or a YAML file."""
     from hrl_rollout.training.config_file import load_config
 
-    signalled = _catch_signals()
+    signalled = catch_signals()
     communicator = world()
     overrides = [*(overrides or []), *([] if seed is None else [f"seed={seed}"])]
     config = load_config(source, overrides)
-    folder = Path(communicator.gather(str(out or _new_folder(Path(source).stem)))[0])
+    folder = Path(communicator.gather(str(out or new_folder(Path(source).stem)))[0])
     _be_on(ranks, ["train", f"--out={folder}", "--", source, *overrides], signalled)
 
     def start() -> "Trainer":
@@ -52,7 +52,7 @@ def resume(folder: RunFolder, overrides: Overrides = None, ranks: Ranks = None) 
     """Continue a run from its last checkpoint."""
     from hrl_rollout.training.run_folder import RunFolder
 
-    signalled = _catch_signals()
+    signalled = catch_signals()
     communicator = world()
     before = RunFolder(folder).meta().get("ranks", 1)
     _be_on(ranks, ["resume", "--", str(folder), *(overrides or [])], signalled)
@@ -68,7 +68,7 @@ def resume(folder: RunFolder, overrides: Overrides = None, ranks: Ranks = None) 
     _run(start, folder, signalled)
 
 
-def _catch_signals() -> list[int]:
+def catch_signals() -> list[int]:
     """A list that the signals to stop are added to as they come."""
     signalled: list[int] = []
     for number in STOP_SIGNALS:
@@ -87,7 +87,7 @@ def _be_on(ranks: int | None, arguments: list[str], signalled: list[int]) -> Non
     launch(ranks, arguments)
 
 
-def _new_folder(name: str) -> Path:
+def new_folder(name: str) -> Path:
     candidates = (Path("runs") / (name if number == 1 else f"{name}-{number}") for number in itertools.count(1))
     return next(path for path in candidates if not path.exists())
 
