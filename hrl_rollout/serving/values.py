@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from hrl_rollout.core.task import ActionSpace, Task, flat_size
+from hrl_rollout.core.task import GOAL_KEYS, ActionSpace, Task, flat_size
 from hrl_rollout.core.types import Array
-from hrl_rollout.core.task import GOAL_KEYS
 from hrl_rollout.serving.protocol import MAX_MAGNITUDE, Refusal
 
 
