@@ -1,0 +1,151 @@
+"""Everything that is checked on healthy ranks, in one launch: `mpiexec -n 4 python on_four_ranks.py`.
+
+Each rank writes what it saw to `rank-N.npz`, for `test_ranks.py` to judge.
+"""
+
+import time
+from pathlib import Path
+
+import numpy as np
+from mpi4py import MPI
+from threadpoolctl import threadpool_info
+
+from hrl_rollout import Trainer, Transitions, check_train_results
+from hrl_rollout.core.communicator import Alone
+from hrl_rollout.core.errors import UserError
+from hrl_rollout.core.packing import pack, unpack
+from hrl_rollout.distributed.mpi import MpiCommunicator
+from hrl_rollout.distributed.world import world
+from hrl_rollout.training.trainer import Stopped
+from tiny_runs import finish, tiny
+
+everyone = world()
+rank = everyone.rank
+pair = MpiCommunicator(MPI.COMM_WORLD.Split(rank // 2))
+in_first_pair = rank < 2
+seen = {}
+
+
+def describe(trainer):
+    """Train to the end, and note what this rank holds."""
+    own_steps, collect = [], trainer.rounds.collect
+
+    def counted(probe):
+        rollouts = collect(probe)
+        own_steps.append(int(rollouts[0]["steps"].sum()))
+        return rollouts
+
+    trainer.rounds.collect = counted
+    initial = pack(trainer.worker.get_weights())
+    with trainer:
+        while not trainer.done:
+            result = check_train_results(trainer.train())
+    state = trainer.rounds.get_state()
+    return {
+        "own_steps": own_steps,
+        "env_steps": trainer.rounds.env_steps,
+        "agent_steps": trainer.rounds.agent_steps,
+        "changed": pack(trainer.worker.get_weights()) != initial,
+        "policies": trainer.worker.get_weights(),
+        "pooled": [state["curriculum"], state["noise"], state["histories"]],
+        "metrics": {n: v for n, v in result["metrics"].items() if n != "wall_s" and not n.startswith("time/")},
+        "rows_trained": [student.rows_trained for student in trainer.rounds.students],
+        "has_learner": any(student.learner for student in trainer.rounds.students),
+    }
+
+
+def averaged_gradients(trainer, communicator):
+    """Adam's running mean of the gradients after two updates: on shares of a batch, and on all of it."""
+    student, rng = trainer.rounds.students[0], np.random.default_rng(0)
+    start = pack(student.get_state())
+    whole = student.replay.sample(2, 4 * communicator.size, rng)
+    share = Transitions(*(column[:, 4 * communicator.rank :][:, :4] for column in whole))
+    learner, results = student.learner, []
+    for group, rows in [(communicator, share), (Alone(), whole)][: 1 if rank else 2]:
+        student.set_state(unpack(start))
+        # Another learner would compile everything again.
+        learner.context = learner.descent._context = learner.context._replace(communicator=group)
+        learner.update(rows, rng)
+        results.append(
+            {"mean": learner.descent.get_state()["mean"], "policy": unpack(pack(student.policy.get_state()))}
+        )
+    return results
+
+
+def roles(agent, replay_ranks):
+    overrides = {"distributed": {"mode": "roles", "replay_ranks": replay_ranks}, "total_steps": 480}
+    level = len(tiny(agent).levels) - 1
+    trainer = Trainer(tiny(agent, overrides | {f"levels.{level}.replay.capacity": 10_000}), f"roles-{agent}")
+    sent, send, student = [], everyone.mailbox.send, trainer.rounds.students[level]
+    debts = []
+
+    def spy(ranks, kind, body=None):
+        ranks = list(ranks)
+        rows = kind == "stored" and any(level["batches"] for level in body["levels"])
+        sent.extend([to, kind, sorted(body) if kind == "steps" else rows] for to in ranks)
+        send(ranks, kind, body)
+
+    everyone.mailbox.send = spy
+    trainer.on_round = lambda: debts.append(student.owed)
+    report = describe(trainer) | {"sent": sent, "debts": debts, "stored": stored(trainer)}
+    del everyone.mailbox.send
+
+    report["resumed"] = []
+    for changes in ({}, {"distributed.replay_ranks": 3 - replay_ranks}):
+        trainer = Trainer.resume(f"roles-{agent}", changes | {"total_steps": 640})
+        report["resumed"].append(stored(trainer))
+        trainer.close()
+        everyone.gather(None)
+    trainer = Trainer.resume(f"roles-{agent}")
+    trainer.on_round = lambda: rank == 3 and trainer.request_stop()
+    trainer.train()
+    try:
+        trainer.train()
+    except Stopped:
+        report["stopped_at"] = trainer.rounds.env_steps
+    trainer.close()
+    report["ended_at"] = finish(Trainer.resume(f"roles-{agent}")).rounds.env_steps
+    return report
+
+
+def stored(trainer):
+    """A fingerprint of each row in this rank's part of the lowest level's replay."""
+    buffer = getattr(trainer.rounds.students[-1].replay, "buffer", None)
+    return buffer.since(0)["new_obs"][:, 0].tolist() if buffer else []
+
+
+seen["gather"] = everyone.gather({"rank": rank, "rows": np.arange(100_000 * rank)} if rank else None)[:2]
+seen["mean"] = everyone.mean(np.float32([rank, 1]))
+began = time.process_time()
+time.sleep(1.0 if rank == 0 else 0)
+everyone.gather(None)
+seen["cpu_s_waiting"] = time.process_time() - began
+
+for number, mode in enumerate(["weights", "gradients", "levels", "pipeline"]):
+    config = tiny("hierarchy", [f"distributed.mode={mode}", "total_steps=240", "threads=64"])
+    seen[f"{mode}/4"] = describe(Trainer(config, f"{mode}-4"))
+    if in_first_pair == (number < 2):
+        seen[f"{mode}/2"] = describe(Trainer(config, f"{mode}-2", communicator=pair))
+        short = config.model_copy(update={"total_steps": 160})
+        finish(Trainer(short, f"{mode}-resumed", communicator=pair))
+        finish(Trainer.resume(f"{mode}-resumed", ["total_steps=240"], communicator=pair))
+seen["threads"] = max(pool["num_threads"] for pool in threadpool_info())
+
+everyone.gather(None)
+seen["more_ranks"] = describe(Trainer.resume("weights-resumed", ["total_steps=400"]))
+seen["roles/flat"], seen["roles/hierarchy"] = roles("flat", 2), roles("hierarchy", 1)
+try:
+    Trainer(tiny("flat", ["distributed.mode=roles"]), communicator=pair)
+except UserError as error:
+    seen["roles/2"] = str(error)
+
+ddpg = ["levels.0.learner.name=ddpg", "total_steps=160", "evaluation.episodes=0"]
+trainer = Trainer(tiny("flat", [*ddpg, "distributed.mode=gradients"]))
+seen["ddpg/gradients/4"] = describe(trainer)
+seen["averaged/4"] = averaged_gradients(trainer, everyone)
+if in_first_pair:
+    seen["averaged/2"] = averaged_gradients(trainer, pair)
+else:
+    seen["ddpg/weights/2"] = describe(Trainer(tiny("flat", ddpg), communicator=pair))
+
+Path(f"rank-{rank}.npz").write_bytes(pack(seen))

@@ -1,0 +1,58 @@
+"""What can be checked about ranks without starting any."""
+
+import os
+import socket
+from pathlib import Path
+
+import pytest
+
+from hrl_rollout.core.errors import UserError
+from hrl_rollout.distributed import launcher
+from hrl_rollout.distributed.world import cores_per_rank
+from processes import forked
+from tiny_runs import tiny_file
+
+
+@pytest.mark.parametrize(
+    ("variables", "expected"),
+    [
+        ({"PMI_SIZE": "4", "PMI_RANK": "3"}, (4, 3)),
+        ({"OMPI_COMM_WORLD_SIZE": "2", "OMPI_COMM_WORLD_RANK": "1"}, (2, 1)),
+        ({"SLURM_STEP_NUM_TASKS": "8", "SLURM_PROCID": "5"}, (8, 5)),
+        ({"SLURM_STEP_NUM_TASKS": "2", "SLURM_PROCID": "1", "PMI_SIZE": "64", "PMI_RANK": "40"}, (64, 40)),
+        ({"SLURM_NTASKS": "8", "SLURM_PROCID": "0"}, None),  # a batch script's own shell
+    ],
+)
+def test_a_launcher_is_known_by_its_variables(monkeypatch, variables: dict[str, str], expected) -> None:
+    monkeypatch.setattr(os, "environ", variables)
+    assert launcher.launched() == expected
+
+
+def test_no_mpiexec_names_the_extra(monkeypatch) -> None:
+    monkeypatch.setattr(launcher.shutil, "which", lambda *_, **__: None)
+    with pytest.raises(UserError, match=r"no mpiexec.*pip install '.\[mpi\]'"):
+        launcher.launch(2, [])
+
+
+def test_one_process_needs_no_mpi_library(tmp_path: Path) -> None:
+    arguments = ["train", tiny_file(tmp_path), "total_steps=10", "distributed.mode=roles", "--ranks", "1"]
+    status, output = forked(arguments, tmp_path, MPI4PY_LIBMPI="missing/libmpi.so")
+    assert status == 0, output
+
+
+@pytest.mark.parametrize(
+    ("others", "expected"),
+    [
+        ([(True, range(8))], 4),
+        ([(True, range(8))] * 15, 1),
+        ([(False, range(8))] * 15, 8),  # on other nodes
+        ([(True, range(8, 16))], 8),  # bound to cores of their own
+    ],
+)
+def test_threads_are_shared_only_with_ranks_on_the_same_cores(monkeypatch, others: list, expected: int) -> None:
+    class Peers:
+        def gather(self, own):
+            return [own, *([socket.gethostname() if near else "elsewhere", list(cores)] for near, cores in others)]
+
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(8)), raising=False)
+    assert cores_per_rank(Peers()) == expected
