@@ -43,7 +43,14 @@ class Picture:
             handles = [Line2D([], [], linestyle="", marker="o", color=colour(h), label=goal_label(h)) for h in levels]
         if handles:
             columns = int(sum(widths) // 1.6)
-            figure.legend(handles=handles, loc="outside lower center", ncols=columns, frameon=False, fontsize="small")
+            figure.legend(
+                handles=handles,
+                loc="outside lower center",
+                ncols=columns,
+                frameon=False,
+                fontsize="small",
+                markerscale=0.7,
+            )
         self._limits: list[tuple[float, ...]] = []
 
     def frame(self, number: int, moments: Sequence[Moment]) -> Array:

@@ -1,5 +1,6 @@
 """A saved run's episodes, step by step, with what each level was after."""
 
+import gc
 import logging
 from collections.abc import Iterator
 from pathlib import Path
@@ -117,6 +118,8 @@ class Playback:
 
     def close(self) -> None:
         self.env.close()
+        del self.env
+        gc.collect()  # Gymnasium's viewer prints a traceback if it lives until Python exits
 
     def _in_task_space(self, state: Array, goals: list[Array]) -> Array:
         wished = np.tile(state, (len(goals), 1))

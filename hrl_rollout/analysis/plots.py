@@ -149,4 +149,5 @@ def _look(index: int) -> dict[str, Any]:
 def _saved(figure: Figure, kind: str, date_key: str) -> bytes:
     content = io.BytesIO()
     figure.savefig(content, format=kind, metadata={date_key: None})
+    figure.set_layout_engine("none")  # laying out takes half the time, and holds for the next format
     return content.getvalue()

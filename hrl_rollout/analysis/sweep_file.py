@@ -73,7 +73,7 @@ def plan(path: Path) -> list[Job]:
     data = read_yaml(path)
     try:
         sweep = SweepFile.parse(data)
-        groups = [job for case in [*sweep.cases] or [None] for job in _groups(sweep, case, path.parent)]
+        groups = [job for case in sweep.cases or (None,) for job in _groups(sweep, case, path.parent)]
     except UserError as error:
         raise UserError(f"{path}: {error}") from None
     folders: dict[str, Job] = {}
