@@ -76,8 +76,9 @@ def _main(arguments: list[str], cwd: Path, die_at: int, variables: dict[str, str
     sys.stdout = sys.stderr = open("output", "w", buffering=1)  # noqa: SIM115
     sys.argv = ["hrl-rollout", *arguments]
 
-    from hrl_rollout.cli.main import main
     from tiny_runs import die_at_change
+
+    from hrl_rollout.cli.main import main
 
     if die_at:
         die_at_change("run/", die_at)

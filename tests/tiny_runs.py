@@ -137,7 +137,11 @@ class Faults(Callbacks):
         Path("fault").touch()
         if what == "raise":
             raise ZeroDivisionError("the simulator broke")
-        if what == "fill":
+        if what == "insist":
+            for _ in range(2):
+                os.kill(os.getpid(), signal.SIGINT)
+                select.select([], [], [], 1.1)
+        elif what == "fill":
             resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000))
         else:
             os.kill(os.getpid(), getattr(signal, what))

@@ -3,6 +3,7 @@
 import itertools
 import shlex
 import signal
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from hrl_rollout.core.errors import UserError
-from hrl_rollout.distributed.launcher import launch
+from hrl_rollout.distributed.launcher import launch, launched
 from hrl_rollout.distributed.world import world
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ Overrides = Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE]...",
 RunFolder = Annotated[Path, typer.Argument(metavar="DIR", help="The folder of a run.")]
 Ranks = Annotated[int | None, typer.Option(min=1, metavar="N", help="Train on this many MPI ranks, through mpiexec.")]
 
+_SAME_PRESS_NS = 10**9  # wrappers such as `timeout` deliver one Ctrl-C twice
 STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGUSR1") if hasattr(signal, name)]
 
 
@@ -50,11 +52,11 @@ def train(
 
 def resume(folder: RunFolder, overrides: Overrides = None, ranks: Ranks = None) -> None:
     """Continue a run from its last checkpoint."""
-    from hrl_rollout.training.run_folder import RunFolder
+    from hrl_rollout.training import run_folder
 
     signalled = catch_signals()
     communicator = world()
-    before = RunFolder(folder).meta().get("ranks", 1)
+    before = run_folder.RunFolder(folder).meta().get("ranks", 1)
     _be_on(ranks, ["resume", "--", str(folder), *(overrides or [])], signalled)
 
     def start() -> "Trainer":
@@ -69,10 +71,16 @@ def resume(folder: RunFolder, overrides: Overrides = None, ranks: Ranks = None) 
 
 
 def catch_signals() -> list[int]:
-    """A list that the signals to stop are added to as they come."""
+    """A list that gains the time of each signal to stop."""
     signalled: list[int] = []
+
+    def note(number: int, frame: object) -> None:
+        signalled.append(time.monotonic_ns())
+        if number == signal.SIGINT and signalled[-1] - signalled[0] > _SAME_PRESS_NS and not launched():
+            raise KeyboardInterrupt  # the way out of a simulator that hangs; mpiexec has its own
+
     for number in STOP_SIGNALS:
-        signal.signal(number, lambda number, frame: signalled.append(number))
+        signal.signal(number, note)
     return signalled
 
 

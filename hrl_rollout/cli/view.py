@@ -10,6 +10,7 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, Ti
 from rich.table import Table
 from rich.text import Text
 
+from hrl_rollout.distributed.launcher import launched
 from hrl_rollout.training.config import Config
 
 _COLUMNS = (
@@ -28,7 +29,8 @@ class View:
     def __init__(self, config: Config, env_steps: int, quiet: bool = False) -> None:
         self._quiet = quiet
         self._policies = [level.policy for level in config.levels] or ["all agents"]
-        self._console = Console()
+        # Open MPI gives its ranks a terminal even when their output goes to a log.
+        self._console = Console(force_terminal=False if launched() else None)
         self._metrics: dict[str, float] = {}
         self._progress = Progress(
             BarColumn(bar_width=20),

@@ -1,8 +1,9 @@
-"""The communicator of MPI ranks. Importing this module starts MPI.
+"""The communicator of MPI ranks. Importing this module loads the MPI library.
 
 Only mpi4py's upper-case methods are used, because the lower-case ones pickle.
 """
 
+import os
 from typing import Any
 
 import numpy as np
@@ -17,8 +18,18 @@ from hrl_rollout.distributed.waiting import wait_until
 _LEAVING = -1
 
 
+def would_refuse_launcher() -> bool:
+    """An MPICH built without PMIx, as the wheel is, crashes under a launcher that offers only that, as Open MPI's."""
+    if "PMIX_RANK" not in os.environ or {"PMI_FD", "PMI_PORT"} & os.environ.keys() or MPI.Is_initialized():
+        return False
+    build = MPI.Get_library_version().lower()
+    return "mpich configure" in build and "pmix" not in build
+
+
 class MpiCommunicator:
     def __init__(self, comm: MPI.Intracomm = MPI.COMM_WORLD) -> None:
+        if not MPI.Is_initialized():
+            MPI.Init_thread()
         self._comm = comm.Dup()  # so that a user's own messages never meet these
         self.rank = self._comm.Get_rank()
         self.size = self._comm.Get_size()

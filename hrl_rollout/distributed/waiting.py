@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Callable
 
-_EAGER_S = 0.002  # most waits are shorter, and a sleep would lengthen them
+_EAGER_S = 0.0005  # most waits are shorter, and a sleep would lengthen them
 _LONGEST_NAP_S = 0.005
 
 

@@ -69,17 +69,21 @@ def fail(message: str, status: int) -> NoReturn:
 
 
 def _join(launch: Launch) -> MpiCommunicator:
+    import mpi4py
+
+    if "mpi4py.MPI" not in sys.modules:  # look at the library before starting it
+        mpi4py.rc(initialize=False, finalize=True)
     try:
-        from hrl_rollout.distributed.mpi import MpiCommunicator
+        from hrl_rollout.distributed import mpi
     except (ImportError, RuntimeError):
         cause = "mpi4py cannot load an MPI library. Unless you load a cluster's own, training on several ranks"
         raise missing_extra(cause, "mpi") from None
-    communicator = MpiCommunicator()
-    if communicator.size != launch.size:
+    communicator = None if mpi.would_refuse_launcher() else mpi.MpiCommunicator()
+    if communicator is None or communicator.size != launch.size:
         raise UserError(
-            f"The launcher started {launch.size} processes, but MPI sees {communicator.size}: the launcher belongs to "
-            f"another MPI than the library that mpi4py loads. Use `--ranks {launch.size}` or that library's own "
-            "mpiexec, or give srun its `--mpi` option."
+            f"The launcher started {launch.size} processes, but MPI cannot join them: the launcher belongs to another "
+            f"MPI than the library that mpi4py loads. Use `--ranks {launch.size}` or that library's own mpiexec, or "
+            "give srun its `--mpi` option."
         )
     return communicator
 

@@ -27,7 +27,8 @@ class Storage:
 
     @staticmethod
     def config_to_resume(path: Path, overrides: Overrides) -> Config:
-        saved, config = RunFolder(path).config(), RunFolder(path).config(overrides)
+        saved = RunFolder(path).config()
+        config = RunFolder(path).config(overrides) if overrides else saved
         for key in Config.model_fields:
             if key not in CHANGEABLE and getattr(saved, key) != getattr(config, key):
                 raise UserError(
@@ -39,10 +40,10 @@ class Storage:
     @contextmanager
     def opening(self, config: Config, resuming: bool) -> Iterator[State | None]:
         """Claim the folder and yield its last checkpoint. A new run that cannot start leaves nothing behind."""
-        if self._writes:
-            self._folder.lock() if resuming else self._folder.create(config, self._communicator.size)
+        size = self._communicator.size
+        self._on_rank_0(self._folder.lock if resuming else lambda: self._folder.create(config, size))
         try:
-            yield self._communicator.gather(self._checkpoints.latest() if resuming and self._writes else None)[0]
+            yield self._on_rank_0(self._checkpoints.latest) if resuming else None
         except Exception:
             if self._writes:
                 self._folder.unlock() if resuming else self._folder.undo_create()
@@ -75,6 +76,19 @@ class Storage:
 
     def close(self) -> None:
         self._folder.unlock()
+
+    def _on_rank_0(self, work: Callable[[], State | None]) -> State | None:
+        """Every rank gets the result, or the refusal, so that a script that catches it stays in step."""
+        result = refusal = None
+        try:
+            result = work() if self._writes else None
+        except UserError as error:
+            refusal = str(error)
+        shared: State | None
+        shared, refusal = self._communicator.gather([result, refusal])[0]
+        if refusal:
+            raise UserError(refusal)
+        return shared
 
 
 def _first_columns(config: Config) -> list[str]:

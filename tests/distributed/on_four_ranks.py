@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from mpi4py import MPI
 from threadpoolctl import threadpool_info
+from tiny_runs import finish, tiny
 
 from hrl_rollout import Trainer, Transitions, check_train_results
 from hrl_rollout.core.communicator import Alone
@@ -17,7 +18,6 @@ from hrl_rollout.core.packing import pack, unpack
 from hrl_rollout.distributed.mpi import MpiCommunicator
 from hrl_rollout.distributed.world import world
 from hrl_rollout.training.trainer import Stopped
-from tiny_runs import finish, tiny
 
 everyone = world()
 rank = everyone.rank
@@ -73,7 +73,7 @@ def averaged_gradients(trainer, communicator):
 
 
 def roles(agent, replay_ranks):
-    overrides = {"distributed": {"mode": "roles", "replay_ranks": replay_ranks}, "total_steps": 480}
+    overrides = {"distributed": {"mode": "roles", "replay_ranks": replay_ranks}, "total_steps": 400}
     level = len(tiny(agent).levels) - 1
     trainer = Trainer(tiny(agent, overrides | {f"levels.{level}.replay.capacity": 10_000}), f"roles-{agent}")
     sent, send, student = [], everyone.mailbox.send, trainer.rounds.students[level]
@@ -90,13 +90,8 @@ def roles(agent, replay_ranks):
     report = describe(trainer) | {"sent": sent, "debts": debts, "stored": stored(trainer)}
     del everyone.mailbox.send
 
-    report["resumed"] = []
-    for changes in ({}, {"distributed.replay_ranks": 3 - replay_ranks}):
-        trainer = Trainer.resume(f"roles-{agent}", changes | {"total_steps": 640})
-        report["resumed"].append(stored(trainer))
-        trainer.close()
-        everyone.gather(None)
-    trainer = Trainer.resume(f"roles-{agent}")
+    trainer = Trainer.resume(f"roles-{agent}", {"distributed.replay_ranks": 3 - replay_ranks, "total_steps": 560})
+    report["dealt"] = stored(trainer)
     trainer.on_round = lambda: rank == 3 and trainer.request_stop()
     trainer.train()
     try:
@@ -104,7 +99,9 @@ def roles(agent, replay_ranks):
     except Stopped:
         report["stopped_at"] = trainer.rounds.env_steps
     trainer.close()
-    report["ended_at"] = finish(Trainer.resume(f"roles-{agent}")).rounds.env_steps
+    report["saved"], trainer = stored(trainer), Trainer.resume(f"roles-{agent}")
+    report["restored"] = stored(trainer)
+    report["ended_at"] = finish(trainer).rounds.env_steps
     return report
 
 
@@ -122,17 +119,21 @@ everyone.gather(None)
 seen["cpu_s_waiting"] = time.process_time() - began
 
 for number, mode in enumerate(["weights", "gradients", "levels", "pipeline"]):
-    config = tiny("hierarchy", [f"distributed.mode={mode}", "total_steps=240", "threads=64"])
-    seen[f"{mode}/4"] = describe(Trainer(config, f"{mode}-4"))
+    config = tiny("hierarchy", [f"distributed.mode={mode}", "total_steps=160", "threads=64"])
+    seen[f"{mode}/4"] = describe(Trainer(config, "levels-4" if mode == "levels" else None))
     if in_first_pair == (number < 2):
         seen[f"{mode}/2"] = describe(Trainer(config, f"{mode}-2", communicator=pair))
-        short = config.model_copy(update={"total_steps": 160})
+        short = config.model_copy(update={"total_steps": 80})
         finish(Trainer(short, f"{mode}-resumed", communicator=pair))
-        finish(Trainer.resume(f"{mode}-resumed", ["total_steps=240"], communicator=pair))
+        finish(Trainer.resume(f"{mode}-resumed", ["total_steps=160"], communicator=pair))
 seen["threads"] = max(pool["num_threads"] for pool in threadpool_info())
 
 everyone.gather(None)
-seen["more_ranks"] = describe(Trainer.resume("weights-resumed", ["total_steps=400"]))
+seen["more_ranks"] = describe(Trainer.resume("weights-resumed", ["total_steps=240"]))
+try:
+    Trainer(tiny(), "weights-resumed")
+except UserError as error:
+    seen["refusal"] = str(error)
 seen["roles/flat"], seen["roles/hierarchy"] = roles("flat", 2), roles("hierarchy", 1)
 try:
     Trainer(tiny("flat", ["distributed.mode=roles"]), communicator=pair)

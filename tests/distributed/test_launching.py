@@ -1,16 +1,17 @@
 """What can be checked about ranks without starting any."""
 
 import os
+import signal
 import socket
 from pathlib import Path
 
 import pytest
+from processes import forked, outcome, run, started, wait_for
+from tiny_runs import tiny_file
 
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.distributed import launcher
 from hrl_rollout.distributed.world import cores_per_rank
-from processes import forked
-from tiny_runs import tiny_file
 
 
 @pytest.mark.parametrize(
@@ -56,3 +57,26 @@ def test_threads_are_shared_only_with_ranks_on_the_same_cores(monkeypatch, other
 
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(8)), raising=False)
     assert cores_per_rank(Peers()) == expected
+
+
+def test_the_slurm_script_trains_then_requeues_at_the_limit_then_resumes(tmp_path: Path) -> None:
+    stand_ins = {
+        "srun": 'trap "echo saved >> calls; exit 0" USR1; echo "$@" >> calls\n'
+        "[ -d run ] && exit 2; for _ in $(seq 600); do sleep 0.1; done",
+        "scontrol": 'echo "$@" >> calls',
+    }
+    for name, text in stand_ins.items():
+        (tmp_path / name).write_text(f"#!/bin/bash\n{text}\n")
+        (tmp_path / name).chmod(0o755)
+    command = ["bash", Path(__file__).parents[2] / "experiments/slurm.sh", "run", "her", "seed=1"]
+    variables = {"PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}", "SLURM_JOB_ID": "7"}
+
+    with started(command, tmp_path, **variables) as job:
+        wait_for((tmp_path / "calls").exists)
+        job.send_signal(signal.SIGUSR1)
+        assert outcome(job) == (0, "")
+    (tmp_path / "run").mkdir()
+    (tmp_path / "run/config.yaml").touch()
+    assert run(command, tmp_path, **variables) == (2, "")
+    calls = (tmp_path / "calls").read_text().splitlines()
+    assert calls == ["hrl-rollout train her seed=1 --out run", "saved", "requeue 7", "hrl-rollout resume run"]

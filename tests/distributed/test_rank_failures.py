@@ -8,7 +8,6 @@ from pathlib import Path
 
 import psutil
 import pytest
-
 from processes import COMMAND, mpiexec, outcome, run, started, wait_for
 from tiny_runs import progress, tiny_file
 
@@ -111,10 +110,11 @@ def test_two_ranks_resume_a_hierarchy_exactly_after_signals_and_kills(tmp_path: 
         ([], ["total_step=1"], "Did you mean 'total_steps'?"),
         ([], ["--ranks", "3"], "--ranks asks for 3, but the launcher started 2."),
         # Without this channel to the launcher, each process is rank 0 of 1, as under another MPI's mpiexec.
-        (["env", "-u", "PMI_FD"], [], "The launcher started 2 processes, but MPI sees 1"),
+        (["env", "-u", "PMI_FD"], [], "the launcher belongs to another MPI"),
+        (["env", "-u", "PMI_FD", "PMIX_RANK=0"], [], "the launcher belongs to another MPI"),  # as under Open MPI's
         (["env", "MPI4PY_LIBMPI=missing/libmpi.so"], [], "pip install '.[mpi]'"),
     ],
-    ids=["config", "ranks", "wrong-mpiexec", "no-library"],
+    ids=["config", "ranks", "wrong-mpiexec", "pmix-mpiexec", "no-library"],
 )
 def test_a_mistake_is_told_once_with_status_2(tmp_path: Path, wrapper: list, arguments: list, message: str) -> None:
     status, output = run([*mpiexec(2), *wrapper, *TRAIN, "her", *arguments], tmp_path)

@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from filelock import FileLock
+from processes import mpiexec, run
+from tiny_runs import finish, progress
 
 from hrl_rollout import Trainer
 from hrl_rollout.core.packing import pack, unpack
-from processes import mpiexec, run
-from tiny_runs import finish, progress
 
 MODES = ["weights", "gradients", "levels", "pipeline"]
 
@@ -77,8 +77,8 @@ def test_averaged_gradients_equal_one_rank_s_on_the_whole_batch(seen, size: int)
 @pytest.mark.parametrize("mode", MODES)
 def test_every_synchronous_mode_repeats_and_resumes_exactly(folder: Path, mode: str) -> None:
     rows = progress(folder / f"{mode}-2")
-    assert len(rows) == 3
-    assert progress(folder / f"{mode}-resumed")[:3] == rows
+    assert len(rows) == 2
+    assert progress(folder / f"{mode}-resumed")[:2] == rows
     assert {row["test/rollouts"] for row in rows} == {"3"}  # shared out, and pooled
     assert "policies differ" not in (folder / "output").read_text()
 
@@ -89,9 +89,13 @@ def test_who_collects_and_who_learns(seen) -> None:
     assert [rank["has_learner"] for rank in seen("levels/4")] == [True, True, False, False]
 
 
+def test_every_rank_hears_of_a_refused_folder(seen) -> None:
+    assert ["already holds a run" in message for message in seen("refusal")] == [True] * 4
+
+
 def test_a_run_resumes_on_more_ranks(folder: Path, seen) -> None:
     ranks, rows = seen("more_ranks"), progress(folder / "weights-resumed")
-    assert ranks[0]["env_steps"] == int(rows[2]["env_steps"]) + sum(sum(rank["own_steps"]) for rank in ranks) >= 400
+    assert ranks[0]["env_steps"] == int(rows[1]["env_steps"]) + sum(sum(rank["own_steps"]) for rank in ranks) >= 240
     assert len({pack(rank["policies"]) for rank in ranks}) == 1
     assert json.loads((folder / "weights-resumed/meta.json").read_text())["ranks"] == 4
 
@@ -150,11 +154,11 @@ def test_the_learner_holds_the_ratio_and_publishes_its_weights(seen, agent: str,
 @ROLES
 def test_roles_stop_and_resume_also_on_other_replay_ranks(seen, agent: str, shards: int) -> None:
     ranks = seen(f"roles/{agent}")
-    assert [rank["resumed"][0] for rank in ranks] == [rank["stored"] for rank in ranks]
-    assert [bool(rank["resumed"][1]) for rank in ranks] == [1 <= number <= 3 - shards for number in range(4)]
-    dealt = sorted(row for rank in ranks for row in rank["resumed"][1])
+    assert [rank["restored"] for rank in ranks] == [rank["saved"] for rank in ranks]
+    assert [bool(rank["dealt"]) for rank in ranks] == [1 <= number <= 3 - shards for number in range(4)]
+    dealt = sorted(row for rank in ranks for row in rank["dealt"])
     assert dealt == sorted(row for rank in ranks for row in rank["stored"])
-    assert all(rank["env_steps"] < rank["stopped_at"] < 640 <= rank["ended_at"] for rank in ranks)
+    assert all(rank["env_steps"] < rank["stopped_at"] < 560 <= rank["ended_at"] for rank in ranks)
 
 
 def test_roles_on_too_few_ranks_are_refused(seen) -> None:

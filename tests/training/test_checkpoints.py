@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from tiny_runs import finish, progress, tiny
 
 from hrl_rollout import Trainer
 from hrl_rollout.core.errors import UserError
@@ -10,7 +11,6 @@ from hrl_rollout.core.packing import pack, unpack
 from hrl_rollout.replay.buffer import ReplayBuffer
 from hrl_rollout.training.checkpoints import Checkpoints
 from hrl_rollout.training.run_folder import FORMAT
-from tiny_runs import finish, progress, tiny
 
 
 def add_episodes(buffer: ReplayBuffer, episodes: int) -> None:

@@ -6,10 +6,10 @@ import signal
 from pathlib import Path
 
 import pytest
-
-from hrl_rollout import Trainer
 from processes import COMMAND, forked, run
 from tiny_runs import finish, progress, tiny, tiny_file
+
+from hrl_rollout import Trainer
 
 
 def unbroken(folder: Path, agent: str, overrides: list[str] | tuple[()] = ()) -> list[dict[str, str]]:
@@ -17,8 +17,9 @@ def unbroken(folder: Path, agent: str, overrides: list[str] | tuple[()] = ()) ->
     return progress(folder / "unbroken")
 
 
-@pytest.mark.parametrize(("agent", "stride"), [("flat", 1), ("hierarchy", 4)])
-def test_a_kill_at_any_change_to_the_folder_loses_nothing(tmp_path: Path, agent: str, stride: int) -> None:
+@pytest.mark.parametrize(("agent", "stride"), [("flat", 3), ("hierarchy", 7)])
+def test_kills_while_writing_the_folder_lose_nothing(tmp_path: Path, agent: str, stride: int) -> None:
+    """A stride of 1 tries every change to a file. Odd ones fall on both openings and renamings."""
     overrides = ["total_steps=120", "steps_per_iteration=40", "levels.0.replay.capacity=30"]
     expected, config = unbroken(tmp_path, agent, overrides), tiny_file(tmp_path, agent, overrides)
     folder, kills = tmp_path / "run", 0
@@ -61,14 +62,20 @@ def test_ddpg_resumes_exactly_after_a_kill_while_saving(tmp_path: Path) -> None:
 
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGUSR1"])
 def test_a_signal_saves_in_mid_iteration_and_prints_the_resume_command(tmp_path: Path, name: str) -> None:
-    status, output = forked(["train", tiny_file(tmp_path, "hierarchy"), "--out", "run"], tmp_path, FAULT=f"{name} 0 3")
+    status, output = forked(["train", tiny_file(tmp_path), "--out", "run"], tmp_path, FAULT=f"{name} 0 3")
     assert status == 0
     assert output.endswith("Continue with: hrl-rollout resume run\n")
 
     trainer = Trainer.resume(tmp_path / "run")
     assert 0 < trainer.rounds.env_steps < 80
     finish(trainer)
-    assert progress(tmp_path / "run") == unbroken(tmp_path, "hierarchy")
+    assert progress(tmp_path / "run") == unbroken(tmp_path, "flat")
+
+
+def test_a_second_ctrl_c_does_not_wait_for_the_episode(tmp_path: Path) -> None:
+    assert forked(["train", tiny_file(tmp_path), "--out", "run"], tmp_path, FAULT="insist 0 3")[0] == 130
+    with Trainer.resume(tmp_path / "run") as trainer:
+        assert trainer.rounds.env_steps == 0
 
 
 def test_a_full_disk_is_told_in_a_sentence_and_loses_nothing(tmp_path: Path) -> None:

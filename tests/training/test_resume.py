@@ -4,12 +4,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from tiny_runs import finish, progress, tiny
 
 from hrl_rollout import Trainer
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.packing import pack
 from hrl_rollout.training.loading import open_run
-from tiny_runs import finish, progress, tiny
 
 
 @pytest.mark.parametrize("agent", ["flat", "hierarchy"])
