@@ -1,0 +1,170 @@
+"""What MPI and checkpoints cost and gain. Run it on an idle machine with two cores or more.
+
+    python experiments/mpi_benchmark.py                                 # all parts, in under 6 minutes
+    python experiments/mpi_benchmark.py modes --seeds 3 --limit 180     # one part, more thoroughly
+
+modes        time to 95% on point-maze-large, for each synchronous mode on 2 ranks
+throughput   FetchPush steps per second: one core against 2 ranks, at the same updates per step
+messages     the sizes and CPU times behind the estimate in docs/mpi.md
+checkpoints  the share of wall time that saving takes, with a million rows in replay
+"""
+
+import argparse
+import csv
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hrl_rollout import Trainer, load_config
+from hrl_rollout.core.batch import from_state, simulator_steps, to_state
+from hrl_rollout.core.packing import pack, unpack
+
+MODES = ["weights", "gradients", "levels", "pipeline"]
+UNTESTED = ["evaluation.episodes=0", "stop_at_success=null"]
+
+
+def train(preset: str, overrides: list[str], ranks: int, limit_s: float) -> list[dict[str, float]]:
+    """The rows of `progress.csv`. A single process is held to one core, where the system can do that."""
+
+    def pin() -> None:
+        if ranks == 1 and hasattr(os, "sched_setaffinity"):
+            os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+
+    with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, "-m", "hrl_rollout", "train", preset, *overrides, f"--ranks={ranks}"]
+        with subprocess.Popen([*command, f"--out={folder}"], stdout=subprocess.DEVNULL, preexec_fn=pin) as process:
+            try:
+                process.wait(limit_s)
+            except subprocess.TimeoutExpired:
+                process.terminate()
+        if process.returncode:
+            sys.exit(f"{' '.join(command)} failed.")
+        with Path(folder, "progress.csv").open() as file:
+            return [{name: float(value) for name, value in row.items() if value} for row in csv.DictReader(file)]
+
+
+def modes(options: argparse.Namespace) -> None:
+    print("| Mode | Seed | Test success | Steps | Seconds | Of which communicating |\n" + "| --- " * 6 + "|")
+    for mode in options.modes or MODES:
+        for seed in range(options.seeds):
+            overrides = [f"distributed.mode={mode}", f"seed={seed}", "stop_at_success=0.95", "total_steps=120000"]
+            if not (rows := train("point-maze-large", overrides, 2, options.limit)):
+                print(f"| {mode} | {seed} | no iteration within the limit | | | |")
+                continue
+            last, waited = rows[-1], sum(row["time/communicating"] for row in rows)
+            success = f"{last['test/success_rate']:.0%}" + ("" if last["test/success_rate"] >= 0.95 else ", unsolved")
+            print(f"| {mode} | {seed} | {success} | {last['env_steps']:,.0f} | {last['wall_s']:.0f} | {waited:.0f} |")
+
+
+def throughput(options: argparse.Namespace) -> None:
+    overrides = [*UNTESTED, f"total_steps={4 * options.steps}", f"steps_per_iteration={options.steps}"]
+    print("| Ranks | Mode | Steps per second | Against one core |\n" + "| --- " * 4 + "|")
+    rates, usual = [], load_config("fetch-push").distributed.mode
+    for ranks, mode in [(1, usual), *((2, mode) for mode in options.modes or [usual])]:
+        rows = train("fetch-push", [*overrides, f"distributed.mode={mode}"], ranks, options.limit)
+        if len(rows) < 2:
+            sys.exit("Two iterations did not fit in the limit. Raise --limit.")
+        first, last = rows[0], rows[-1]  # the first iteration loads and compiles
+        rates.append((last["env_steps"] - first["env_steps"]) / (last["wall_s"] - first["wall_s"]))
+        print(f"| {ranks} | {mode if ranks > 1 else ''} | {rates[-1]:,.0f} | {rates[-1] / rates[0]:.2f} |")
+
+
+def cpu_ms(work: Callable[[], Any], repeats: int = 3) -> float:
+    work()  # the first call may compile
+    began = time.process_time()
+    for _ in range(repeats):
+        work()
+    return 1000 * (time.process_time() - began) / repeats
+
+
+def sizes_and_times(preset: str) -> dict[str, float]:
+    with Trainer(load_config(preset, UNTESTED)) as trainer:
+        rounds, rng = trainer.rounds, np.random.default_rng(0)
+        rounds.run()
+        student, rollouts = rounds.students[-1], rounds.collect(probe=False)
+        settings, policy = student.settings, student.policy
+        batch = pack([to_state(rollout) for rollout in rollouts])
+        summaries = pack([to_state(rollout) | {"batches": {}} for rollout in rollouts])
+
+        def draw(rows: int = settings.batch_size) -> Any:
+            return student.replay.sample(settings.updates_per_call, rows, rng)
+
+        whole, small = draw(), draw(4)
+        drawn, gradient = pack(whole), sum(weights.nbytes for weights in policy.weights.values())
+        return {
+            "steps in a batch": (steps := simulator_steps(rollouts[0])),
+            "learner calls per batch": steps * settings.updates_per_step / settings.updates_per_call,
+            "batch, kB": len(batch) / 1e3,
+            "its summaries, kB": len(summaries) / 1e3,
+            "gradient, kB": gradient / 1e3,
+            "weights, targets and Adam, kB": 4 * gradient / 1e3,
+            "published policies, kB": len(pack(trainer.worker.get_weights())) / 1e3,
+            "rows for one call, kB": len(drawn) / 1e3,
+            "collecting a batch, ms": cpu_ms(lambda: rounds.collect(probe=False)),
+            "taking in a batch, ms": cpu_ms(lambda: rounds.absorb([*map(from_state, unpack(batch))], probe=False)),
+            "drawing and packing for a call, ms": cpu_ms(lambda: pack(draw())),
+            "unpacking that, ms": cpu_ms(lambda: unpack(drawn)),
+            "a call, ms": cpu_ms(lambda: student.learner.update(whole, rng)),
+            "a call on 4 rows an update, ms": cpu_ms(lambda: student.learner.update(small, rng)),
+        }
+
+
+def messages(options: argparse.Namespace) -> None:
+    fetch, maze = sizes_and_times("fetch-push"), sizes_and_times("point-maze-large")
+    print("| | fetch-push | point-maze-large |\n| --- | --- | --- |")
+    for name in fetch:
+        print(f"| {name} | {fetch[name]:,.1f} | {maze[name]:,.1f} |")
+
+
+def checkpoints(options: argparse.Namespace) -> None:
+    config = load_config("fetch-push", [*UNTESTED, f"steps_per_iteration={options.steps}"])
+    with tempfile.TemporaryDirectory(dir=".") as folder:  # on the disk that runs go to
+        with Trainer(config, folder) as trainer:
+            trainer.train()
+            buffer = trainer.rounds.students[0].replay.buffer
+            rows = buffer.since(0)
+            while buffer.end < options.rows:  # copies of one iteration's rows, saved as a long run would save them
+                buffer.add(rows)
+                trainer.save()
+            trainer.train()  # a row counts the save before it, and this one counts all those above
+            row = trainer.train()["metrics"]
+        seconds = sum(value for name, value in row.items() if name.startswith("time/"))
+        megabytes = sum(path.stat().st_size for path in Path(folder).rglob("*.npz")) / 1e6
+        began = time.perf_counter()
+        Trainer.resume(folder).close()
+        print(
+            f"With {len(buffer):,} rows in replay ({megabytes:.0f} MB on disk), saving takes "
+            f"{1000 * row['time/saving']:.0f} ms, {row['time/saving'] / seconds:.2%} of an iteration of "
+            f"{options.steps:,} steps. Resuming takes {time.perf_counter() - began:.1f} s."
+        )
+
+
+PARTS = {part.__name__: part for part in (modes, throughput, messages, checkpoints)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("parts", nargs="*", metavar="PART", help="by default all")
+    parser.add_argument("--modes", nargs="+", choices=MODES, help="by default all, and for throughput the preset's")
+    parser.add_argument("--seeds", type=int, default=1, help="runs per mode")
+    parser.add_argument("--limit", type=float, default=55, help="seconds after which a run is stopped")
+    parser.add_argument("--steps", type=int, default=4000, help="steps in an iteration of FetchPush")
+    parser.add_argument("--rows", type=int, default=1_000_000, help="rows in replay, for checkpoints")
+    options = parser.parse_args()
+    if unknown := set(options.parts) - set(PARTS):
+        parser.error(f"there is no part {', '.join(unknown)}; choose from {', '.join(PARTS)}")
+    sys.stdout.reconfigure(line_buffering=True)
+    for name in options.parts or PARTS:
+        print(f"\n## {name}\n")
+        PARTS[name](options)
+
+
+if __name__ == "__main__":
+    main()
