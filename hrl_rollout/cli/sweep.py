@@ -41,7 +41,7 @@ def sweep(
         signal.signal(number, lambda number, frame: runner.stop())
     at_once = at_once or (1 if communicator.size > 1 else max(1, cores // max(job.config.threads for job in jobs)))
     if communicator.rank == 0:
-        print(f"{len(jobs)} runs in {out}, {at_once * communicator.size} at a time.", flush=True)
+        print(f"Runs in {out}: {len(jobs)}, up to {at_once * communicator.size} at a time.", flush=True)
 
     own = {}
     for outcome in runner.run(jobs[communicator.rank :: communicator.size], at_once):
