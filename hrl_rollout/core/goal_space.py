@@ -27,6 +27,7 @@ class GoalSpace(Settings):
     dims: tuple[Index, ...] = ()
     """Where each goal dimension lies in the state, which is [observation, achieved_goal]."""
     low: tuple[Real, ...] = ()
+    """With `high`, the range that subgoals are drawn from."""
     high: tuple[Real, ...] = ()
     groups: tuple[GoalGroup, ...] = ()
 

@@ -14,6 +14,8 @@ from hrl_rollout.replay.buffer import ReplayBuffer
 from hrl_rollout.replay.hindsight import relabel
 from hrl_rollout.replay.settings import ReplaySettings
 
+_STIRRED = 0.1  # tolerances that one step must move the achieved goal to earn the motion bonus
+
 
 class Rules(NamedTuple):
     """How a level's rows are scored."""
@@ -47,9 +49,7 @@ class Replay:
         """Store whole episodes."""
         starts = np.flatnonzero(batch["t"] == 0)
         lengths = np.diff(starts, append=batch.rows)
-        space = self.rules.space
-        origin = space.project(batch["obs"][starts]).repeat(lengths, axis=0)
-        moved = np.logical_or.reduceat(~space.met(space.project(batch["new_obs"]), origin), starts)
+        moved = np.logical_or.reduceat(self._moved(batch["obs"][starts].repeat(lengths, 0), batch["new_obs"]), starts)
         kept = (
             "obs",
             "new_obs",
@@ -98,6 +98,8 @@ class Replay:
             masked_goal(goals, achieved, mask),
         )
         reward, terminal = self._score(rows, achieved, next_goal)
+        if bonus := self.settings.motion_bonus:
+            reward[(reward == -1) & self._moved(state, next_state, _STIRRED)] += bonus
 
         if rules.subgoal_space:  # Levy et al., arXiv:1712.00948
             missed = ~get("child_reached", rows) & ~penalty
@@ -106,6 +108,13 @@ class Replay:
             terminal |= penalty
         discount = np.float32(rules.gamma) * ~terminal
         return Transitions(state, goal, action, reward, discount, next_state, next_goal)
+
+    def _moved(self, before: Array, after: Array, tolerances: float = 1.0) -> Array:
+        """Whether the achieved goal differs between two states by more than so many of its tolerances."""
+        space, dims = self.rules.space, self.settings.moved_dims
+        start = space.project(before)
+        magnified = start + space.offset(start, space.project(after)) / tolerances
+        return ~space.met(start, magnified, None if dims is None else np.isin(np.arange(space.size), dims))
 
     def _score(self, rows: Array, achieved: Array, goal: Array) -> tuple[Array, Array]:
         """Reward and termination, recomputed for the goal. A time limit is never terminal."""

@@ -39,5 +39,9 @@ class ReplaySettings(Settings):
     """Where each sampled row's goal comes from."""
     moved_share: Share = 0.0
     """Share of rows drawn only from episodes whose achieved goal moved by more than its tolerance."""
+    motion_bonus: Share = 0.0
+    """Added to a missed goal's −1 at steps that move the achieved goal, so that the agent seeks contact."""
+    moved_dims: tuple[Index, ...] | None = None
+    """The goal dimensions that count as moving for these two, such as a block's but not the gripper's."""
     subgoal_penalty: Positive | None = None
     """Parents: what a tested subgoal costs if the child misses it. By default the value bound."""

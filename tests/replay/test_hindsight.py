@@ -116,3 +116,11 @@ def test_learning_waits_for_an_episode_and_the_warm_up():
             ready.append(replay.ready)
             replay.add(episode(number, 3))
         assert ready == expected
+
+
+@pytest.mark.parametrize(("moved_dims", "bonus"), [(None, 0.25), ([1], 0.25), ([0], 0)])
+def test_the_motion_bonus_softens_a_miss_at_steps_that_move_the_goal(moved_dims, bonus):
+    episodes = [episode(0, 3), episode(1, 3, speed=0)]
+    sampled = rows(episodes, {"real": 1, "future": 1}, motion_bonus=0.25, moved_dims=moved_dims)
+    assert set(sampled.reward[sampled.state[:, 0] == 0]) == {0, bonus - 1}
+    assert set(sampled.reward[sampled.state[:, 0] == 1]) == {0, -1}
