@@ -1,0 +1,164 @@
+"""Speed on one core, beside Stable-Baselines3 and the machine's limits. Run it on an idle machine.
+
+    make bench
+    python experiments/benchmark.py [--peer PYTHON] [--repeats N] [PART ...]
+
+Whatever is compared runs in alternation, and is reported as a ratio.
+"""
+
+import argparse
+import csv
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+import psutil
+from threadpoolctl import threadpool_limits
+
+from hrl_rollout import ActorCriticPolicy, GoalGroup, GoalSpace, RolloutWorker, Trainer, load_config
+from hrl_rollout.envs.making import make_env
+from hrl_rollout.goals.samplers import TargetSuccessCurriculum
+
+MAZE = "PointMaze_Large-v3"
+
+
+def rate(work: Callable[[], float]) -> float:
+    """Units per second, where `work` returns how many it did."""
+    began = time.perf_counter()
+    return work() / (time.perf_counter() - began)
+
+
+def compare(label: str, ratios: list[float], detail: str) -> None:
+    print(f"{label}: {median(ratios):.2f}× (each: {', '.join(f'{r:.2f}' for r in ratios)}); {detail}", flush=True)
+
+
+def peer(*arguments: object) -> float:
+    command = [options.peer, Path(__file__).with_name("benchmark_peer.py"), arguments[0], json.dumps(arguments[1:])]
+    return json.loads(subprocess.run(command, check=True, capture_output=True, text=True).stdout.splitlines()[-1])
+
+
+def bare(envs: list, steps: int) -> int:
+    """Step simulators in turn, with actions that were drawn beforehand."""
+    space = envs[0].action_space
+    for env in envs:
+        env.reset(seed=0)
+    for action in np.random.default_rng(0).uniform(space.low, space.high, (steps, *space.shape)).astype(np.float32):
+        for env in envs:
+            if any(env.step(action)[2:4]):
+                env.reset()
+    return steps * len(envs)
+
+
+def limits() -> None:
+    for env_id, steps in (("FetchPush-v4", 1000), ("AntMaze_UMaze-v5", 2000), (MAZE, 10_000)):
+        print(f"bare {env_id}: {rate(partial(bare, [make_env(env_id)], steps)):,.0f} steps/s")
+    matrix = np.ones((256, 256), np.float32)
+    print(
+        f"matrix multiply, 256³: {rate(lambda: sum(2 * 256 * (matrix @ matrix).size for _ in range(1000))) / 1e9:.0f} GFLOP/s"
+    )
+
+
+def throughput() -> None:
+    for hidden, steps in (([64, 64], 2000), ([256, 256, 256], 1000)):
+        settings = {"env.id": "FetchPush-v4", "rollout_batch_size": 4, "evaluation.episodes": 0, "total_steps": 10**6}
+        settings |= {"steps_per_iteration": steps, "levels.0.options.hidden": hidden}
+        settings |= {"levels.0.learner": {"updates_per_step": 0.5, "batch_size": 256}}
+        with Trainer(load_config("her", settings)) as trainer:
+            trainer.train()  # compiles
+            pairs = [
+                (steps / trainer.train()["time_this_iter_s"], peer("throughput", hidden, steps))
+                for _ in range(options.repeats)
+            ]
+        ours, theirs = np.median(pairs, axis=0)
+        compare(f"FetchPush, {hidden}", [a / b for a, b in pairs], f"{ours:.0f} against SB3's {theirs:.0f} steps/s")
+
+
+def reach() -> None:
+    def ours(seed: int) -> int | None:
+        with tempfile.TemporaryDirectory() as folder:
+            command = ["train", "fetch-reach", "stop_at_success=0.9", "--seed", str(seed), "--out", folder]
+            subprocess.run([sys.executable, "-m", "hrl_rollout", *command], check=True, capture_output=True)
+            with Path(folder, "progress.csv").open() as file:
+                *_, last = csv.DictReader(file)
+        return int(last["env_steps"]) if float(last["test/success_rate"]) >= 0.9 else None
+
+    def timed(train: Callable[[], float | None]) -> tuple[float, float | None]:
+        began = time.perf_counter()
+        steps = train()
+        return round(time.perf_counter() - began, 1), steps
+
+    pairs = [(timed(partial(ours, seed)), timed(partial(peer, "reach", seed))) for seed in range(options.repeats)]
+    compare("launch to 90% on FetchReach", [b[0] / a[0] for a, b in pairs], f"(seconds, steps), ours first: {pairs}")
+
+
+def collect() -> None:
+    def nested(*horizons: int) -> ActorCriticPolicy:
+        policy = None
+        for horizon in (*horizons, None):
+            policy = ActorCriticPolicy(policy, horizon=horizon, hidden=(64, 64, 64))
+        return policy
+
+    for label, policy in (("one level", nested()), ("three levels", nested(10, 10))):
+        worker = RolloutWorker(partial(make_env, MAZE), policy, rollout_batch_size=16)
+        envs = worker.env.get_sub_environments()
+        pairs = [
+            (rate(lambda w=worker: w.generate_rollouts()[-1].count), rate(partial(bare, envs, 800)))
+            for _ in range(options.repeats)
+        ]
+        compare(f"collecting with {label}", [a / b for a, b in pairs], f"{median(a for a, _ in pairs):,.0f} steps/s")
+
+
+def scaling() -> None:
+    def run(settings: dict) -> None:
+        base = {"stop_at_success": None, "evaluation.episodes": 0, "env.kwargs.max_episode_steps": 200}
+        with Trainer(load_config("point-maze-large", base | {"steps_per_iteration": 8000} | settings)) as trainer:
+            trainer.train()  # compiles
+            costs, memory = [], []
+            while not trainer.done:
+                steps = trainer.rounds.env_steps
+                costs.append(1e6 * trainer.train()["time_this_iter_s"] / (trainer.rounds.env_steps - steps))
+                memory.append(psutil.Process().memory_info().rss / 1e6)
+            traces = trainer.rounds.students[1].learner.descent.traces
+        print(
+            f"{settings}: {median(costs[:3]):.0f} µs per step at first and {median(costs[-3:]):.0f} at last, "
+            f"{memory[-1] - memory[0]:+.0f} MB, {traces} trace"
+        )
+
+    run({"total_steps": 32_000, "levels.1.replay.capacity": 100_000})
+    run({"total_steps": 32_000, "levels.1.replay.capacity": 100_000, "rollout_batch_size": 40})
+    run({"total_steps": 320_000})  # and so ten times the rows in replay
+
+
+def masks() -> None:
+    curriculum, rng = TargetSuccessCurriculum(), np.random.default_rng(0)
+    groups = [GoalGroup(dims=range(21), tolerance=1)]
+    curriculum.bind(GoalSpace(dims=range(21), low=[0] * 21, high=[1] * 21, groups=groups))
+
+    def between_probes() -> int:
+        """With 8 slots and a probe every tenth round, 72 masks share one weighing."""
+        curriculum.update(rng.random((8, 21)) < 0.9)
+        return len([curriculum.draw_mask(rng) for _ in range(72)])
+
+    print(f"a mask over 21 dimensions: {1000 / median(rate(between_probes) for _ in range(9)):.2f} ms, amortised")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (limits, masks, collect, scaling, throughput, reach)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
+    parser.add_argument("--peer", default=".venv-bench/bin/python", help="a Python with the bench extra")
+    parser.add_argument("--repeats", type=int, default=3)
+    options = parser.parse_args()
+    if hasattr(os, "sched_setaffinity"):  # child processes inherit the one core
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    threadpool_limits(1)
+    for name in options.parts or parts:
+        parts[name]()
