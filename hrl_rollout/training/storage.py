@@ -84,11 +84,10 @@ class Storage:
             result = work() if self._writes else None
         except UserError as error:
             refusal = str(error)
-        shared: State | None
         shared, refusal = self._communicator.gather([result, refusal])[0]
         if refusal:
             raise UserError(refusal)
-        return shared
+        return None if shared is None else dict(shared)
 
 
 def _first_columns(config: Config) -> list[str]:
