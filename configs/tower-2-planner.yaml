@@ -10,5 +10,7 @@ levels:
   - policy: pddl
   - policy: actor-critic
     horizon: 15
-    options: {hidden: [128, 128, 128], layer_norm: true}
-    learner: {updates_per_step: 0.1, tau: 0.02, action_l2: 0.3}
+    random_eps: 0.2
+    options: {hidden: [96, 96, 96]}
+    learner: {updates_per_step: 0.1, gamma: 0.92, tau: 0.05, action_l2: 0.5, twin_critic: true}
+    replay: {moved_dims: [3, 4, 5, 6, 7, 8], moved_share: 0.5, relabel: {real: 0.3, future: 0.7}}

@@ -98,7 +98,8 @@ class Replay:
             masked_goal(goals, achieved, mask),
         )
         reward, terminal = self._score(rows, achieved, next_goal)
-        if bonus := self.settings.motion_bonus:
+        fade = max(0.0, 1 - self.buffer.end / (self.settings.motion_bonus_rows or np.inf))
+        if bonus := fade * self.settings.motion_bonus:
             reward[(reward == -1) & self._moved(state, next_state, _STIRRED)] += bonus
 
         if rules.subgoal_space:  # Levy et al., arXiv:1712.00948

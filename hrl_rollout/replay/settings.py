@@ -41,7 +41,9 @@ class ReplaySettings(Settings):
     """Share of rows drawn only from episodes whose achieved goal moved by more than its tolerance."""
     motion_bonus: Share = 0.0
     """Added to a missed goal's −1 at steps that move the achieved goal, so that the agent seeks contact."""
+    motion_bonus_rows: Count | None = None
+    """The bonus fades to nothing over this many collected rows. By default it stays."""
     moved_dims: tuple[Index, ...] | None = None
-    """The goal dimensions that count as moving for these two, such as a block's but not the gripper's."""
+    """The goal dimensions that count as moving for `moved_share` and the bonus, such as a block's but not the gripper's."""
     subgoal_penalty: Positive | None = None
     """Parents: what a tested subgoal costs if the child misses it. By default the value bound."""

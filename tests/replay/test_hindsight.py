@@ -124,3 +124,8 @@ def test_the_motion_bonus_softens_a_miss_at_steps_that_move_the_goal(moved_dims,
     sampled = rows(episodes, {"real": 1, "future": 1}, motion_bonus=0.25, moved_dims=moved_dims)
     assert set(sampled.reward[sampled.state[:, 0] == 0]) == {0, bonus - 1}
     assert set(sampled.reward[sampled.state[:, 0] == 1]) == {0, -1}
+
+
+@pytest.mark.parametrize(("over", "reward"), [(8, -0.75), (2, -1)])
+def test_the_motion_bonus_fades(over, reward):
+    assert set(rows([episode(0, 4)], {"real": 1}, motion_bonus=0.5, motion_bonus_rows=over).reward) == {reward}
