@@ -11,10 +11,12 @@ curriculum_sampling: stochastic3_10_20_4_32
 curriculum: {units: groups}
 levels:
   - policy: actor-critic
-    options: {hidden: [64, 64, 64]}
-    learner: {updates_per_step: 0.15, gamma: 0.92, tau: 0.05, action_l2: 0.5, twin_critic: true}
+    options: {hidden: [96, 96, 96]}
+    random_eps: 0.2
+    noise_eps: 0.15
+    learner: {updates_per_step: 0.15, gamma: 0.94, tau: 0.05, action_l2: 0.2, twin_critic: true}
     replay:
       moved_dims: [3, 4, 5]  # the block
-      moved_share: 0.5
-      motion_bonus: 0.7
-      relabel: {real: 0.2, future: 0.6, actual: 0.2}
+      moved_share: 0.7
+      motion_bonus: 0.55
+      relabel: {real: 0.25, future: 0.45, final: 0.1, actual: 0.2}

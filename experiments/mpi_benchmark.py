@@ -65,15 +65,19 @@ def modes(options: argparse.Namespace) -> None:
 
 def throughput(options: argparse.Namespace) -> None:
     overrides = [*UNTESTED, f"total_steps={4 * options.steps}", f"steps_per_iteration={options.steps}"]
-    print("| Ranks | Mode | Steps per second | Against one core |\n" + "| --- " * 4 + "|")
-    rates, usual = [], load_config("fetch-push").distributed.mode
-    for ranks, mode in [(1, usual), *((2, mode) for mode in options.modes or [usual])]:
+
+    def rate(ranks: int, mode: str) -> float:
         rows = train("fetch-push", [*overrides, f"distributed.mode={mode}"], ranks, options.limit)
         if len(rows) < 2:
             sys.exit("Two iterations did not fit in the limit. Raise --limit.")
         first, last = rows[0], rows[-1]  # the first iteration loads and compiles
-        rates.append((last["env_steps"] - first["env_steps"]) / (last["wall_s"] - first["wall_s"]))
-        print(f"| {ranks} | {mode if ranks > 1 else ''} | {rates[-1]:,.0f} | {rates[-1] / rates[0]:.2f} |")
+        return (last["env_steps"] - first["env_steps"]) / (last["wall_s"] - first["wall_s"])
+
+    print("| Mode | Steps per second, one core | 2 ranks | Ratio |\n" + "| --- " * 4 + "|")
+    for mode in options.modes or [load_config("fetch-push").distributed.mode]:
+        for _ in range(options.seeds):  # in alternation, because a machine's speed drifts
+            one, two = rate(1, mode), rate(2, mode)
+            print(f"| {mode} | {one:,.0f} | {two:,.0f} | {two / one:.2f} |")
 
 
 def cpu_ms(work: Callable[[], Any], repeats: int = 3) -> float:

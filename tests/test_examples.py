@@ -5,11 +5,14 @@ from pathlib import Path
 import pytest
 
 from hrl_rollout import Trainer, check_train_results, load_config
+from hrl_rollout.analysis.sweep_file import plan
+
+EXPERIMENTS = Path(__file__).parents[1] / "experiments"
 
 
 @pytest.fixture(autouse=True)
 def importable(monkeypatch):
-    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "experiments")
+    monkeypatch.syspath_prepend(EXPERIMENTS)
 
 
 def test_the_sampled_cost_of_the_optimal_gain_is_the_riccati_solution():
@@ -29,3 +32,8 @@ def test_dqn_and_ppo_learn_side_by_side():
     assert set(result["info"]["learner"]) == {"dqn", "ppo"}
     assert min(result["policy_reward_mean"].values()) > 50  # chance gives 22
     assert result["agent_timesteps_total"] > 2 * result["timesteps_total"]
+
+
+@pytest.mark.parametrize("study", sorted(EXPERIMENTS.glob("*.yaml")), ids=lambda path: path.stem)
+def test_every_study_is_a_valid_sweep_of_three_seeds(study):
+    assert {job.config.seed for job in plan(study)} == {0, 1, 2}
