@@ -61,9 +61,8 @@ def limits() -> None:
     for env_id, steps in (("FetchPush-v4", 1000), ("AntMaze_UMaze-v5", 2000), (MAZE, 10_000)):
         print(f"bare {env_id}: {rate(partial(bare, [make_env(env_id)], steps)):,.0f} steps/s")
     matrix = np.ones((256, 256), np.float32)
-    print(
-        f"matrix multiply, 256³: {rate(lambda: sum(2 * 256 * (matrix @ matrix).size for _ in range(1000))) / 1e9:.0f} GFLOP/s"
-    )
+    flops = rate(lambda: sum(2 * 256 * (matrix @ matrix).size for _ in range(1000)))
+    print(f"matrix multiply, 256³: {flops / 1e9:.0f} GFLOP/s")
 
 
 def throughput() -> None:

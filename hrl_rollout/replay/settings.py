@@ -44,6 +44,6 @@ class ReplaySettings(Settings):
     motion_bonus_rows: Count | None = None
     """The bonus fades to nothing over this many collected rows. By default it stays."""
     moved_dims: tuple[Index, ...] | None = None
-    """The goal dimensions that count as moving for `moved_share` and the bonus, such as a block's but not the gripper's."""
+    """The goal dimensions that count as moving for `moved_share` and the bonus, such as a block's."""
     subgoal_penalty: Positive | None = None
     """Parents: what a tested subgoal costs if the child misses it. By default the value bound."""
