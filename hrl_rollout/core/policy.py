@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -103,6 +103,9 @@ class Policy:
 
     class Options(Settings):
         """Subclass this to declare the keyword arguments, which a config gives as `options`."""
+
+    usual_learner: ClassVar[str | None] = None
+    """The learner of a level whose config names none."""
 
     frozen = False
     """A frozen policy is neither trained nor shown new episodes."""

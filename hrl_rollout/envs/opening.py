@@ -7,6 +7,7 @@ from typing import Any
 from gymnasium.vector import VectorEnv
 
 from hrl_rollout.core.environment import Environment
+from hrl_rollout.core.errors import UserError
 from hrl_rollout.envs.multi_agent import MultiAgentPool
 from hrl_rollout.envs.pool import EnvPool
 from hrl_rollout.envs.vector import VectorPool
@@ -33,9 +34,11 @@ def open_environment(
     """
     if isinstance(make_env, Environment):
         return make_env
+    parameters = inspect.signature(make_env).parameters.values()
+    if env_config is not None and not parameters:
+        raise UserError("env_config is passed to make_env, which takes no argument. Give it one.")
     wants_context = env_config is not None or any(
-        parameter.default is parameter.empty and parameter.kind <= parameter.POSITIONAL_OR_KEYWORD
-        for parameter in inspect.signature(make_env).parameters.values()
+        each.default is each.empty and each.kind <= each.POSITIONAL_OR_KEYWORD for each in parameters
     )
 
     def make(index: int) -> Any:

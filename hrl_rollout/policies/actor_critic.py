@@ -15,6 +15,8 @@ LOG_STD_RANGE = (-5.0, 2.0)
 
 
 class ActorCriticPolicy(NetworkPolicy):
+    usual_learner = "ddpg"
+
     class Options(NetworkPolicy.Options):
         subgoal_reach: tuple[Positive, ...] | None = None
         """Parents: give subgoals relative to the current state, at most this far off in each dimension."""

@@ -8,6 +8,8 @@ from hrl_rollout.policies.network_policy import NetworkPolicy
 
 
 class QNetworkPolicy(NetworkPolicy):
+    usual_learner = "dqn"
+
     def setup(self, rng: np.random.Generator) -> None:
         if not self.action_space.choices:
             raise UserError("The q-network policy needs discrete actions. Use policy actor-critic for these.")

@@ -8,5 +8,3 @@ POLICIES = {
     "mixed": "hrl_rollout.policies.planning.mixed:MixedPolicy",
     "random": "hrl_rollout.policies.random:RandomPolicy",
 }
-
-USUAL_LEARNER = {"actor-critic": "ddpg", "q-network": "dqn", "mixed": "ddpg"}

@@ -105,7 +105,7 @@ class Replay:
         if rules.subgoal_space:  # Levy et al., arXiv:1712.00948
             missed = ~get("child_reached", rows) & ~penalty
             action = np.where(missed[:, None], rules.subgoal_space.project(next_state), action)
-            reward[penalty] = -(self.settings.subgoal_penalty or rules.value_bound or 1 / (1 - rules.gamma))
+            reward[penalty] = -(self.settings.subgoal_penalty or rules.value_bound or 1 / max(1 - rules.gamma, 1e-4))
             terminal |= penalty
         discount = np.float32(rules.gamma) * ~terminal
         return Transitions(state, goal, action, reward, discount, next_state, next_goal)
@@ -125,7 +125,8 @@ class Replay:
             return get("rewards", rows), terminated
         if rules.task_reward:
             reward = rules.task_reward(achieved, goal, get("info", rows) if "info" in self.buffer else None)
-            met = reward == 0 if rules.value_bound else rules.space.met(achieved, goal)
+            pure = rules.value_bound and "info" not in self.buffer  # `info` may add a cost to the 0
+            met = reward == 0 if pure else rules.space.met(achieved, goal)
         else:
             met = rules.space.met(achieved, goal)
             reward = met.astype(np.float32) - 1

@@ -7,7 +7,7 @@ import numpy as np
 from hrl_rollout.core.batch import Batch, Rollout, Summary, as_rollout, concat_columns
 from hrl_rollout.core.environment import Ending, Step
 from hrl_rollout.core.episode import Episode
-from hrl_rollout.core.policy import Decision, Situation
+from hrl_rollout.core.policy import Decision, Policy, Situation
 from hrl_rollout.core.types import Array
 from hrl_rollout.rollout.team import Team
 
@@ -34,7 +34,7 @@ class Recorder:
         """One lock-step: `below` as the environment told it, and `step` as this level judged it."""
         columns = {
             "obs": situation.state,
-            "actions": decision.actions,
+            "actions": decision.actions.copy(),  # a policy may reuse its arrays
             "rewards": step.reward,
             "new_obs": step.state,
             **facts,
@@ -47,10 +47,10 @@ class Recorder:
             "child_reached": below.reached,
             "child_ending": below.ending,
             **below.facts,
-            **decision.extras,
+            **{name: np.array(column) for name, column in decision.extras.items()},
         }
         if decision.q is not None:
-            columns["q"] = decision.q
+            columns["q"] = decision.q.copy()
         self._steps.append(columns)
         self.count += len(situation.slots) if self._n_agents == 1 else len(set(situation.episodes))
 
@@ -58,10 +58,10 @@ class Recorder:
         """Move over what policies and callbacks have added to these episodes."""
         for episode in episodes:
             for policy_id, batch in episode.extra_batches:
-                self._team.require(policy_id)
+                blank = _blank(self._team.policies[self._team.require(policy_id)], batch.rows)
                 self._n_imagined += 1
                 marks = {"t": np.arange(batch.rows), "eps_id": np.full(batch.rows, -self._n_imagined)}
-                self._imagined.setdefault(policy_id, []).append(Batch({**batch, **marks}))
+                self._imagined.setdefault(policy_id, []).append(Batch({**blank, **batch, **marks}))
             episode.extra_batches.clear()
 
     def drain(self, limit: int | None = None) -> Rollout:
@@ -86,3 +86,11 @@ class Recorder:
         columns["terminateds"] = columns["ending"] == Ending.TERMINATED
         columns["truncateds"] = (columns["ending"] != Ending.NONE) & ~columns["terminateds"]
         return Batch(columns)
+
+
+def _blank(policy: Policy, rows: int) -> dict[str, Array]:
+    """What replay needs and an imagined trajectory may leave out: zeros, but no dimension masked."""
+    state, goal = (np.zeros((rows, size), np.float32) for size in (policy.task.state_size, policy.goal_space.size))
+    flags = dict.fromkeys(("terminateds", "success", "tested", "child_reached"), np.zeros(rows, bool))
+    numbers = {"rewards": np.zeros(rows), "child_ending": np.zeros(rows, int)}
+    return {"obs": state, "new_obs": state, "goal": goal, "mask": goal == 0} | flags | numbers

@@ -1,5 +1,6 @@
 """Where each slot of one level stands, and when its attempt is over."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -45,8 +46,11 @@ class Slots:
     def idle_envs(self) -> Array:
         return np.flatnonzero(~self._busy_envs())
 
-    def abandon(self) -> None:
+    def abandon(self) -> Array:
+        """Drop the running episodes. Returns their simulators' slots."""
+        left = self.of(np.flatnonzero(self._busy_envs()))
         self._running[:] = False
+        return left
 
     def reset(self, start: Start, seeds: dict[int, int]) -> None:
         self._state[start.slots] = start.state
@@ -150,14 +154,15 @@ class Slots:
 
     def summary(self, slot: int, last: Step, row: int, policies: list[str]) -> Summary:
         episode = self._episodes[slot]
-        mean_q = float(self._q_sum[slot]) / episode.length
+        own = range(first := slot - slot % len(self.agents), first + len(self.agents))
+        q = [float(self._q_sum[s] / self._t[s]) for s in own if not math.isnan(self._q_sum[s])]  # NaN: it gave none
         return Summary(
             length=episode.length,
             reward=episode.total_reward,
             success=bool((last.reached if self._h_level else last.success)[row]),
             masked_success=bool(last.reached[row]),
             subgoals_achieved=int(self._subgoals_achieved[slot]),
-            mean_q=mean_q if mean_q == mean_q else None,  # NaN where the policy gave no Q
+            mean_q=sum(q) / len(q) if q else None,
             agent_rewards=list(zip(policies, episode.agent_rewards.values(), strict=True)),
             custom_metrics={name: float(value) for name, value in episode.custom_metrics.items()},
         )

@@ -66,18 +66,19 @@ class Team:
         count, n_agents = len(situation.slots), len(self._tasks)
         owners = np.array([self._names.index(self._assigned[s // n_agents][s % n_agents]) for s in situation.slots])
         actions = np.zeros((count, max(task.actions.size for task in self._tasks.values())), np.float32)
-        columns = {"policy": owners}
+        columns, q = {"policy": owners}, np.full(count, np.nan)
         for owner in np.unique(owners):
             rows, policy = np.flatnonzero(owners == owner), self.policies[self._names[owner]]
             decision = _checked(policy, _part(situation, rows, policy.task.state_size))
             actions[rows, : policy.action_space.size] = decision.actions.reshape(len(rows), -1)
+            q[rows] = np.nan if decision.q is None else decision.q
             for name, values in {
                 **decision.extras,
                 **({} if decision.q is None else {"q": decision.q}),
             }.items():
                 column = columns[f"{owner}:{name}"] = np.zeros((count, *values.shape[1:]), values.dtype)
                 column[rows] = values
-        return Decision(actions, extras=columns)
+        return Decision(actions, q, columns)
 
     def split(self, batch: Batch) -> dict[str, Batch]:
         """Each policy's own rows and columns, as it would have recorded them alone."""
@@ -86,7 +87,8 @@ class Team:
         batches = {}
         for owner in np.unique(batch["policy"]):
             policy = self.policies[self._names[owner]]
-            own = {n.removeprefix(f"{owner}:"): c for n, c in batch.take(batch["policy"] == owner).items()}
+            rows = batch.take(batch["policy"] == owner)
+            own = {name.removeprefix(f"{owner}:"): column for name, column in rows.items() if name != "q"}
             columns = {name: column for name, column in own.items() if ":" not in name and name != "policy"}
             for name in ("obs", "new_obs"):
                 columns[name] = columns[name][:, : policy.task.state_size]

@@ -173,7 +173,8 @@ class RolloutWorker(HasHistory, HasTeam):
         self.env.close()
 
     def _run_whole(self, count: int, probe: bool = False) -> None:
-        self._slots.abandon()
+        if len(left := self._slots.abandon()):  # a vector environment restarts only when told of every copy
+            self.env.reset(left, [0] * len(left))
         self._start(np.arange(count), probe)
         for _ in range(MAX_EPISODE_LENGTH):
             if not len(slots := self._slots.running()):

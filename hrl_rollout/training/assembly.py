@@ -1,5 +1,6 @@
 """From a config to environments, policies and workers."""
 
+import logging
 from collections.abc import Mapping
 from enum import IntEnum
 from functools import partial
@@ -23,6 +24,8 @@ from hrl_rollout.rollout.team import NO_MULTI_AGENT_HIERARCHY, MappingFn, Team
 from hrl_rollout.rollout.worker import RolloutWorker
 from hrl_rollout.training.config import Config, LevelSettings
 
+log = logging.getLogger(__name__)
+
 
 class Stream(IntEnum):
     """Independent streams of randomness, each seeded by [the run's seed, stream, ...]."""
@@ -45,7 +48,11 @@ def open_simulators(config: Config) -> Environment:
     """One rank's simulators, with the config's say in their task applied."""
     pool = open_environment(partial(make_simulator, config), config.rollout_batch_size)
     if isinstance(pool, EnvPool) and config.levels:
+        if pool.reward and not (pool.reward.sparse or pool.task.success_key):
+            log.warning("The reward is dense and info has no 'is_success', so success will read as 0. Return one.")
         return EnvPool(pool.envs, (adjust_task(pool.task, config), pool.reward))
+    if config.levels and any(task.goal_space.size for task in pool.tasks.values()):
+        raise UserError("Hindsight needs compute_reward, which a vector environment lacks. Give a single one.")
     if len(config.levels) > 1:
         single = len(pool.tasks) == 1
         raise UserError("A vector environment works under a flat agent only." if single else NO_MULTI_AGENT_HIERARCHY)
@@ -56,7 +63,9 @@ def open_simulators(config: Config) -> Environment:
 
 def adjust_task(task: Task, config: Config) -> Task:
     env, actions = config.env, task.actions
-    if env.action_scale < 1 and not actions.choices:
+    if env.action_scale < 1:
+        if actions.choices:
+            raise UserError("env.action_scale is for continuous actions, and these are discrete. Remove it.")
         low, high = (actions.from_unit(np.full(actions.size, sign * env.action_scale)).tolist() for sign in (-1, 1))
         actions = actions.parse(actions.model_dump() | {"low": low, "high": high})
     changes = {"actions": actions, "action_repeat": env.action_repeat, "success": env.success or task.success}

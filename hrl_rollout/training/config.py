@@ -13,7 +13,7 @@ from hrl_rollout.goals.curriculum import Curriculum, Units
 from hrl_rollout.goals.samplers import CURRICULA, as_curriculum
 from hrl_rollout.goals.settings import GoalSettings
 from hrl_rollout.learners.registry import LEARNERS
-from hrl_rollout.policies.registry import POLICIES, USUAL_LEARNER
+from hrl_rollout.policies.registry import POLICIES
 from hrl_rollout.replay.settings import ReplaySettings
 from hrl_rollout.rollout.team import NO_MULTI_AGENT_HIERARCHY
 from hrl_rollout.training.distributed_settings import DistributedSettings
@@ -68,7 +68,7 @@ class LevelSettings(Settings):
     random_eps: Share = 0.3
     """The chance of a uniform action when exploring."""
     learner: LearnerSettings | None = None
-    """How the level learns. Built-in network policies get their usual learner by default."""
+    """How the level learns. Network policies get their usual learner by default."""
     replay: ReplaySettings = ReplaySettings()
     """What the learner learns from."""
     init_from: InitFrom | None = None
@@ -82,15 +82,13 @@ class LevelSettings(Settings):
         """Write out every default, so that a saved config means the same in later versions."""
         if not isinstance(data, dict) or not isinstance(policy := data.get("policy", "actor-critic"), str):
             return data
-        declared = find_class(policy, Policy, POLICIES).Options
-        learner, options = (
-            data.get("learner", {} if policy in USUAL_LEARNER else None),
-            data.get("options", {}),
-        )
+        kind = find_class(policy, Policy, POLICIES)
+        declared, usual = kind.Options, kind.usual_learner
+        learner, options = data.get("learner", {} if usual else None), data.get("options", {})
         if isinstance(learner, str):
             learner = {"name": learner}
         if isinstance(learner, dict):
-            learner = {"name": USUAL_LEARNER.get(policy, "ddpg")} | learner
+            learner = {"name": usual or "ddpg"} | learner
             if learner["name"] == "sac" and "stochastic" in declared.model_fields and isinstance(options, dict):
                 options = options | {"stochastic": True}
         return data | {
@@ -212,6 +210,10 @@ class Config(Settings):
                 raise ValueError(f"levels.{h_level}.horizon: a lower level needs one, such as 20.")
             if not h_level and (level.goal.achieved_dims is not None or level.goal.observation_dims):
                 raise ValueError("levels.0.goal: the top level's goal is the task's, so its dimensions are fixed.")
+        if self.levels and not self.levels[0].ends_on_arrival:
+            raise ValueError("levels.0.ends_on_arrival is for lower levels. For the top, set env.success=final_step.")
+        if self.multiagent and (self.curriculum.name or self.curriculum_sampling != "none"):
+            raise ValueError("A curriculum masks goals, which work for a single agent only. Turn it off.")
         if self.curriculum.name and self.curriculum_sampling != "none":
             raise ValueError("curriculum_sampling and curriculum.name both choose a curriculum. Keep one.")
         if self.stop_at_success is not None and not self.evaluation.episodes:

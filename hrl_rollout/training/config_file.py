@@ -1,6 +1,6 @@
 """From a preset or file, and dotted overrides, to a validated config."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
@@ -24,7 +24,12 @@ def load_config(source: str | Path | Mapping[str, Any], overrides: Overrides = (
     scales = changes.pop("time_scales", None)
     for key, value in changes.items():
         set_key(data, key, value)
-    _resolve_time_scales(data, scales, lambda h: changes.get(f"levels.{h}.horizon"))
+
+    def overridden_horizon(h_level: int) -> Any:
+        restated = {"levels", f"levels.{h_level}", f"levels.{h_level}.horizon"} & changes.keys()
+        return data["levels"][h_level].get("horizon") if restated else None
+
+    _resolve_time_scales(data, scales, overridden_horizon)
     return Config.parse(data)
 
 
@@ -75,7 +80,7 @@ def set_key(data: dict[str, Any], key: str, value: Any) -> None:
         node = node[index]
 
 
-def _resolve_time_scales(data: dict[str, Any], scales: Any, stated_horizon: Any) -> None:
+def _resolve_time_scales(data: dict[str, Any], scales: Any, stated_horizon: Callable[[int], Any]) -> None:
     """Write `time_scales`, which run from the bottom up, into the levels' horizons."""
     levels = data.get("levels")
     if scales is None or not (isinstance(levels, list) and all(isinstance(level, dict) for level in levels)):

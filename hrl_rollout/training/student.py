@@ -136,6 +136,10 @@ def _check_replay(name: str, level: LevelSettings, policy: Policy, rules: Rules)
         raise UserError(
             f"{name}: a subgoal_penalty above the value bound of {rules.value_bound:g} would be clipped away."
         )
+    if max(replay.moved_dims or (), default=-1) >= rules.space.size:
+        raise UserError(f"{name}: replay.moved_dims count from 0, and the goal has {rules.space.size} dimensions.")
+    if replay.subgoal_penalty and not rules.subgoal_space:
+        raise UserError(f"{name}: the lowest level gives no subgoals. Remove its replay.subgoal_penalty.")
     row_bytes = 4 * (2 * policy.task.state_size + policy.action_space.size) + 5 * rules.space.size + 33
     needed, memory = replay.capacity * row_bytes, psutil.virtual_memory().total
     if needed > memory:

@@ -12,6 +12,7 @@ from hrl_rollout.envs.adapter import describe
 from hrl_rollout.envs.making import make_env
 from hrl_rollout.envs.noise import NoiseScale, NoisyEnv
 from hrl_rollout.envs.pool import EnvPool
+from hrl_rollout.envs.reward import TaskReward
 
 CONVENTIONS = [
     {},
@@ -105,3 +106,20 @@ def test_a_maze_leaves_no_file_behind(tmp_path, monkeypatch):
 def test_groups_and_metrics_are_probed(env_id, groups):
     found = describe(make_env(env_id))[0].goal_space.groups
     assert [(group.dims, group.tolerance, group.metric) for group in found] == groups
+
+
+GOALS = np.random.default_rng(0).uniform(-4, 4, (8, 2))
+
+
+def test_info_keys_may_come_and_go():
+    def compute(achieved, desired, info):
+        return -float(np.linalg.norm(achieved - desired) > 1) - info.get("damage", 0)
+
+    reward = TaskReward(compute, GOALS, {"only_at_first": 3})
+    infos = np.array([reward.encode({}), reward.encode({"damage": 0.5})])
+    assert reward(GOALS[:2], GOALS[:2], infos).tolist() == [0, -0.5]
+
+
+def test_a_dense_reward_for_batches_only_is_kept_as_it_is():
+    reward = TaskReward(lambda achieved, desired, info: 5 - np.linalg.norm(achieved - desired, axis=1), GOALS, {})
+    assert reward(np.zeros((2, 2)), np.array([[0, 0], [3, 0]])).tolist() == [5, 2]

@@ -67,7 +67,9 @@ def test_imagined_trajectories_go_to_any_policy():
 def test_agents_end_at_different_times_with_their_own_spaces_and_columns():
     class Noting(Policy):
         def act(self, situation):
-            return Decision(np.zeros((len(situation.state), 3)), extras={"note": situation.state[:, 0]})
+            return Decision(
+                np.zeros((len(situation.state), 3)), situation.state[:, 0], extras={"note": situation.state[:, 0]}
+            )
 
     ends = []
     worker = RolloutWorker(
@@ -84,7 +86,8 @@ def test_agents_end_at_different_times_with_their_own_spaces_and_columns():
     assert (a["obs"].shape, a["actions"].shape, b["obs"].shape, b["actions"].shape) == ((8, 1), (8,), (20, 2), (20, 3))
     assert a["terminateds"].tolist() == [False, True] * 4
     assert b["note"].tolist() == [0, 1, 2, 3, 4] * 4
-    assert "note" not in a
+    assert not {"note", "q"} & set(a)
+    assert list(worker.q_history) == [2] * 4
     assert [(episode.length, episode.last_raw_obs_for("a")[0]) for episode in ends] == [(5, 2)] * 4
     assert [worker.logs()[f"train/return{part}"] for part in ("", "/pa", "/pb")] == [7, 2, 5]
 

@@ -6,8 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from toys import plane, three_straight_levels
 
-from hrl_rollout import Callbacks, Exploration, RandomPolicy, RolloutWorker
+from hrl_rollout import Batch, Callbacks, Decision, Exploration, Policy, RandomPolicy, RolloutWorker
 from hrl_rollout.core.errors import UserError
+from hrl_rollout.replay.replay import Replay, Rules
+from hrl_rollout.replay.settings import ReplaySettings
 
 
 def cart_pole():
@@ -67,7 +69,9 @@ def test_vector_environments_in_every_autoreset_mode(mode):
     batches = [worker.sample() for _ in range(3)]
     assert [batch.count for batch in batches] == [120] * 3
     assert_episodes_continue(batches)
-    for batch in [*batches, *worker.generate_rollouts()]:
+    (whole,) = worker.generate_rollouts(2)
+    assert len(whole.summaries) == 2
+    for batch in [*batches, whole]:
         assert (batch["rewards"] == 1).all()  # a restart, which earns 0, is never a row
         assert np.abs(batch["obs"][batch["t"] == 0]).max() <= 0.05
         assert (np.abs(batch["new_obs"][batch["terminateds"], 2]) > 0.2).all()
@@ -120,3 +124,28 @@ def test_callbacks_as_functions_and_exploration_hears_of_starts():
     assert set(ends[0]) == {"env", "policy", "episode"}
     with pytest.raises(UserError, match="Did you mean 'on_episode_end'"):
         RolloutWorker(cart_pole, policy, callbacks={"on_episode_ended": print})
+
+
+def test_a_policy_may_reuse_its_array():
+    class Counting(Policy):
+        actions = np.zeros((1, 2), np.float32)
+
+        def act(self, situation):
+            self.actions[:] = situation.episodes[0].length / 4
+            return Decision(self.actions)
+
+    assert RolloutWorker(plane(3), Counting()).generate_rollouts()[0]["actions"][:, 0].tolist() == [0, 0.25, 0.5]
+
+
+def test_imagined_rows_reach_replay_unmasked():
+    class Dreamer(RandomPolicy):
+        def act(self, situation):
+            far = Batch({"actions": np.zeros((2, 2), np.float32), "goal": np.full((2, 2), 100, np.float32)})
+            situation.episodes[0].add_extra_batch(far, "idle")
+            return super().act(situation)
+
+    policies = {"acting": Dreamer(), "idle": RandomPolicy()}
+    (rollout,) = RolloutWorker(plane(3), policies, policy_mapping_fn=lambda agent: "acting").generate_rollouts()
+    replay = Replay(ReplaySettings(relabel={"real": 1}), Rules(policies["idle"].goal_space, 0.9, True, 10))
+    replay.add(rollout.policy_batches["idle"])
+    assert (replay.sample(1, 20, np.random.default_rng(0)).reward == -1).all()

@@ -21,8 +21,9 @@ def test_overrides_reach_into_lists_and_their_values_are_yaml():
     assert config.env.kwargs == {"maze_map": [[1, 1], ["r", 0]]}
 
 
-def test_an_override_changes_one_use_of_an_alias():
-    top, bottom = load_config("pendulum-hac2", ["levels.0.options.hidden=[7]"]).levels
+def test_an_override_changes_one_use_of_an_alias(tmp_path):
+    (tmp_path / "a.yaml").write_text("{env: {id: X}, levels: [{options: &o {hidden: [8]}}, {horizon: 2, options: *o}]}")
+    top, bottom = load_config(tmp_path / "a.yaml", ["levels.0.options.hidden=[7]"]).levels
     assert top.options["hidden"] == [7] != bottom.options["hidden"]
 
 
@@ -42,6 +43,12 @@ def test_time_scales_run_from_the_bottom_up():
     assert horizons(load_config("pendulum-hac2", ["time_scales=[25, 10]"])) == [10, 25]
     with pytest.raises(UserError, match=r"levels\.1 a horizon of 25, but it has 30"):
         load_config(TWO_LEVELS, ["time_scales=25,10", "levels.1.horizon=30"])
+
+
+def test_a_network_policy_named_by_its_class_still_learns():
+    assert (
+        load_config(TWO_LEVELS | {"levels": [{"policy": "hrl_rollout:QNetworkPolicy"}]}).levels[0].learner.name == "dqn"
+    )
 
 
 def test_sac_gets_the_actor_that_it_needs():
