@@ -58,7 +58,9 @@ def bare(envs: list, steps: int) -> int:
 
 
 def limits() -> None:
-    for env_id, steps in (("FetchPush-v4", 1000), ("AntMaze_UMaze-v5", 2000), (MAZE, 10_000)):
+    tasks = {"FetchPush-v4": 1000, "AntMaze_UMaze-v5": 2000, MAZE: 10_000}
+    tasks |= {"TowerBuild-gripper_above-o2-h2-2-v0": 4000, "AntFourRooms-v0": 2000, "PendulumGoal-v0": 20_000}
+    for env_id, steps in tasks.items():
         print(f"bare {env_id}: {rate(partial(bare, [make_env(env_id)], steps)):,.0f} steps/s")
     matrix = np.ones((256, 256), np.float32)
     flops = rate(lambda: sum(2 * 256 * (matrix @ matrix).size for _ in range(1000)))

@@ -1,6 +1,6 @@
 """What MPI and checkpoints cost and gain. Run it on an idle machine with two cores or more.
 
-    python experiments/mpi_benchmark.py                                 # all parts, in under 6 minutes
+    python experiments/mpi_benchmark.py                                 # all parts, once
     python experiments/mpi_benchmark.py modes --seeds 3 --limit 180     # one part, more thoroughly
 
 modes        time to 95% on point-maze-large, for each synchronous mode on 2 ranks
@@ -157,7 +157,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="*", metavar="PART", help="by default all")
     parser.add_argument("--modes", nargs="+", choices=MODES, help="by default all, and for throughput the preset's")
-    parser.add_argument("--seeds", type=int, default=1, help="runs per mode")
+    parser.add_argument("--seeds", type=int, default=1, help="runs per mode, in modes and throughput")
     parser.add_argument("--limit", type=float, default=55, help="seconds after which a run is stopped")
     parser.add_argument("--steps", type=int, default=4000, help="steps in an iteration of FetchPush")
     parser.add_argument("--rows", type=int, default=1_000_000, help="rows in replay, for checkpoints")

@@ -28,5 +28,5 @@ def test_format_1_resumes_with_all_that_it_held(tmp_path):
         assert len(trainer.worker.curriculum.history) == 2
         assert np.all(trainer.rounds.noise.sigma > 0)
         assert trainer.train()["timesteps_total"] >= 480
-    rows = (run / "progress.csv").read_text().splitlines()
-    assert rows[:-1] == (FORMAT_1 / "progress.csv").read_text().splitlines()
+    before, after = ((folder / "progress.csv").read_text().splitlines() for folder in (FORMAT_1, run))
+    assert all(new.startswith(old) for old, new in zip(before, after[:-1], strict=True))  # columns may be added

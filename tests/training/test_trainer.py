@@ -6,7 +6,7 @@ import gymnasium
 import numpy as np
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
-from toys import plane_config
+from toys import plane, plane_config
 
 import hrl_rollout
 from hrl_rollout import Callbacks, Trainer, check_train_results, load_config
@@ -46,7 +46,7 @@ def test_her_learns_a_users_environment(convention, tmp_path):
     train("her", tmp_path, {"env.id": "toys:Plane-v0", "env.kwargs": convention, "total_steps": 4000})
     assert evaluate(tmp_path)["success_rate"] >= 0.95
 
-    agent, env, successes = hrl_rollout.load(tmp_path), gymnasium.make("Plane-v0", **convention), 0
+    agent, env, successes = hrl_rollout.load(tmp_path), plane(**convention)(), 0
     for seed in range(20):
         (observation, _), ended = env.reset(seed=seed), False
         agent.reset(seed=seed)
