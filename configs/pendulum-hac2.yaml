@@ -9,13 +9,13 @@ levels:
   - policy: actor-critic
     noise_eps: 0.1
     random_eps: 0.2
-    options: {hidden: [64, 64], layer_norm: true}
+    options: {hidden: [64, 64, 64]}
     # Twin critics and a short sight keep the parent from settling on subgoals that lead nowhere.
-    learner: {updates_per_step: 0.03, gamma: 0.92, tau: 0.02, action_l2: 0, preactivation_l2: 0.01, twin_critic: true}
-    replay: {subgoal_penalty: 10, relabel: {real: 0.4, future: 0.4, actual: 0.2}}
+    learner: {updates_per_step: 0.03, gamma: 0.9, tau: 0.05, action_l2: 0, preactivation_l2: 0.01, twin_critic: true}
+    replay: {subgoal_penalty: 7, relabel: {real: 0.4, future: 0.4, actual: 0.2}}
   - policy: actor-critic
     horizon: 32
     noise_eps: 0.1
     random_eps: 0.2
     options: {hidden: [64, 64, 64]}
-    learner: {updates_per_step: 0.05, gamma: 0.95, tau: 0.02, action_l2: 0, preactivation_l2: 0.01}
+    learner: {updates_per_step: 0.05, gamma: 0.97, tau: 0.05, action_l2: 0, preactivation_l2: 0.01}

@@ -104,7 +104,7 @@ CONFIG = {
             "dqn": {
                 "policy": "q-network",
                 "random_eps": 0.1,
-                "learner": {"updates_per_step": 1, "batch_size": 128, "tau": 0.02},
+                "learner": {"updates_per_step": 1, "batch_size": 128, "learning_rate": 5e-4, "tau": 0.01},
                 "replay": {"relabel": {"real": 1}},
             },
             "ppo": {"policy": "cartpole_team:Logistic", "learner": {"name": "cartpole_team:Ppo"}},
