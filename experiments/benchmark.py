@@ -45,11 +45,15 @@ def peer(*arguments: object) -> float:
     return json.loads(subprocess.run(command, check=True, capture_output=True, text=True).stdout.splitlines()[-1])
 
 
+def started(env_id: str) -> object:
+    env = make_env(env_id)
+    env.reset(seed=0)
+    return env
+
+
 def bare(envs: list, steps: int) -> int:
-    """Step simulators in turn, with actions that were drawn beforehand."""
+    """Step simulators that have been reset, in turn, with actions that were drawn beforehand."""
     space = envs[0].action_space
-    for env in envs:
-        env.reset(seed=0)
     for action in np.random.default_rng(0).uniform(space.low, space.high, (steps, *space.shape)).astype(np.float32):
         for env in envs:
             if any(env.step(action)[2:4]):
@@ -61,7 +65,7 @@ def limits() -> None:
     tasks = {"FetchPush-v4": 1000, "AntMaze_UMaze-v5": 2000, MAZE: 10_000}
     tasks |= {"TowerBuild-gripper_above-o2-h2-2-v0": 4000, "AntFourRooms-v0": 2000, "PendulumGoal-v0": 20_000}
     for env_id, steps in tasks.items():
-        print(f"bare {env_id}: {rate(partial(bare, [make_env(env_id)], steps)):,.0f} steps/s")
+        print(f"bare {env_id}: {rate(partial(bare, [started(env_id)], steps)):,.0f} steps/s")
     matrix = np.ones((256, 256), np.float32)
     flops = rate(lambda: sum(2 * 256 * (matrix @ matrix).size for _ in range(1000)))
     print(f"matrix multiply, 256³: {flops / 1e9:.0f} GFLOP/s")
@@ -75,7 +79,7 @@ def throughput() -> None:
         with Trainer(load_config("her", settings)) as trainer:
             trainer.train()  # compiles
             pairs = [
-                (steps / trainer.train()["time_this_iter_s"], peer("throughput", hidden, steps))
+                (rate(lambda steps=steps: trainer.train() and steps), peer("throughput", hidden, steps))
                 for _ in range(options.repeats)
             ]
         ours, theirs = np.median(pairs, axis=0)
@@ -107,14 +111,16 @@ def collect() -> None:
             policy = ActorCriticPolicy(policy, horizon=horizon, hidden=(64, 64, 64))
         return policy
 
-    for label, policy in (("one level", nested()), ("three levels", nested(10, 10))):
-        worker = RolloutWorker(partial(make_env, MAZE), policy, rollout_batch_size=16)
-        envs = worker.env.get_sub_environments()
+    for label, policy, fragment in (("one level", nested(), 100), ("three levels", nested(10, 10), 1)):
+        worker = RolloutWorker(partial(make_env, MAZE), policy, rollout_batch_size=16, rollout_fragment_length=fragment)
+        envs = [started(MAZE) for _ in range(16)]
+        # Many short turns, because a shared machine's speed swings within seconds.
         pairs = [
-            (rate(lambda w=worker: w.generate_rollouts()[-1].count), rate(partial(bare, envs, 800)))
-            for _ in range(options.repeats)
+            (rate(lambda worker=worker: worker.sample()["steps"].sum()), rate(partial(bare, envs, 100)))
+            for _ in range(10 * options.repeats)
         ]
-        compare(f"collecting with {label}", [a / b for a, b in pairs], f"{median(a for a, _ in pairs):,.0f} steps/s")
+        low, middle, high = np.percentile([ours / theirs for ours, theirs in pairs], [25, 50, 75])
+        print(f"collecting with {label}: {middle:.0%} of the bare simulator's rate (quartiles {low:.0%}, {high:.0%})")
 
 
 def scaling() -> None:

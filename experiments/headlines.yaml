@@ -1,4 +1,4 @@
-# The presets whose figures docs/results.md gives: hrl-rollout sweep experiments/headlines.yaml
+# The quicker presets of docs/results.md: hrl-rollout sweep experiments/headlines.yaml
 cases:
   point-maze-large: {base: point-maze-large}
   fetch-reach: {base: fetch-reach}
