@@ -17,6 +17,7 @@ from matplotlib.ticker import EngFormatter, PercentFormatter
 from hrl_rollout.analysis.groups import Group
 from hrl_rollout.analysis.runs import SUCCESS, Run
 from hrl_rollout.analysis.statistics import curve, first_reaching
+from hrl_rollout.core.types import level_suffix
 
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a $ in a name is a $
@@ -72,7 +73,7 @@ def _figures(groups: Sequence[Group], threshold: float) -> Iterator[tuple[str, s
 
     columns = sorted({column for group in groups for run in group.runs for column in run.columns})
     for h_level in sorted({int(match[1] or 0) for c in columns if (match := re.match(r"train(?:_(\d+))?/", c))}):
-        section, suffix = f"Level {h_level}", f"_{h_level}" if h_level else ""
+        section, suffix = f"Level {h_level}", level_suffix(h_level)
         met = "Subgoals met" if h_level else "Goals met"
         titles = {f"test{suffix}/success_rate": f"{met} in tests"} if h_level else {}
         titles[f"train{suffix}/success_rate"] = f"{met} in training"

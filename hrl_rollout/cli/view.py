@@ -10,6 +10,7 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, Ti
 from rich.table import Table
 from rich.text import Text
 
+from hrl_rollout.core.types import level_suffix
 from hrl_rollout.distributed.launcher import launched
 from hrl_rollout.training.config import Config
 
@@ -75,7 +76,7 @@ class View:
         for title, *_ in _COLUMNS:
             table.add_column(title, justify="right")
         for h_level, policy in enumerate(self._policies):
-            suffix = f"_{h_level}" if h_level else ""
+            suffix = level_suffix(h_level)
             values = [(self._metrics.get(f"{phase}{suffix}/{name}"), style) for _, phase, name, style in _COLUMNS]
             table.add_row(Text(f"{h_level} {policy}"), *("" if v is None else format(v, style) for v, style in values))
         return table

@@ -174,6 +174,10 @@ class Policy:
     def set_state(self, state: State) -> None:
         """The inverse of `get_state`."""
 
+    def stops_at_goal(self, h_level: int) -> bool:
+        """Whether meeting its goal ends this level's attempt. At the top, the task decides."""
+        return self.ends_on_arrival if h_level else self.task.success == "arrival"
+
     def levels(self) -> list[Policy]:
         """This policy and its descendants, top first."""
         return [self, *(self.child_policy.levels() if self.child_policy else [])]

@@ -11,3 +11,8 @@ State = dict[str, Any]
 
 DEFAULT_POLICY = "default_policy"
 DEFAULT_AGENT = "agent0"
+
+
+def level_suffix(h_level: int) -> str:
+    """What follows `train` or `test` in the names of a level's metrics."""
+    return f"_{h_level}" if h_level else ""

@@ -57,3 +57,7 @@ class NoisyEnv:
     def _blur(self, slots: Array, state: Array) -> Array:
         noise = [self._rngs[slot].standard_normal(state.shape[1], np.float32) for slot in slots]
         return np.asarray(state + self.scale.sigma * np.array(noise))
+
+
+def with_noise(env: Environment, scale: NoiseScale | None) -> Environment:
+    return NoisyEnv(env, scale) if scale else env

@@ -20,7 +20,7 @@ class Slots:
         self._policy = policy
         self._space = policy.goal_space
         self._h_level = h_level
-        self._ends_on_arrival = policy.ends_on_arrival if h_level else policy.task.success == "arrival"
+        self._ends_on_arrival = policy.stops_at_goal(h_level)
         self._attempts = 0
 
         count = env.num_envs * len(self.agents)

@@ -13,7 +13,7 @@ from hrl_rollout.core.environment import Directive, Environment, Start, Step, St
 from hrl_rollout.core.episode import episode_seed
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.policy import ActOptions, Policy
-from hrl_rollout.core.types import Array
+from hrl_rollout.core.types import Array, level_suffix
 from hrl_rollout.envs.opening import EnvContext, open_environment
 from hrl_rollout.goals.curriculum import Curriculum
 from hrl_rollout.goals.samplers import as_curriculum
@@ -164,7 +164,7 @@ class RolloutWorker(HasHistory, HasTeam):
 
     def logs(self, prefix: str = "train") -> dict[str, float]:
         """Recent means for every level: `prefix/...` for the top, `prefix_1/...` below it, and so on."""
-        label = f"{prefix}_{self.h_level}" if self.h_level else prefix
+        label = prefix + level_suffix(self.h_level)
         means = self.history.means(is_parent=not self.is_leaf, is_masked=self.curriculum is not None)
         own = {f"{label}/{name}": value for name, value in means.items()}
         return own | (self.child_rollout.logs(prefix) if self.child_rollout else {})

@@ -3,13 +3,12 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from hrl_rollout.core.environment import Environment
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.policy import Policy
 from hrl_rollout.core.task import Task
 from hrl_rollout.core.types import State
 from hrl_rollout.envs.making import register_robotics
-from hrl_rollout.envs.noise import NoiseScale, NoisyEnv
+from hrl_rollout.envs.noise import NoiseScale, with_noise
 from hrl_rollout.rollout.agent import Agent
 from hrl_rollout.training.assembly import Stream, build_policies, build_worker, open_simulators
 from hrl_rollout.training.checkpoints import Checkpoints
@@ -53,8 +52,7 @@ def load(path: str | Path, policy_id: str | None = None) -> Agent:
 def evaluate(path: str | Path, episodes: int = 100, seed: int = 0) -> dict[str, float]:
     """Score the best checkpoint on episodes that no training or test has seen, without exploration or mask."""
     config, policies, noise = open_run(path)
-    env: Environment = open_simulators(config)
-    env = NoisyEnv(env, noise) if noise else env
+    env = with_noise(open_simulators(config), noise)
     worker = build_worker(config, env, policies, [seed, Stream.EVALUATE], exploit=True)
     worker.generate_rollouts(episodes)
     worker.close()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from hrl_rollout.core.communicator import Communicator
 from hrl_rollout.core.errors import UserError
-from hrl_rollout.core.types import State
+from hrl_rollout.core.types import State, level_suffix
 from hrl_rollout.training.checkpoints import Checkpoints
 from hrl_rollout.training.config import Config
 from hrl_rollout.training.config_file import Overrides
@@ -96,7 +96,7 @@ def _first_columns(config: Config) -> list[str]:
     for h_level in range(depth):
         names = ["success_rate", "rollouts", "steps", "mean_Q"]
         names += ["subgoals_given", "subgoals_achieved"] if h_level < depth - 1 else []
-        suffix = f"_{h_level}" if h_level else ""
+        suffix = level_suffix(h_level)
         columns += [f"test{suffix}/{name}" for name in names]
         columns += [f"train{suffix}/{name}" for name in (*names, "q_loss", "pi_loss")]
     return columns

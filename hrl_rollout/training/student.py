@@ -117,7 +117,7 @@ def _rules(policy: Policy, settings: LearnerSettings, h_level: int, reward: Task
     return Rules(
         space=space,
         gamma=gamma,
-        ends_on_arrival=policy.ends_on_arrival if h_level else task.success == "arrival",
+        ends_on_arrival=policy.stops_at_goal(h_level),
         value_bound=bound,
         task_reward=reward,
         subgoal_space=policy.child_policy.goal_space if policy.child_policy else None,

@@ -13,9 +13,9 @@ from hrl_rollout.core.clock import Clock
 from hrl_rollout.core.communicator import Communicator
 from hrl_rollout.core.environment import Environment
 from hrl_rollout.core.errors import UserError
-from hrl_rollout.core.types import State
+from hrl_rollout.core.types import State, level_suffix
 from hrl_rollout.distributed.world import cores_per_rank, world
-from hrl_rollout.envs.noise import NoiseScale, NoisyEnv
+from hrl_rollout.envs.noise import NoiseScale, with_noise
 from hrl_rollout.training.assembly import Stream, build_policies, build_worker, open_simulators
 from hrl_rollout.training.config import Config
 from hrl_rollout.training.config_file import Overrides
@@ -144,7 +144,7 @@ class Trainer:
     def make_tester(self, noise: NoiseScale | None) -> Tester | None:
         if not self.config.evaluation.episodes:
             return None
-        env = _blurred(self.open_environment(), noise)
+        env = with_noise(self.open_environment(), noise)
         return Tester(self.config, build_worker(self.config, env, self.policies, [0], exploit=True), self.communicator)
 
     def _assemble(self, saved: State | None) -> None:
@@ -152,7 +152,7 @@ class Trainer:
         self.policies = build_policies(config, env.tasks)
         width = max(task.state_size for task in env.tasks.values())
         noise = NoiseScale(config.obs_noise_coeff, width) if config.obs_noise_coeff else None
-        self.worker = build_worker(config, _blurred(env, noise), self.policies, [config.seed, Stream.TRAIN], False)
+        self.worker = build_worker(config, with_noise(env, noise), self.policies, [config.seed, Stream.TRAIN], False)
         self.tester = self.make_tester(noise)
         students = []
         for index, (name, level) in enumerate(config.policies.items()):
@@ -208,7 +208,7 @@ class Trainer:
         row = {"iteration": self.iteration, "env_steps": self.rounds.env_steps, "wall_s": self._wall_s()}
         row |= self.worker.logs("train") | test_logs
         for student in self.rounds.students:
-            label = f"train_{student.h_level}" if student.h_level else "train"
+            label = f"train{level_suffix(student.h_level)}"
             label += f"/{student.name}" if self.config.multiagent else ""
             row |= {f"{label}/{name}": value for name, value in student.policy.metrics().items()}
         seconds, lap_began, self._lap_began = self.clock.lap(), self._lap_began, perf_counter()
@@ -224,10 +224,6 @@ class Trainer:
     def _ending_rule(self) -> list[float | None]:
         """A run that stopped at success goes on if it is resumed with either of these changed."""
         return [self.config.total_steps, self.config.stop_at_success]
-
-
-def _blurred(env: Environment, noise: NoiseScale | None) -> Environment:
-    return NoisyEnv(env, noise) if noise else env
 
 
 def _limit_threads(threads: int) -> None:
