@@ -36,6 +36,8 @@ class Replay:
         self.settings = settings
         self.rules = rules
         self.buffer = ReplayBuffer(settings.capacity, flags=("moved", "penalised"))
+        dims = settings.moved_dims
+        self._watched = None if dims is None else np.isin(np.arange(rules.space.size), dims)
 
     @property
     def shards(self) -> list[ReplayBuffer]:
@@ -98,9 +100,7 @@ class Replay:
             masked_goal(goals, achieved, mask),
         )
         reward, terminal = self._score(rows, achieved, next_goal)
-        fade = max(0.0, 1 - self.buffer.end / (self.settings.motion_bonus_rows or np.inf))
-        if bonus := fade * self.settings.motion_bonus:
-            reward[(reward == -1) & self._moved(state, next_state, _STIRRED)] += bonus
+        self._add_bonuses(reward, state, next_state, next_goal)
 
         if rules.subgoal_space:  # Levy et al., arXiv:1712.00948
             missed = ~get("child_reached", rows) & ~penalty
@@ -110,12 +110,21 @@ class Replay:
         discount = np.float32(rules.gamma) * ~terminal
         return Transitions(state, goal, action, reward, discount, next_state, next_goal)
 
+    def _add_bonuses(self, reward: Array, state: Array, next_state: Array, goal: Array) -> None:
+        """Soften a missed goal's −1 where the block has moved, or lies at its goal."""
+        settings, space, missed = self.settings, self.rules.space, reward == -1
+        fade = max(0.0, 1 - self.buffer.end / (settings.motion_bonus_rows or np.inf))
+        if bonus := fade * settings.motion_bonus:
+            reward[missed & self._moved(state, next_state, _STIRRED)] += bonus
+        if settings.partial_credit:
+            reward[missed & space.met(space.project(next_state), goal, self._watched)] = settings.partial_credit - 1
+
     def _moved(self, before: Array, after: Array, tolerances: float = 1.0) -> Array:
         """Whether the achieved goal differs between two states by more than so many of its tolerances."""
-        space, dims = self.rules.space, self.settings.moved_dims
+        space = self.rules.space
         start = space.project(before)
         magnified = start + space.offset(start, space.project(after)) / tolerances
-        return ~space.met(start, magnified, None if dims is None else np.isin(np.arange(space.size), dims))
+        return ~space.met(start, magnified, self._watched)
 
     def _score(self, rows: Array, achieved: Array, goal: Array) -> tuple[Array, Array]:
         """Reward and termination, recomputed for the goal. A time limit is never terminal."""

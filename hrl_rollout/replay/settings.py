@@ -43,7 +43,9 @@ class ReplaySettings(Settings):
     """Added to a missed goal's −1 at steps that move the achieved goal, so that the agent seeks contact."""
     motion_bonus_rows: Count | None = None
     """The bonus fades to nothing over this many collected rows. By default it stays."""
+    partial_credit: Share = 0.0
+    """Added to a missed goal's −1 instead, at steps where the `moved_dims` alone are met."""
     moved_dims: tuple[Index, ...] | None = None
-    """The goal dimensions that count as moving for `moved_share` and the bonus, such as a block's."""
+    """The goal dimensions that the settings above look at, such as a block's. By default all."""
     subgoal_penalty: Positive | None = None
     """Parents: what a tested subgoal costs if the child misses it. By default the value bound."""

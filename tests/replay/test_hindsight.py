@@ -129,3 +129,13 @@ def test_the_motion_bonus_softens_a_miss_at_steps_that_move_the_goal(moved_dims,
 @pytest.mark.parametrize(("over", "reward"), [(8, -0.75), (2, -1)])
 def test_the_motion_bonus_fades(over, reward):
     assert set(rows([episode(0, 4)], {"real": 1}, motion_bonus=0.5, motion_bonus_rows=over).reward) == {reward}
+
+
+def test_partial_credit_replaces_the_motion_bonus_where_the_moved_dims_are_met():
+    sampled = rows(
+        [episode(0, 3), episode(1, 3)], {"achieved": 1}, moved_dims=[1], motion_bonus=0.25, partial_credit=0.5
+    )
+    same_episode, same_time = (sampled.next_state == sampled.goal).T
+    assert set(sampled.reward[same_episode & same_time]) == {0}
+    assert set(sampled.reward[~same_episode & same_time]) == {-0.5}
+    assert set(sampled.reward[~same_time]) == {-0.75}
