@@ -40,6 +40,8 @@ class LearnerSettings(Settings):
     """DDPG: weight of the mean squared action in the actor's loss."""
     preactivation_l2: NonNegative = 0.0
     """DDPG: the same before the tanh, which keeps it from saturating."""
+    imitation: NonNegative = 0.0
+    """DDPG, sparse rewards: weight of the squared distance from actions that met their goal, if only in hindsight."""
     twin_critic: bool = False
     """DDPG: take targets from the lower of two critics. SAC always does."""
     eta: Share = 1.0

@@ -1,10 +1,17 @@
 """DDPG (Lillicrap et al., arXiv:1509.02971), with the changes that HER made to it."""
 
+import numpy as np
+
+from hrl_rollout.core.learner import Transitions
+from hrl_rollout.core.types import Array
 from hrl_rollout.learners.actor_critic import ActorCriticLearner
 from hrl_rollout.learners.backend import Tensor, Tensors, tf
 
 
 class DdpgLearner(ActorCriticLearner):
+    def encode_actions(self, rows: Transitions, rng: np.random.Generator) -> dict[str, Array]:
+        return super().encode_actions(rows, rng) | {"met": (rows.reward == 0).astype(np.float32)}
+
     def next_value(self, weights: Tensors, targets: Tensors, x: Tensor, batch: Tensors) -> Tensor:
         return tf.reduce_min(self.values(targets, x, tf.tanh(self._preactivation(targets, x))), 0)
 
@@ -16,6 +23,9 @@ class DdpgLearner(ActorCriticLearner):
             + self.settings.action_l2 * tf.reduce_mean(tf.square(action))
             + self.settings.preactivation_l2 * tf.reduce_mean(tf.square(preactivation))
         )
+        if self.settings.imitation:
+            squares = batch["met"][:, None] * tf.square(action - batch["action"])
+            loss += self.settings.imitation * tf.reduce_mean(squares)
         return loss, {"pi_loss": loss}
 
     def _preactivation(self, weights: Tensors, x: Tensor) -> Tensor:

@@ -27,6 +27,8 @@ class NetworkPolicy(Policy):
         """Whether they see the goal itself. They always see the offset to it."""
         max_offset: Positive | None = None
         """Shorten a longer offset to this length."""
+        close_up: Positive | None = None
+        """Add tanh(offset / close_up), which shows small offsets at full size. Try twice the goal's tolerance."""
         octaves: Index = Field(default=0, le=12)
         """Add sines and cosines of position and goal at this many frequencies, which helps among walls."""
 
@@ -62,6 +64,8 @@ class NetworkPolicy(Policy):
         if options.max_offset:
             offset /= np.maximum(np.linalg.norm(offset, axis=-1, keepdims=True) / options.max_offset, 1)
         parts = [state[..., self._observed], offset]
+        if options.close_up:
+            parts.append(np.tanh(offset / options.close_up))
         if options.see_goal:
             parts.append(goal)
             if space.angles:

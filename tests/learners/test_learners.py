@@ -122,3 +122,15 @@ def test_curiosity_favours_the_unpredictable_and_warms_up_only_once():
     assert (reward.min(), reward.max()) == (-1, -0.75)
     assert reward[action[..., 0] > 0].mean() > reward[action[..., 0] < 0].mean() + 0.01
     assert set(stats) == {"fw_loss", "fw_bonus"}
+
+
+def test_imitation_pulls_the_actor_to_actions_that_met_their_goal_and_to_no_others():
+    learner, rng = learner_for(action_l2=0, imitation=1000, learning_rate=3e-3), np.random.default_rng(0)
+    for _ in range(10):
+        rows = bandit(rng)
+        met = rows.action[..., 0] > 0.6  # so the mean of these is (0.8, 0), and of all (0, 0)
+        learner.update(rows._replace(reward=met - np.float32(1)), rng)
+    policy = learner.policy
+    x = policy.normaliser(policy.features(rows.state[0], rows.goal[0]))
+    actions = np.tanh(policy.networks["actor"](policy.weights["actor"], x))
+    np.testing.assert_allclose(actions.mean(0), [0.8, 0], atol=0.07)
