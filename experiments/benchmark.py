@@ -45,17 +45,17 @@ def peer(*arguments: object) -> float:
     return json.loads(subprocess.run(command, check=True, capture_output=True, text=True).stdout.splitlines()[-1])
 
 
-def started(env_id: str) -> object:
+def started(env_id: str, seed: int = 0) -> object:
     env = make_env(env_id)
-    env.reset(seed=0)
+    env.reset(seed=seed)
     return env
 
 
-def bare(envs: list, steps: int) -> int:
-    """Step simulators that have been reset, in turn, with actions that were drawn beforehand."""
+def bare(envs: list, steps: int, rng: np.random.Generator) -> int:
+    """Step simulators that have been reset, in turn, with random actions that were drawn beforehand."""
     space = envs[0].action_space
-    for action in np.random.default_rng(0).uniform(space.low, space.high, (steps, *space.shape)).astype(np.float32):
-        for env in envs:
+    for actions in rng.uniform(space.low, space.high, (steps, len(envs), *space.shape)).astype(np.float32):
+        for env, action in zip(envs, actions, strict=True):
             if any(env.step(action)[2:4]):
                 env.reset()
     return steps * len(envs)
@@ -64,8 +64,9 @@ def bare(envs: list, steps: int) -> int:
 def limits() -> None:
     tasks = {"FetchPush-v4": 1000, "AntMaze_UMaze-v5": 2000, MAZE: 10_000}
     tasks |= {"TowerBuild-gripper_above-o2-h2-2-v0": 4000, "AntFourRooms-v0": 2000, "PendulumGoal-v0": 20_000}
+    rng = np.random.default_rng(0)
     for env_id, steps in tasks.items():
-        print(f"bare {env_id}: {rate(partial(bare, [started(env_id)], steps)):,.0f} steps/s")
+        print(f"bare {env_id}: {rate(partial(bare, [started(env_id)], steps, rng)):,.0f} steps/s")
     matrix = np.ones((256, 256), np.float32)
     flops = rate(lambda: sum(2 * 256 * (matrix @ matrix).size for _ in range(1000)))
     print(f"matrix multiply, 256³: {flops / 1e9:.0f} GFLOP/s")
@@ -113,10 +114,10 @@ def collect() -> None:
 
     for label, policy, fragment in (("one level", nested(), 100), ("three levels", nested(10, 10), 1)):
         worker = RolloutWorker(partial(make_env, MAZE), policy, rollout_batch_size=16, rollout_fragment_length=fragment)
-        envs = [started(MAZE) for _ in range(16)]
+        envs, rng = [started(MAZE, seed) for seed in range(16)], np.random.default_rng(0)
         # Many short turns, because a shared machine's speed swings within seconds.
         pairs = [
-            (rate(lambda worker=worker: worker.sample()["steps"].sum()), rate(partial(bare, envs, 100)))
+            (rate(lambda worker=worker: worker.sample()["steps"].sum()), rate(partial(bare, envs, 100, rng)))
             for _ in range(10 * options.repeats)
         ]
         low, middle, high = np.percentile([ours / theirs for ours, theirs in pairs], [25, 50, 75])

@@ -67,6 +67,7 @@ class Step(NamedTuple):
     reached: Array
     """Whether the child met the subgoal. False from a simulator."""
     raw: list[Any]
+    """The simulators' own observations, good until their next step."""
     infos: list[Mapping[str, Any]]
     facts: dict[str, Array]
     """Further columns to record, such as the `info` that rewards depend on."""

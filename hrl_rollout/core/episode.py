@@ -1,6 +1,7 @@
 """An episode in progress, as policies and callbacks see it."""
 
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -35,8 +36,8 @@ class Episode:
         return sum(self.agent_rewards.values())
 
     def last_raw_obs_for(self, agent_id: str = DEFAULT_AGENT) -> Any:
-        """The observation as the simulator gave it."""
-        return self.raw_observations[agent_id]
+        """The observation as the simulator gave it. A copy, since a simulator may write into its arrays again."""
+        return deepcopy(self.raw_observations[agent_id])
 
     def last_info_for(self, agent_id: str = DEFAULT_AGENT) -> Mapping[str, Any]:
         return self.infos.get(agent_id, {})

@@ -42,7 +42,7 @@ class Situation(NamedTuple):
     @property
     def exploring(self) -> list[int]:
         """The rows where noise is wanted."""
-        return [row for row, explore in enumerate(self.explore.tolist()) if explore]
+        return list(self.explore.nonzero()[0].tolist())
 
 
 class Decision(NamedTuple):
@@ -68,14 +68,17 @@ class Exploration:
         rows = situation.exploring
         noise_eps, random_eps = self._strength(situation.options)
         if rows and (noise_eps or random_eps):
-            size = unit.shape[1]
+            # Only the draws are made row by row, since each episode has its own generator.
+            draws, uniform, episodes = np.zeros(unit.shape), np.zeros((len(unit), 1), bool), situation.episodes
             for row in rows:
-                rng = situation.episodes[row].rng
+                rng = episodes[row].rng
                 if rng.random() < random_eps:
-                    unit[row] = 2 * rng.random(size) - 1
+                    uniform[row, 0] = True
+                    rng.random(out=draws[row])
                 else:
-                    unit[row] += rng.normal(0, noise_eps, size)
-            np.minimum(np.maximum(unit, -1, out=unit), 1, out=unit)
+                    rng.standard_normal(out=draws[row])
+            noisy = np.where(uniform, 2.0 * draws - 1.0, unit.astype(float) + noise_eps * draws)
+            unit[:] = np.minimum(np.maximum(noisy, -1.0), 1.0)
         return unit
 
     def choose(self, greedy: Array, choices: int, situation: Situation) -> Array:

@@ -33,10 +33,14 @@ class ActionSpace(Settings):
         low, high = np.array(self.low), np.array(self.high)
         return ((high + low) / 2).tolist(), ((high - low) / 2).tolist()
 
+    @cached_property
+    def _is_unit(self) -> bool:
+        return set(self.low) == {-1} and set(self.high) == {1}
+
     def from_unit(self, unit: Array) -> Array:
         """Map [−1, 1] onto the bounds."""
         centre, radius = self._centre_and_radius
-        return (unit * radius + centre).astype(np.float32)
+        return (unit if self._is_unit else unit * radius + centre).astype(np.float32)
 
     def to_unit(self, actions: Array) -> Array:
         centre, radius = self._centre_and_radius
@@ -45,12 +49,15 @@ class ActionSpace(Settings):
     def sample(self, rng: np.random.Generator) -> Any:
         return rng.integers(self.choices) if self.choices else self.from_unit(rng.uniform(-1, 1, self.size))
 
-    def for_simulator(self, row: Array) -> Any:
-        """One policy's row as the simulator takes it. A copy, because some simulators write into it."""
+    def for_simulators(self, rows: Array) -> Any:
+        """A policy's rows, each as the simulator takes it. Copies, because some simulators write into them."""
         if self.choices:
-            return int(row.flat[0]) + self.first
-        action = row[: len(self.low)].astype(np.float32)
-        return action if self.shape is None else action.reshape(self.shape)
+            return (rows.reshape(len(rows), -1)[:, 0].astype(int) + self.first).tolist()
+        actions = rows[:, : len(self.low)].astype(np.float32)
+        return actions if self.shape is None else actions.reshape(len(rows), *self.shape)
+
+    def for_simulator(self, row: Array) -> Any:
+        return self.for_simulators(np.asarray(row)[None])[0]
 
 
 class Task(Settings):

@@ -1,6 +1,7 @@
 """PettingZoo parallel environments, with one slot per agent."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from itertools import groupby
 from typing import Any
 
@@ -10,7 +11,7 @@ from hrl_rollout.core.environment import Directive, Start, Step
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.types import Array
 from hrl_rollout.envs.adapter import describe_spaces
-from hrl_rollout.envs.pool import simulator_ending, snapshot, split_rows
+from hrl_rollout.envs.pool import simulator_ending, split_rows
 
 
 class MultiAgentPool:
@@ -36,7 +37,7 @@ class MultiAgentPool:
             observations, _ = self.envs[index].reset(seed=self._seeds[index])
             if absent := [agent for agent in self._agents if agent not in observations]:
                 raise UserError(f"Every possible agent must be there from the reset on, but {absent} are not.")
-            raw += [snapshot(observations[agent]) for agent in self._agents]
+            raw += [deepcopy(observations[agent]) for agent in self._agents]
         return Start(slots, *self._split(slots, raw), raw)
 
     def step(self, slots: Array, actions: Array, directive: Directive) -> Step:
@@ -49,7 +50,7 @@ class MultiAgentPool:
             for place, agent in enumerate(acting):
                 ending = simulator_ending(self.tasks[agent], terminated[agent], truncated[agent], False)
                 steps = int(place == 0)  # the simulator stepped once for all of them
-                results.append((snapshot(observations[agent]), rewards[agent], steps, ending, infos.get(agent, {})))
+                results.append((deepcopy(observations[agent]), rewards[agent], steps, ending, infos.get(agent, {})))
         raw, reward, spent, endings, row_infos = zip(*results, strict=True)
         never = np.zeros(len(slots), bool)
         return Step(

@@ -1,7 +1,6 @@
 """Gymnasium environments as slots. Unlike a vector environment, a pool can step any subset."""
 
 from collections.abc import Mapping, Sequence
-from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -27,26 +26,34 @@ class EnvPool:
 
     def reset(self, slots: Array, seeds: list[int]) -> Start:
         self._seeds[slots] = seeds
-        raw = [snapshot(self.envs[slot].reset(seed=seed)[0]) for slot, seed in zip(slots, seeds, strict=True)]
+        raw = [self.envs[slot].reset(seed=seed)[0] for slot, seed in zip(slots, seeds, strict=True)]
         return Start(slots, *self._split(slots, raw), raw)
 
     def step(self, slots: Array, actions: Array, directive: Directive) -> Step:
-        results = [self._step_one(self.envs[slot], row) for slot, row in zip(slots.tolist(), actions, strict=True)]
-        raw, reward, steps, success, ending, infos = zip(*results, strict=True)
+        task, key, count = self.task, self.task.success_key, len(slots)
+        envs = [self.envs[slot] for slot in slots.tolist()]
+        raw: list[Any] = [None] * count
+        infos: list[Any] = [None] * count
+        rewards, success = [0.0] * count, [False] * count
+        steps, ending = np.full(count, task.action_repeat), np.zeros(count, int)
+        going: Sequence[int] = range(count)
+        for repeat in range(task.action_repeat):
+            if repeat:
+                going = (ending == Ending.NONE).nonzero()[0].tolist()
+            commands = task.actions.for_simulators(actions)
+            for row in going:
+                raw[row], reward, terminated, truncated, info = envs[row].step(commands[row])
+                infos[row] = info
+                rewards[row] += float(reward)
+                met = success[row] = bool(info.get(key)) if key else self._met(reward, info)
+                if (terminated or truncated or met) and (why := simulator_ending(task, terminated, truncated, met)):
+                    ending[row], steps[row] = why, repeat + 1
         facts = {}
         if self.reward and self.reward.needs_info:
             facts["info"] = np.array([self.reward.encode(info) for info in infos])
-        return Step(
-            *self._split(slots, raw),
-            reward=np.array(reward),
-            steps=np.array(steps),
-            success=np.array(success),
-            ending=np.array(ending),
-            reached=np.zeros(len(slots), bool),
-            raw=list(raw),
-            infos=list(infos),
-            facts=facts,
-        )
+        state, goal = self._split(slots, raw)
+        reached = np.zeros(count, bool)
+        return Step(state, goal, np.array(rewards), steps, np.array(success), ending, reached, raw, infos, facts)
 
     def get_sub_environments(self) -> list[Any]:
         return self.envs
@@ -54,16 +61,6 @@ class EnvPool:
     def close(self) -> None:
         for env in self.envs:
             env.close()
-
-    def _step_one(self, env: GymEnv, row: Array) -> tuple[Any, float, int, bool, int, Mapping[str, Any]]:
-        task, total, steps, ending = self.task, 0.0, 0, Ending.NONE
-        while steps < task.action_repeat and not ending:
-            raw, reward, terminated, truncated, info = env.step(task.actions.for_simulator(row))
-            total += float(reward)
-            steps += 1
-            success = bool(info.get(task.success_key)) if task.success_key else self._met(reward, info)
-            ending = simulator_ending(task, terminated, truncated, success)
-        return snapshot(raw), total, steps, success, ending, info
 
     def _met(self, reward: Any, info: Mapping[str, Any]) -> bool:
         """The success test of an environment whose first step reported none."""
@@ -83,7 +80,7 @@ def split_rows(task: Task, raw: Sequence[Any], seeds: Sequence[int] | Array) -> 
     """Raw observations as (states, goals), which must be finite. `seeds` name the episodes in the error."""
     states, goals = task.split_all(raw)
     for values in (states, goals):
-        if not np.isfinite(values).all():
+        if np.count_nonzero(np.isfinite(values)) < values.size:
             row, dim = np.argwhere(~np.isfinite(values))[0]
             if values is goals:
                 where = f"desired_goal[{dim}]"
@@ -94,10 +91,3 @@ def split_rows(task: Task, raw: Sequence[Any], seeds: Sequence[int] | Array) -> 
                 f"The environment gave NaN or infinity in {where}, in the episode reset with seed {seeds[row]}."
             )
     return states, goals
-
-
-def snapshot(raw: Any) -> Any:
-    """A copy of an observation, since a simulator may write into its arrays again."""
-    if isinstance(raw, dict):
-        return {key: part.copy() if type(part) is np.ndarray else snapshot(part) for key, part in raw.items()}
-    return raw.copy() if isinstance(raw, np.ndarray) else deepcopy(raw)

@@ -1,5 +1,6 @@
 """A natively vectorised Gymnasium environment, under a flat worker."""
 
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from gymnasium.vector.utils import iterate
 from hrl_rollout.core.environment import Directive, Ending, Start, Step
 from hrl_rollout.core.types import DEFAULT_AGENT, Array
 from hrl_rollout.envs.adapter import describe_spaces
-from hrl_rollout.envs.pool import snapshot, split_rows
+from hrl_rollout.envs.pool import split_rows
 
 
 class VectorPool:
@@ -45,7 +46,7 @@ class VectorPool:
         return Start(slots, *self._split(raw), raw)
 
     def step(self, slots: Array, actions: Array, directive: Directive) -> Step:
-        self._actions[slots] = [self.task.actions.for_simulator(row) for row in actions]
+        self._actions[slots] = self.task.actions.for_simulators(actions)
         observations, rewards, terminated, truncated, info = self.env.step(self._actions.copy())
         ended = np.asarray(terminated | truncated)
         self._raw = final = self._rows(observations)
@@ -78,7 +79,7 @@ class VectorPool:
         self.env.close()
 
     def _rows(self, observations: Any) -> list[Any]:
-        return list(iterate(self.env.observation_space, snapshot(observations)))
+        return list(iterate(self.env.observation_space, deepcopy(observations)))
 
     def _split(self, raw: list[Any]) -> tuple[Array, Array]:
         if not raw:

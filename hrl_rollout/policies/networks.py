@@ -9,6 +9,7 @@ import numpy as np
 from hrl_rollout.core.types import Array
 
 LAYER_NORM_EPSILON = 1e-5
+_ZERO = np.zeros((), np.float32)  # NumPy would convert a plain 0 at every call
 
 
 @dataclass(frozen=True)
@@ -39,9 +40,10 @@ class Mlp:
                 if self.layer_norm:
                     x = x - x.mean(-1, keepdims=True)
                     x = x / np.sqrt(np.square(x).mean(-1, keepdims=True) + LAYER_NORM_EPSILON)
-                x = np.maximum(x, 0)
+                np.maximum(x, _ZERO, out=x)
             start, middle, end = end, end + rows * columns, end + (rows + 1) * columns
-            x = x @ weights[start:middle].reshape(rows, columns) + weights[middle:end]
+            x = x.dot(weights[start:middle].reshape(rows, columns))
+            x += weights[middle:end]
         return x
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from hrl_rollout.core.communicator import Communicator
 from hrl_rollout.core.types import Array, State
 
-_CLIP = 5.0
+_LOW, _HIGH = np.array(-5, np.float32), np.array(5, np.float32)  # NumPy would convert plain numbers at every step
 
 
 class Normaliser:
@@ -14,8 +14,9 @@ class Normaliser:
         self.set_state({"moments": np.stack([np.zeros(size), np.ones(size)]), "count": 0})
 
     def __call__(self, x: Array) -> Array:
-        scaled = (x - self._mean) * self._scale
-        return np.asarray(np.minimum(np.maximum(scaled, -_CLIP, out=scaled), _CLIP, out=scaled))
+        scaled: Array = x - self._mean
+        scaled *= self._scale
+        return np.minimum(np.maximum(scaled, _LOW, out=scaled), _HIGH, out=scaled)
 
     def update(self, rows: Array, communicator: Communicator) -> None:
         """Pool this rank's rows with as many from each other rank."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from hrl_rollout.core.environment import Environment
@@ -67,7 +67,7 @@ class Notifier:
             if event not in EVENTS:
                 raise UserError(f"There is no callback '{event}'. {suggest(event, EVENTS)}")
 
-    def __call__(self, event: str, episodes: Sequence[Episode]) -> None:
+    def __call__(self, event: str, episodes: Iterable[Episode]) -> None:
         callbacks, worker = self.callbacks, self._worker
         if callbacks is None:
             return

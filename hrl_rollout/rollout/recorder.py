@@ -56,7 +56,7 @@ class Recorder:
 
     def take_imagined(self, episodes: Sequence[Episode]) -> None:
         """Move over what policies and callbacks have added to these episodes."""
-        for episode in episodes:
+        for episode in [episode for episode in episodes if episode.extra_batches]:
             for policy_id, batch in episode.extra_batches:
                 blank = _blank(self._team.policies[self._team.require(policy_id)], batch.rows)
                 self._n_imagined += 1

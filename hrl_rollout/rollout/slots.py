@@ -21,15 +21,18 @@ class Slots:
         self._space = policy.goal_space
         self._h_level = h_level
         self._ends_on_arrival = policy.stops_at_goal(h_level)
+        self._alone = h_level == 0 and not (policy.child_policy or policy.horizon)  # the simulator alone ends it
         self._attempts = 0
 
-        count = env.num_envs * len(self.agents)
+        self.count = count = env.num_envs * len(self.agents)
+        self._agent = self.agents * env.num_envs
         self._state = np.zeros((count, max(task.state_size for task in env.tasks.values())), np.float32)
         self._goal = np.zeros((count, self._space.size), np.float32)
         self._mask = np.ones((count, self._space.size), bool)
         self._running, self._explore = np.zeros((2, count), bool)
         # The simulator judges the task's own goal. Subgoals and masked goals are judged here.
         self._self_judged = np.zeros(count, bool)
+        self._judges_any = False
         self._t, self._episode_id, self._subgoals_achieved = np.zeros((3, count), np.int64)
         self._q_sum = np.zeros(count)
         self._raw: dict[int, Any] = {}
@@ -41,10 +44,10 @@ class Slots:
         return np.ravel(envs[:, None] * len(self.agents) + np.arange(len(self.agents)))
 
     def running(self) -> Array:
-        return np.flatnonzero(self._running)
+        return self._running.nonzero()[0]
 
     def idle_envs(self) -> Array:
-        return np.flatnonzero(~self._busy_envs())
+        return (~self._busy_envs()).nonzero()[0]
 
     def abandon(self) -> Array:
         """Drop the running episodes. Returns their simulators' slots."""
@@ -74,6 +77,7 @@ class Slots:
         self._goal[slots] = goals
         self._explore[slots] = explore
         self._self_judged[slots] = self._h_level > 0 or ~self._mask[slots].all(1)
+        self._judges_any = bool(self._self_judged.any())
         self._running[slots] = True
         self._t[slots] = self._subgoals_achieved[slots] = self._q_sum[slots] = 0
         return episodes
@@ -81,7 +85,7 @@ class Slots:
     def situation(self, slots: Array, options: ActOptions) -> Situation:
         state, goal = self._state.take(slots, 0), self._goal.take(slots, 0)
         achieved = self._space.project(state)
-        if self._h_level == 0:
+        if self._h_level == 0 and self._judges_any:
             goal = masked_goal(goal, achieved, self._mask.take(slots, 0))
         episodes = [self._episodes[slot] for slot in slots.tolist()]
         return Situation(state, achieved, goal, self._explore[slots], episodes, slots, options)
@@ -98,7 +102,7 @@ class Slots:
 
     def stop_test(self, ancestors: StopTest | None) -> StopTest | None:
         """The test that interrupts the child: this level's goal is met, or an ancestor's."""
-        if self._policy.child_policy is None or not (self._ends_on_arrival and self._self_judged.any()):
+        if self._policy.child_policy is None or not (self._ends_on_arrival and self._judges_any):
             return ancestors
         if ancestors is None:
             return self._met
@@ -107,9 +111,11 @@ class Slots:
     def judge(self, slots: Array, below: Step, ancestors: StopTest | None) -> Step:
         """A step of the environment, with `reached` and `ending` as they are for this level."""
         reached = below.success
+        if self._alone and not self._judges_any:
+            return below._replace(reached=reached)
         if self._h_level:
             reached = self._met(slots, below.state)
-        elif self._self_judged.any():
+        elif self._judges_any:
             reached = self._met(slots, below.state) | (reached & ~self._self_judged[slots])
         ending = Ending.of_attempt(
             below=below.ending,
@@ -129,28 +135,29 @@ class Slots:
             "t": self._t[slots],
         }
 
-    def advance(self, slots: Array, step: Step, child_reached: Array, q: Array | None) -> list[tuple[int, Episode]]:
+    def advance(self, slots: Array, step: Step, child_reached: Array, q: Array | None) -> dict[Episode, int]:
         """Move the slots on. Returns the episodes that are now over, each with one of its rows."""
         self._state[slots] = step.state
         if self._h_level == 0:
             self._goal[slots] = step.goal  # a task may move its goal within an episode
-        self._t[slots] += 1
-        self._subgoals_achieved[slots] += child_reached
-        self._q_sum[slots] += np.nan if q is None else q
-        self._running[slots] = step.ending == Ending.NONE
+        self._t[slots] = times = self._t[slots] + 1
+        if self._policy.child_policy:
+            self._subgoals_achieved[slots] += child_reached
+        self._q_sum[slots] = np.nan if q is None else self._q_sum[slots] + q
 
-        rows = zip(slots.tolist(), self._t[slots].tolist(), step.reward.tolist(), step.raw, step.infos, strict=True)
+        rows = zip(slots.tolist(), times.tolist(), step.reward.tolist(), step.raw, step.infos, strict=True)
         for slot, t, reward, raw, info in rows:
-            episode, agent = self._episodes[slot], self.agents[slot % len(self.agents)]
+            episode, agent = self._episodes[slot], self._agent[slot]
             episode.length = t
             episode.agent_rewards[agent] += reward
             episode.raw_observations[agent] = self._raw[slot] = raw
             episode.infos[agent] = info
-        if not step.ending.any():
-            return []
+        if not len(over := step.ending.nonzero()[0]):
+            return {}
+        self._running[slots[over]] = False
         busy = self._busy_envs()
-        ended = {self._episodes[slots[row]]: row for row in np.flatnonzero(step.ending).tolist()}
-        return [(row, episode) for episode, row in ended.items() if not busy[episode.env_id]]
+        ended = {self._episodes[slots[row]]: row for row in over.tolist()}
+        return {episode: row for episode, row in ended.items() if not busy[episode.env_id]}
 
     def summary(self, slot: int, last: Step, row: int, policies: list[str]) -> Summary:
         episode = self._episodes[slot]

@@ -117,8 +117,8 @@ class RolloutWorker(HasHistory, HasTeam):
         self._recorder.add(self._slots.facts(slots), situation, decision, tested, below, step)
         finished = self._slots.advance(slots, step, below.reached, decision.q)
         self._notify("on_episode_step", situation.episodes)
-        self._notify("on_episode_end", [episode for _, episode in finished])
-        for row, episode in finished:
+        self._notify("on_episode_end", finished)
+        for episode, row in finished.items():
             summary = self._slots.summary(slots[row], step, row, self.team.assigned(episode))
             self.history.record(summary)
             self._recorder.summaries.append(summary)
@@ -158,8 +158,10 @@ class RolloutWorker(HasHistory, HasTeam):
             if whole:
                 self._run_whole(self.env.num_envs)
             else:
-                self._start(self._slots.idle_envs())
-                self.step(self._slots.running())
+                if len(slots := self._slots.running()) < self._slots.count:
+                    self._start(self._slots.idle_envs())
+                    slots = self._slots.running()
+                self.step(slots)
         return self._drain(None if whole else wanted)[0]
 
     def logs(self, prefix: str = "train") -> dict[str, float]:

@@ -79,6 +79,4 @@ def test_results_outlive_an_environment_that_reuses_its_arrays(make):
     kept = first.state.copy()
     step(env, ALL)
     assert (start.state == -9).all()
-    assert (start.raw[0]["observation"] == -9).all()
     np.testing.assert_equal(first.state, kept)
-    np.testing.assert_equal(first.raw[0]["observation"], kept[0, :2])

@@ -94,17 +94,17 @@ def test_callbacks_run_at_every_level():
 
     class Log(Callbacks):
         def on_episode_start(self, *, episode, **_):
-            episode.user_data["positions"] = [episode.last_raw_obs_for()["achieved_goal"][0]]
+            episode.user_data["positions"] = [episode.last_raw_obs_for()["achieved_goal"]]
 
         def on_episode_step(self, *, episode, **_):
-            episode.user_data["positions"].append(episode.last_raw_obs_for()["achieved_goal"][0])
+            episode.user_data["positions"].append(episode.last_raw_obs_for()["achieved_goal"])
 
         def on_episode_end(self, *, worker, base_env, policies, episode, env_index):
             assert (base_env, policies, env_index) == (worker.env, {"default_policy": worker.policy}, episode.env_id)
-            events.append((worker.h_level, episode.user_data["positions"]))
+            events.append((worker.h_level, np.ravel(episode.user_data["positions"]).tolist()))
             episode.custom_metrics["length"] = episode.length
 
-    env = plane(size=1, start=[0], goal=[3], terminates=True)
+    env = plane(size=1, start=[0], goal=[3], terminates=True, reuses_arrays=True)
     worker = RolloutWorker(env, three_straight_levels(), callbacks=Log)
     worker.generate_rollouts()
     assert events == [(2, [0, 1, 2]), (2, [2, 3]), (1, [0, 2, 3]), (0, [0, 3])]
