@@ -1,6 +1,7 @@
 # Flat DDPG+HER swings a pendulum up.
 env:
   id: PendulumGoal-v0
+  action_repeat: 4  # with one decision per step, noise averages out and the pendulum never gets up
 total_steps: 300_000
 stop_at_success: 0.97
 steps_per_iteration: 20_000
@@ -10,5 +11,5 @@ levels:
     noise_eps: 0.1
     random_eps: 0.2
     options: {hidden: [64, 64, 64]}
-    learner: {updates_per_step: 0.08, gamma: 0.99, tau: 0.05, action_l2: 0, preactivation_l2: 0.01}
+    learner: {updates_per_step: 0.06, gamma: 0.97, tau: 0.05, action_l2: 0, preactivation_l2: 0.01, twin_critic: true}
     replay: {relabel: {real: 0.2, future: 0.6, actual: 0.2}}

@@ -1,6 +1,7 @@
 # Flat DDPG+HER solves the medium point maze.
 env:
   id: PointMaze_Medium-v3
+  action_repeat: 4
 total_steps: 400_000
 stop_at_success: 0.98
 steps_per_iteration: 40_000
@@ -8,5 +9,5 @@ rollout_batch_size: 8
 levels:
   - policy: actor-critic
     options: {hidden: [64, 64, 64], octaves: 3}
-    learner: {updates_per_step: 0.06, gamma: 0.995, tau: 0.05, action_l2: 0, preactivation_l2: 0.01}
+    learner: {updates_per_step: 0.06, gamma: 0.98, tau: 0.05, action_l2: 0, preactivation_l2: 0.01, twin_critic: true}
     replay: {relabel: {real: 0.1, future: 0.3, actual: 0.6}}
