@@ -1,6 +1,7 @@
 # Two learned levels solve the medium point maze.
 env:
   id: PointMaze_Medium-v3
+  action_repeat: 4
 total_steps: 400_000
 stop_at_success: 0.98
 steps_per_iteration: 40_000
@@ -11,6 +12,6 @@ levels:
     learner: {updates_per_step: 0.04, gamma: 0.95, tau: 0.05, action_l2: 0, preactivation_l2: 0.01, twin_critic: true}
     replay: {subgoal_penalty: 8, relabel: {real: 0.1, future: 0.3, actual: 0.6}}
   - policy: actor-critic
-    horizon: 30
+    horizon: 8
     options: {hidden: [64, 64]}
-    learner: {updates_per_step: 0.02, gamma: 0.95, tau: 0.05, action_l2: 0, preactivation_l2: 0.01}
+    learner: {updates_per_step: 0.02, gamma: 0.88, tau: 0.05, action_l2: 0, preactivation_l2: 0.01}

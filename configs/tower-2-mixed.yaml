@@ -11,8 +11,25 @@ levels:
     noise_eps: 0.02
     random_eps: 0.05
     options: {hidden: [64, 64, 64]}
-    learner: {updates_per_step: 0.02, gamma: 0.9, tau: 0.02, action_l2: 0, preactivation_l2: 0.01}
+    learner: {updates_per_step: 0.02, gamma: 0.9, tau: 0.02, action_l2: 0, preactivation_l2: 0.01, twin_critic: true}
   - policy: actor-critic
-    horizon: 15
-    options: {hidden: [128, 128, 128], layer_norm: true}
-    learner: {updates_per_step: 0.1, tau: 0.02, action_l2: 0.3}
+    horizon: 7  # short, so that the planner soon repairs a slip
+    goal: {tolerance: 0.02}  # tighter than the task's, or letting go would nudge the block out of it
+    noise_eps: 0.15
+    random_eps: 0.1
+    options: {hidden: [64, 64, 64], close_up: 0.04}
+    learner:
+      batch_size: 128
+      updates_per_step: 0.25
+      gamma: 0.88
+      value_bound: 9
+      tau: 0.05
+      action_l2: 0.5
+      twin_critic: true
+    replay:
+      moved_dims: [3, 4, 5, 6, 7, 8]  # the blocks
+      moved_share: 0.5
+      motion_bonus: 0.3
+      motion_bonus_rows: 100_000
+      partial_credit: 0.5
+      relabel: {real: 0.3, future: 0.7}

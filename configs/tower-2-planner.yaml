@@ -16,7 +16,13 @@ levels:
     random_eps: 0.1
     options: {hidden: [64, 64, 64], close_up: 0.04}
     learner:
-      {batch_size: 128, updates_per_step: 0.25, gamma: 0.88, value_bound: 9, tau: 0.05, action_l2: 0.5, twin_critic: true}
+      batch_size: 128
+      updates_per_step: 0.25
+      gamma: 0.88
+      value_bound: 9
+      tau: 0.05
+      action_l2: 0.5
+      twin_critic: true
     replay:
       moved_dims: [3, 4, 5, 6, 7, 8]  # the blocks
       moved_share: 0.5
