@@ -1,14 +1,16 @@
 # Flat DDPG+HER walks an ant into another room.
 env:
   id: AntFourRooms-v0
+  action_scale: 0.7  # at full strength the ant often flips over
 total_steps: 2_000_000
-stop_at_success: 0.9
+stop_at_success: 0.7
 steps_per_iteration: 50_000
 evaluation: {episodes: 16}
 rollout_batch_size: 8
 levels:
   - policy: actor-critic
+    noise_eps: 0.25
     random_eps: 0.1
     options: {hidden: [96, 96, 96], octaves: 2}
-    learner: {updates_per_step: 0.1, gamma: 0.99, tau: 0.02, action_l2: 0, preactivation_l2: 0.01}
-    replay: {relabel: {real: 0.1, future: 0.6, actual: 0.3}}
+    learner: {batch_size: 128, updates_per_step: 0.15, gamma: 0.99, tau: 0.02, action_l2: 0, preactivation_l2: 0.01}
+    replay: {relabel: {real: 0.1, future: 0.7, actual: 0.2}}

@@ -1,6 +1,5 @@
-# Curiosity on and off: hrl-rollout sweep experiments/curiosity.yaml
-base: pendulum-hac2
+# Curiosity on and off, in the ant's four rooms: hrl-rollout sweep experiments/curiosity.yaml
 cases:
-  "off":
-  "on": {levels.0.learner.eta: 0.5, levels.0.learner.forward_hidden: [64, 64]}
+  plain: {base: ant-four-rooms-hac}
+  curious: {base: ant-four-rooms-chac}
 seeds: [0, 1, 2]
