@@ -214,6 +214,8 @@ class Config(Settings):
             raise ValueError("levels.0.ends_on_arrival is for lower levels. For the top, set env.success=final_step.")
         if self.multiagent and (self.curriculum.name or self.curriculum_sampling != "none"):
             raise ValueError("A curriculum masks goals, which work for a single agent only. Turn it off.")
+        if self.multiagent and any(level.goal != GoalSettings() for level in self.policies.values()):
+            raise ValueError("multiagent.policies: `goal` works for a single agent only. Remove it.")
         if self.curriculum.name and self.curriculum_sampling != "none":
             raise ValueError("curriculum_sampling and curriculum.name both choose a curriculum. Keep one.")
         if self.stop_at_success is not None and not self.evaluation.episodes:

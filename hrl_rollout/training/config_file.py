@@ -83,6 +83,8 @@ def set_key(data: dict[str, Any], key: str, value: Any) -> None:
 def _resolve_time_scales(data: dict[str, Any], scales: Any, stated_horizon: Callable[[int], Any]) -> None:
     """Write `time_scales`, which run from the bottom up, into the levels' horizons."""
     levels = data.get("levels")
+    if scales is not None and data.get("multiagent"):
+        raise UserError("time_scales are for a hierarchy, and multiagent policies are flat. Remove them.")
     if scales is None or not (isinstance(levels, list) and all(isinstance(level, dict) for level in levels)):
         return
     try:

@@ -45,6 +45,17 @@ def test_time_scales_run_from_the_bottom_up():
         load_config(TWO_LEVELS, ["time_scales=25,10", "levels.1.horizon=30"])
 
 
+@pytest.mark.parametrize(
+    ("override", "message"),
+    [("time_scales=5", "for a hierarchy"), ("multiagent.policies.a.goal.tolerance=1", "for a single agent")],
+)
+def test_many_agents_refuse_what_only_levels_use(override, message):
+    team = {"env": {"id": "X"}, "multiagent": {"policies": {"a": {}}, "policy_mapping_fn": {}}}
+    load_config(team)
+    with pytest.raises(UserError, match=message):
+        load_config(team, [override])
+
+
 def test_a_network_policy_named_by_its_class_still_learns():
     assert (
         load_config(TWO_LEVELS | {"levels": [{"policy": "hrl_rollout:QNetworkPolicy"}]}).levels[0].learner.name == "dqn"
