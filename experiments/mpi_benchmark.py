@@ -1,10 +1,10 @@
 """What MPI and checkpoints cost and gain. Run it on an idle machine with two cores or more.
 
     python experiments/mpi_benchmark.py                                 # all parts, once
-    python experiments/mpi_benchmark.py modes --seeds 3 --limit 180     # one part, more thoroughly
+    python experiments/mpi_benchmark.py modes --seeds 3                 # one part, more thoroughly
 
-modes        time to 95% on point-maze-large, for each synchronous mode on 2 ranks
-throughput   FetchPush steps per second: one core against 2 ranks, at the same updates per step
+modes        time to success on point-maze-large or fetch-push, for each synchronous mode on 2 ranks
+throughput   FetchPush steps per second at the same updates per step: one core, 2 ranks, and 2 separate runs
 messages     the sizes and CPU times behind the estimate in docs/mpi.md
 checkpoints  the share of wall time that saving takes, with a million rows in replay
 """
@@ -17,6 +17,8 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -28,18 +30,16 @@ from hrl_rollout.core.packing import pack, unpack
 
 MODES = ["weights", "gradients", "levels", "pipeline"]
 UNTESTED = ["evaluation.episodes=0", "stop_at_success=null"]
+TARGETS = {"point-maze-large": 0.95, "fetch-push": 0.9}
 
 
-def train(preset: str, overrides: list[str], ranks: int, limit_s: float) -> list[dict[str, float]]:
+def train(preset: str, overrides: list[str], ranks: int, limit_s: float, core: int = 0) -> list[dict[str, float]]:
     """The rows of `progress.csv`. A single process is held to one core, where the system can do that."""
-
-    def pin() -> None:
-        if ranks == 1 and hasattr(os, "sched_setaffinity"):
-            os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-
     with tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, "-m", "hrl_rollout", "train", preset, *overrides, f"--ranks={ranks}"]
-        with subprocess.Popen([*command, f"--out={folder}"], stdout=subprocess.DEVNULL, preexec_fn=pin) as process:
+        with subprocess.Popen([*command, f"--out={folder}"], stdout=subprocess.DEVNULL) as process:
+            if ranks == 1 and hasattr(os, "sched_setaffinity"):
+                os.sched_setaffinity(process.pid, {sorted(os.sched_getaffinity(0))[core]})
             try:
                 process.wait(limit_s)
             except subprocess.TimeoutExpired:
@@ -51,33 +51,38 @@ def train(preset: str, overrides: list[str], ranks: int, limit_s: float) -> list
 
 
 def modes(options: argparse.Namespace) -> None:
+    target = TARGETS[options.preset]
     print("| Mode | Seed | Test success | Steps | Seconds | Of which communicating |\n" + "| --- " * 6 + "|")
-    for mode in options.modes or MODES:
-        for seed in range(options.seeds):
-            overrides = [f"distributed.mode={mode}", f"seed={seed}", "stop_at_success=0.95", "total_steps=120000"]
-            if not (rows := train("point-maze-large", overrides, 2, options.limit)):
+    for seed in range(options.seeds):
+        for mode in options.modes or MODES:  # in alternation, because a machine's speed drifts
+            overrides = [f"distributed.mode={mode}", f"seed={seed}", f"stop_at_success={target}"]
+            if not (rows := train(options.preset, overrides, 2, options.limit)):
                 print(f"| {mode} | {seed} | no iteration within the limit | | | |")
                 continue
             last, waited = rows[-1], sum(row["time/communicating"] for row in rows)
-            success = f"{last['test/success_rate']:.0%}" + ("" if last["test/success_rate"] >= 0.95 else ", unsolved")
+            success = f"{last['test/success_rate']:.0%}" + ("" if last["test/success_rate"] >= target else ", unsolved")
             print(f"| {mode} | {seed} | {success} | {last['env_steps']:,.0f} | {last['wall_s']:.0f} | {waited:.0f} |")
 
 
 def throughput(options: argparse.Namespace) -> None:
     overrides = [*UNTESTED, f"total_steps={4 * options.steps}", f"steps_per_iteration={options.steps}"]
 
-    def rate(ranks: int, mode: str) -> float:
-        rows = train("fetch-push", [*overrides, f"distributed.mode={mode}"], ranks, options.limit)
+    def rate(settings: list[str], ranks: int, core: int = 0) -> float:
+        rows = train("fetch-push", [*overrides, *settings], ranks, options.limit, core)
         if len(rows) < 2:
             sys.exit("Two iterations did not fit in the limit. Raise --limit.")
         first, last = rows[0], rows[-1]  # the first iteration loads and compiles
         return (last["env_steps"] - first["env_steps"]) / (last["wall_s"] - first["wall_s"])
 
-    print("| Mode | Steps per second, one core | 2 ranks | Ratio |\n" + "| --- " * 4 + "|")
+    # Two separate runs show what the second core is worth: on a shared machine, that changes by the hour.
+    print("| Mode | Seed | Steps per second, one core | 2 ranks | Ratio | Of 2 separate runs |\n" + "| --- " * 6 + "|")
     for mode in options.modes or [load_config("fetch-push").distributed.mode]:
-        for _ in range(options.seeds):  # in alternation, because a machine's speed drifts
-            one, two = rate(1, mode), rate(2, mode)
-            print(f"| {mode} | {one:,.0f} | {two:,.0f} | {two / one:.2f} |")
+        for seed in range(options.seeds):
+            settings = [f"distributed.mode={mode}", f"seed={seed}"]
+            one, two = rate(settings, 1, seed % 2), rate(settings, 2)
+            with ThreadPoolExecutor() as pool:
+                apart = sum(pool.map(partial(rate, settings, 1), (0, 1)))
+            print(f"| {mode} | {seed} | {one:,.0f} | {two:,.0f} | {two / one:.2f} | {apart / one:.2f} |")
 
 
 def cpu_ms(work: Callable[[], Any], repeats: int = 3) -> float:
@@ -157,8 +162,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="*", metavar="PART", help="by default all")
     parser.add_argument("--modes", nargs="+", choices=MODES, help="by default all, and for throughput the preset's")
+    parser.add_argument("--preset", choices=TARGETS, default="point-maze-large", help="for modes")
     parser.add_argument("--seeds", type=int, default=1, help="runs per mode, in modes and throughput")
-    parser.add_argument("--limit", type=float, default=55, help="seconds after which a run is stopped")
+    parser.add_argument("--limit", type=float, default=300, help="seconds after which a run is stopped")
     parser.add_argument("--steps", type=int, default=4000, help="steps in an iteration of FetchPush")
     parser.add_argument("--rows", type=int, default=1_000_000, help="rows in replay, for checkpoints")
     options = parser.parse_args()
