@@ -18,10 +18,11 @@ levels:
       action_l2: 0
       preactivation_l2: 0.01
       twin_critic: true
-      eta: 0.75  # lower would shrink the penalty too
+      eta: 0.75
+      value_bound: 20
       forward_hidden: [64, 64]
-    # A penalty that costs less than the long way round would make the parent seek it.
-    replay: {subgoal_penalty: 15, relabel: {real: 0.2, future: 0.5, actual: 0.3}}
+    # A penalty that costs less than the long way round would make the parent seek it, and eta shrinks it.
+    replay: {subgoal_penalty: 20, relabel: {real: 0.2, future: 0.5, actual: 0.3}}
   - policy: actor-critic
     horizon: 20
     goal: {achieved_dims: [0, 1]}

@@ -5,6 +5,7 @@ total_steps: 300_000
 stop_at_success: 0.97
 steps_per_iteration: 20_000
 rollout_batch_size: 8
+test_subgoal_perc: 0.5  # with fewer tests, the parent may get by on subgoals that the child misses
 levels:
   - policy: actor-critic
     noise_eps: 0.1
@@ -12,7 +13,7 @@ levels:
     options: {hidden: [64, 64, 64]}
     # Twin critics and a short sight keep the parent from settling on subgoals that lead nowhere.
     learner: {updates_per_step: 0.03, gamma: 0.9, tau: 0.05, action_l2: 0, preactivation_l2: 0.01, twin_critic: true}
-    replay: {subgoal_penalty: 7, relabel: {real: 0.4, future: 0.4, actual: 0.2}}
+    replay: {subgoal_penalty: 8, relabel: {real: 0.4, future: 0.4, actual: 0.2}}
   - policy: actor-critic
     horizon: 32
     noise_eps: 0.1
