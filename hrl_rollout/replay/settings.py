@@ -49,3 +49,9 @@ class ReplaySettings(Settings):
     """The goal dimensions that the settings above look at, such as a block's. By default all."""
     subgoal_penalty: Positive | None = None
     """Parents: what a tested subgoal costs if the child misses it. By default the value bound."""
+
+    @model_validator(mode="after")
+    def _credit_is_partial(self) -> Self:
+        if self.partial_credit and self.moved_dims is None:
+            raise ValueError("partial_credit needs moved_dims, the part of the goal that earns it.")
+        return self

@@ -72,6 +72,7 @@ def test_sac_gets_the_actor_that_it_needs():
         ("total_step=5", "unknown key 'total_step'. Did you mean 'total_steps'"),
         ("levels.1.options.hiden=[8]", "Did you mean 'hidden'"),
         ("levels.1.horizon=0", r"levels\.1\.horizon: .* greater than or equal to 1"),
+        ("levels.1.replay.partial_credit=0.5", "needs moved_dims"),
         ("levels.1.horizon=null", "a lower level needs one"),
         ("levels.2.horizon=5", "a list of 2"),
         ("levels.0.policy=landmark", "Did you mean 'landmarks'"),
