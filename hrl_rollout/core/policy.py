@@ -15,6 +15,8 @@ from hrl_rollout.core.settings import Settings
 from hrl_rollout.core.task import ActionSpace, Task
 from hrl_rollout.core.types import Array, State
 
+_LOW, _HIGH = np.array(-1.0), np.array(1.0)  # NumPy would convert plain numbers at every step
+
 
 class ActOptions(NamedTuple):
     """A worker's wishes for every decision. None leaves the noise to each level's exploration."""
@@ -69,16 +71,16 @@ class Exploration:
         noise_eps, random_eps = self._strength(situation.options)
         if rows and (noise_eps or random_eps):
             # Only the draws are made row by row, since each episode has its own generator.
-            draws, uniform, episodes = np.zeros(unit.shape), np.zeros((len(unit), 1), bool), situation.episodes
+            draws, uniform, episodes = np.zeros(unit.shape), np.zeros(unit.shape, bool), situation.episodes
             for row in rows:
                 rng = episodes[row].rng
                 if rng.random() < random_eps:
-                    uniform[row, 0] = True
+                    uniform[row].fill(True)
                     rng.random(out=draws[row])
                 else:
                     rng.standard_normal(out=draws[row])
-            noisy = np.where(uniform, 2.0 * draws - 1.0, unit.astype(float) + noise_eps * draws)
-            unit[:] = np.minimum(np.maximum(noisy, -1.0), 1.0)
+            noisy = np.where(uniform, draws + draws + _LOW, unit.astype(float) + noise_eps * draws)
+            unit[:] = np.minimum(np.maximum(noisy, _LOW), _HIGH)
         return unit
 
     def choose(self, greedy: Array, choices: int, situation: Situation) -> Array:

@@ -79,17 +79,19 @@ class Task(Settings):
 
     def split(self, raw: Any) -> tuple[Array, Array]:
         """Copy one raw observation into (state, goal). The state is [observation, achieved_goal]."""
-        states, goals = self.split_all([raw])
-        return states[0], goals[0]
+        (row,) = self.flatten([raw])
+        return row[: self.state_size], row[self.state_size :]
 
-    def split_all(self, raw: Sequence[Any]) -> tuple[Array, Array]:
-        if self.goal_space.size:
-            seen, achieved, goals = (_table([each[key] for each in raw]) for key in GOAL_KEYS)
-            return np.concatenate([seen, achieved], axis=1), goals
-        states = _table(raw)
+    def flatten(self, raw: Sequence[Any]) -> Array:
+        """Copy raw observations into rows of [observation, achieved_goal, desired_goal]."""
         if self.one_hot_from is not None:
-            states = (np.arange(self.observation_size) == states - self.one_hot_from).astype(np.float32)
-        return states, states[:, :0]
+            return np.asarray(np.arange(self.observation_size) == _table(raw) - self.one_hot_from, np.float32)
+        if not self.goal_space.size:
+            return _table(raw)
+        parts = [each[key] for each in raw for key in GOAL_KEYS]
+        if all(getattr(part, "ndim", 0) == 1 for part in parts[: len(GOAL_KEYS)]):  # plain vectors join in one call
+            return np.concatenate(parts).astype(np.float32).reshape(len(raw), -1)
+        return _table([tuple(each[key] for key in GOAL_KEYS) for each in raw])
 
 
 def flat_size(raw: Any) -> int:

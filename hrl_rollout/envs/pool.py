@@ -7,7 +7,7 @@ import numpy as np
 
 from hrl_rollout.core.environment import Directive, Ending, Start, Step
 from hrl_rollout.core.errors import RunError
-from hrl_rollout.core.task import Task
+from hrl_rollout.core.task import GOAL_KEYS, Task
 from hrl_rollout.core.types import DEFAULT_AGENT, Array
 from hrl_rollout.envs.adapter import describe
 from hrl_rollout.envs.making import GymEnv
@@ -35,7 +35,7 @@ class EnvPool:
         raw: list[Any] = [None] * count
         infos: list[Any] = [None] * count
         rewards, success = [0.0] * count, [False] * count
-        steps, ending = np.full(count, task.action_repeat), np.zeros(count, int)
+        steps, ending = [task.action_repeat] * count, np.zeros(count, int)
         going: Sequence[int] = range(count)
         for repeat in range(task.action_repeat):
             if repeat:
@@ -53,7 +53,7 @@ class EnvPool:
             facts["info"] = np.array([self.reward.encode(info) for info in infos])
         state, goal = self._split(slots, raw)
         reached = np.zeros(count, bool)
-        return Step(state, goal, np.array(rewards), steps, np.array(success), ending, reached, raw, infos, facts)
+        return Step(state, goal, np.array(rewards), np.array(steps), np.array(success), ending, reached, raw, infos, facts)
 
     def get_sub_environments(self) -> list[Any]:
         return self.envs
@@ -78,16 +78,12 @@ def simulator_ending(task: Task, terminated: bool, truncated: bool, success: boo
 
 def split_rows(task: Task, raw: Sequence[Any], seeds: Sequence[int] | Array) -> tuple[Array, Array]:
     """Raw observations as (states, goals), which must be finite. `seeds` name the episodes in the error."""
-    states, goals = task.split_all(raw)
-    for values in (states, goals):
-        if np.count_nonzero(np.isfinite(values)) < values.size:
-            row, dim = np.argwhere(~np.isfinite(values))[0]
-            if values is goals:
-                where = f"desired_goal[{dim}]"
-            else:
-                size = task.observation_size
-                where = f"observation[{dim}]" if dim < size else f"achieved_goal[{dim - size}]"
-            raise RunError(
-                f"The environment gave NaN or infinity in {where}, in the episode reset with seed {seeds[row]}."
-            )
-    return states, goals
+    rows, size = task.flatten(raw), task.state_size
+    if np.count_nonzero(np.isfinite(rows)) < rows.size:
+        row, column = np.argwhere(~np.isfinite(rows))[0]
+        widths = task.observation_size, task.goal_space.size, task.goal_space.size
+        names = [f"{key}[{dim}]" for key, width in zip(GOAL_KEYS, widths, strict=True) for dim in range(width)]
+        raise RunError(
+            f"The environment gave NaN or infinity in {names[column]}, in the episode reset with seed {seeds[row]}."
+        )
+    return rows[:, :size], rows[:, size:]

@@ -137,13 +137,14 @@ class Slots:
 
     def advance(self, slots: Array, step: Step, child_reached: Array, q: Array | None) -> dict[Episode, int]:
         """Move the slots on. Returns the episodes that are now over, each with one of its rows."""
-        self._state[slots] = step.state
+        at = slice(None) if len(slots) == self.count else slots  # the same, and quicker
+        self._state[at] = step.state
         if self._h_level == 0:
-            self._goal[slots] = step.goal  # a task may move its goal within an episode
-        self._t[slots] = times = self._t[slots] + 1
+            self._goal[at] = step.goal  # a task may move its goal within an episode
+        self._t[at] = times = self._t[at] + 1
         if self._policy.child_policy:
-            self._subgoals_achieved[slots] += child_reached
-        self._q_sum[slots] = np.nan if q is None else self._q_sum[slots] + q
+            self._subgoals_achieved[at] += child_reached
+        self._q_sum[at] = np.nan if q is None else self._q_sum[at] + q
 
         rows = zip(slots.tolist(), times.tolist(), step.reward.tolist(), step.raw, step.infos, strict=True)
         for slot, t, reward, raw, info in rows:

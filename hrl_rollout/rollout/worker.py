@@ -109,7 +109,8 @@ class RolloutWorker(HasHistory, HasTeam):
         decision = self.team.act(situation)
         tested = self._slots.draw_tests(slots)
         decided = perf_counter()
-        directive = Directive(situation.explore & ~tested, self._slots.stop_test(stop))
+        explore = situation.explore & ~tested if self.child_rollout else situation.explore
+        directive = Directive(explore, self._slots.stop_test(stop))
         below = self.env.step(slots, decision.actions, directive)
         self.history.add_time(acting=decided - began, stepping=perf_counter() - decided)
 
