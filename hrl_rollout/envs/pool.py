@@ -53,7 +53,9 @@ class EnvPool:
             facts["info"] = np.array([self.reward.encode(info) for info in infos])
         state, goal = self._split(slots, raw)
         reached = np.zeros(count, bool)
-        return Step(state, goal, np.array(rewards), np.array(steps), np.array(success), ending, reached, raw, infos, facts)
+        return Step(
+            state, goal, np.array(rewards), np.array(steps), np.array(success), ending, reached, raw, infos, facts
+        )
 
     def get_sub_environments(self) -> list[Any]:
         return self.envs

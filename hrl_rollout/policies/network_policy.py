@@ -7,6 +7,7 @@ from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.policy import Policy, Situation
 from hrl_rollout.core.settings import Count, Index, Positive
 from hrl_rollout.core.types import Array, State
+from hrl_rollout.policies.body_frame import BodyFrame
 from hrl_rollout.policies.networks import Mlp
 from hrl_rollout.policies.normaliser import Normaliser
 
@@ -27,6 +28,8 @@ class NetworkPolicy(Policy):
         """Whether they see the goal itself. They always see the offset to it."""
         max_offset: Positive | None = None
         """Shorten a longer offset to this length."""
+        body_frame: BodyFrame | None = None
+        """For a walker: turn the offset to the goal, and the observation, into the direction that it faces."""
         close_up: Positive | None = None
         """Add tanh(offset / close_up), which shows small offsets at full size. Try twice the goal's tolerance."""
         octaves: Index = Field(default=0, le=12)
@@ -37,6 +40,8 @@ class NetworkPolicy(Policy):
         self._observed = slice(*(self.options.observation_range or (0, task.observation_size)))
         if not self._observed.start <= self._observed.stop <= task.observation_size:
             raise UserError(f"observation_range must lie within the {task.observation_size} observations.")
+        if self.options.body_frame:
+            self.options.body_frame.check(task.observation_size, self.goal_space.size)
         blank = np.zeros((1, task.state_size + self.goal_space.size), np.float32)
         self.input_size = self.features(*np.split(blank, [task.state_size], axis=1)).shape[1]
         # The usual floor of 0.01 would erase a task that is measured in tiny units.
@@ -63,6 +68,8 @@ class NetworkPolicy(Policy):
         offset = space.offset(achieved, goal)
         if options.max_offset:
             offset /= np.maximum(np.linalg.norm(offset, axis=-1, keepdims=True) / options.max_offset, 1)
+        if options.body_frame:
+            state, offset = options.body_frame.turn(state, offset)
         parts = [state[..., self._observed], offset]
         if options.close_up:
             parts.append(np.tanh(offset / options.close_up))

@@ -15,6 +15,7 @@ from hrl_rollout.replay.hindsight import relabel
 from hrl_rollout.replay.settings import ReplaySettings
 
 _STIRRED = 0.1  # tolerances that one step must move the achieved goal to earn the motion bonus
+_LEAST_COST = 0.01  # of a miss, however much closer it came: a reward of 0 means that the goal is met
 
 
 class Rules(NamedTuple):
@@ -118,6 +119,10 @@ class Replay:
             reward[missed & self._moved(state, next_state, _STIRRED)] += bonus
         if settings.partial_credit:
             reward[missed & space.met(space.project(next_state), goal, self._watched)] = settings.partial_credit - 1
+        if settings.progress_bonus:
+            before, after = (np.linalg.norm(space.offset(space.project(s), goal), axis=1) for s in (state, next_state))
+            shaped = reward + settings.progress_bonus * (before - after) / space.tolerance
+            reward[missed] = np.minimum(shaped[missed], -_LEAST_COST)
 
     def _moved(self, before: Array, after: Array, tolerances: float = 1.0) -> Array:
         """Whether the achieved goal differs between two states by more than so many of its tolerances."""

@@ -47,6 +47,8 @@ class ReplaySettings(Settings):
     """Added to a missed goal's −1 instead, at steps where the `moved_dims` alone are met."""
     moved_dims: tuple[Index, ...] | None = None
     """The goal dimensions that the settings above look at, such as a block's. By default all."""
+    progress_bonus: NonNegative = 0.0
+    """Added to a missed goal's reward for each tolerance that the step came closer, and taken off if it went away."""
     subgoal_penalty: Positive | None = None
     """Parents: what a tested subgoal costs if the child misses it. By default the value bound."""
 

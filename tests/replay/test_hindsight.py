@@ -139,3 +139,11 @@ def test_partial_credit_replaces_the_motion_bonus_where_the_moved_dims_are_met()
     assert set(sampled.reward[same_episode & same_time]) == {0}
     assert set(sampled.reward[~same_episode & same_time]) == {-0.5}
     assert set(sampled.reward[~same_time]) == {-0.75}
+
+
+@pytest.mark.parametrize(("bonus", "closer", "away"), [(0.025, -0.75, -1.25), (0.5, -0.01, -6)])
+def test_the_progress_bonus_follows_the_distance_and_never_makes_a_miss_free(bonus, closer, away):
+    sampled = rows([episode(0, 4)], {"episode": 1}, progress_bonus=bonus)  # each step is ten tolerances long
+    ahead = sampled.goal[:, 1] - sampled.next_state[:, 1]
+    for where, reward in ((ahead > 0, closer), (ahead == 0, 0), (ahead < 0, away)):
+        assert np.unique(sampled.reward[where]) == pytest.approx([reward])

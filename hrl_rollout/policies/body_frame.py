@@ -1,0 +1,37 @@
+"""The world as a walker sees it, so that what it learns facing one way holds facing any other."""
+
+import numpy as np
+
+from hrl_rollout.core.errors import UserError
+from hrl_rollout.core.settings import Index, Settings
+from hrl_rollout.core.types import Array
+
+
+class BodyFrame(Settings):
+    orientation: Index
+    """Where the observation has the body's quaternion, w first, in a world whose z points up."""
+    vectors: tuple[Index, ...] = ()
+    """Where it has the world's x and y of further vectors, such as the velocity. They are turned too."""
+
+    def check(self, observation_size: int, goal_size: int) -> None:
+        if max([self.orientation + 4, *(at + 2 for at in self.vectors)]) > observation_size:
+            raise UserError(f"body_frame must point within the {observation_size} observations.")
+        if goal_size < 2:
+            raise UserError("body_frame needs goals that start with x and y.")
+
+    def turn(self, state: Array, offset: Array) -> tuple[Array, Array]:
+        """Copies of both, turned about the vertical until the body has no heading left, only its tilt."""
+        state, offset, at = state.copy(), offset.copy(), self.orientation
+        half_heading = np.arctan2(state[..., at + 3], state[..., at])
+        _rotate(state, [(at, at + 3), (at + 1, at + 2)], -half_heading)
+        _rotate(state, [(x, x + 1) for x in self.vectors], -2 * half_heading)
+        _rotate(offset, [(0, 1)], -2 * half_heading)
+        return state, offset
+
+
+def _rotate(values: Array, pairs: list[tuple[int, int]], angle: Array) -> None:
+    """Turn each pair of columns as a plane vector, in place."""
+    cos, sin = np.cos(angle), np.sin(angle)
+    for first, second in pairs:
+        x, y = values[..., first], values[..., second]
+        values[..., first], values[..., second] = cos * x - sin * y, sin * x + cos * y
