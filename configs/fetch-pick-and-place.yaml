@@ -1,14 +1,20 @@
 # Flat DDPG+HER lifts a block to a target.
 env:
   id: FetchPickAndPlace-v4
-  action_repeat: 2
+  action_repeat: 3
 total_steps: 400_000
-stop_at_success: 0.93
-steps_per_iteration: 25_000
+stop_at_success: 0.96
+steps_per_iteration: 20_000
 evaluation: {episodes: 16}
 rollout_batch_size: 8
 levels:
   - policy: actor-critic
-    options: {hidden: [64, 64, 64]}
-    learner: {updates_per_step: 0.3, gamma: 0.92, tau: 0.05, action_l2: 0.5, twin_critic: true}
-    replay: {moved_share: 0.8, motion_bonus: 0.7, relabel: {real: 0.2, future: 0.5, actual: 0.3}}
+    noise_eps: 0.1
+    random_eps: 0.2
+    options: {hidden: [64, 64, 64], close_up: 0.06}
+    learner: {batch_size: 128, updates_per_step: 0.3, gamma: 0.88, tau: 0.05, action_l2: 0.3, twin_critic: true}
+    replay:
+      moved_share: 0.7
+      motion_bonus: 0.65  # finds the grasp
+      motion_bonus_rows: 70_000
+      relabel: {real: 0.25, future: 0.45, actual: 0.4}
