@@ -20,7 +20,7 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
-import psutil
+from benchmark_scaling import scaling
 from threadpoolctl import threadpool_limits
 
 from hrl_rollout import ActorCriticPolicy, GoalGroup, GoalSpace, RolloutWorker, Trainer, load_config
@@ -122,27 +122,6 @@ def collect() -> None:
         ]
         low, middle, high = np.percentile([ours / theirs for ours, theirs in pairs], [25, 50, 75])
         print(f"collecting with {label}: {middle:.0%} of the bare simulator's rate (quartiles {low:.0%}, {high:.0%})")
-
-
-def scaling() -> None:
-    def run(settings: dict) -> None:
-        base = {"stop_at_success": None, "evaluation.episodes": 0, "env.kwargs.max_episode_steps": 200}
-        with Trainer(load_config("point-maze-large", base | {"steps_per_iteration": 8000} | settings)) as trainer:
-            trainer.train()  # compiles
-            costs, memory = [], []
-            while not trainer.done:
-                steps = trainer.rounds.env_steps
-                costs.append(1e6 * trainer.train()["time_this_iter_s"] / (trainer.rounds.env_steps - steps))
-                memory.append(psutil.Process().memory_info().rss / 1e6)
-            traces = trainer.rounds.students[1].learner.descent.traces
-        print(
-            f"{settings}: {median(costs[:3]):.0f} µs per step at first and {median(costs[-3:]):.0f} at last, "
-            f"{memory[-1] - memory[0]:+.0f} MB, {traces} trace"
-        )
-
-    run({"total_steps": 32_000, "levels.1.replay.capacity": 100_000})
-    run({"total_steps": 32_000, "levels.1.replay.capacity": 100_000, "rollout_batch_size": 40})
-    run({"total_steps": 320_000})  # and so ten times the rows in replay
 
 
 def masks() -> None:
