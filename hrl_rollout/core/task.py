@@ -78,9 +78,10 @@ class Task(Settings):
         return self.observation_size + self.goal_space.size
 
     def split(self, raw: Any) -> tuple[Array, Array]:
-        """Copy one raw observation into (state, goal). The state is [observation, achieved_goal]."""
+        """Copy one raw observation, of any sizes, into (state, goal). The state is [observation, achieved_goal]."""
         (row,) = self.flatten([raw])
-        return row[: self.state_size], row[self.state_size :]
+        cut = len(row) - (flat_size(raw["desired_goal"]) if self.goal_space.size else 0)
+        return row[:cut], row[cut:]
 
     def flatten(self, raw: Sequence[Any]) -> Array:
         """Copy raw observations into rows of [observation, achieved_goal, desired_goal]."""
