@@ -72,6 +72,11 @@ class Step(NamedTuple):
     facts: dict[str, Array]
     """Further columns to record, such as the `info` that rewards depend on."""
 
+    def judged(self, reached: Array, ending: Array) -> "Step":
+        """The same step as a level sees it. `_replace` would do, but takes several times as long."""
+        state, goal, reward, steps, success, _, _, raw, infos, facts = self
+        return Step(state, goal, reward, steps, success, ending, reached, raw, infos, facts)
+
 
 @runtime_checkable
 class Environment(Protocol):

@@ -41,8 +41,9 @@ class EnvPool:
             if repeat:
                 going = (ending == Ending.NONE).nonzero()[0].tolist()
             commands = task.actions.for_simulators(actions)
-            for row in going:
-                raw[row], reward, terminated, truncated, info = envs[row].step(commands[row])
+            outcomes = [envs[row].step(commands[row]) for row in going]  # back to back, while the caches are warm
+            for row, outcome in zip(going, outcomes, strict=True):
+                raw[row], reward, terminated, truncated, info = outcome
                 infos[row] = info
                 rewards[row] += float(reward)
                 met = success[row] = bool(info.get(key)) if key else self._met(reward, info)

@@ -112,7 +112,7 @@ class Slots:
         """A step of the environment, with `reached` and `ending` as they are for this level."""
         reached = below.success
         if self._alone and not self._judges_any:
-            return below._replace(reached=reached)
+            return below.judged(reached, below.ending)
         if self._h_level:
             reached = self._met(slots, below.state)
         elif self._judges_any:
@@ -124,7 +124,7 @@ class Slots:
             interrupted=ancestors(slots, below.state) if ancestors else False,
             exhausted=self._t[slots] + 1 >= (self._policy.horizon or np.inf),
         )
-        return below._replace(reached=reached, ending=ending)
+        return below.judged(reached, ending)
 
     def facts(self, slots: Array) -> dict[str, Array]:
         """The columns that say whose step this is, and toward what. The goal is stored unmasked."""
