@@ -137,7 +137,7 @@ class Slots:
 
     def advance(self, slots: Array, step: Step, child_reached: Array, q: Array | None) -> dict[Episode, int]:
         """Move the slots on. Returns the episodes that are now over, each with one of its rows."""
-        at = slice(None) if len(slots) == self.count else slots  # the same, and quicker
+        at = slice(None) if len(slots) == self.count else slots  # quicker, and the same since slots ascend
         self._state[at] = step.state
         if self._h_level == 0:
             self._goal[at] = step.goal  # a task may move its goal within an episode

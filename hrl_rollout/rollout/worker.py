@@ -103,7 +103,7 @@ class RolloutWorker(HasHistory, HasTeam):
     # The step routine, and what a parent needs around it.
 
     def step(self, slots: Array, stop: StopTest | None = None) -> Step:
-        """Act, step, record, call back. The result's `ending` and `reached` are this level's own."""
+        """Act, step, record, call back. `slots` ascend. The result's `ending` and `reached` are this level's own."""
         situation = self._slots.situation(slots, self._options)
         began = perf_counter()
         decision = self.team.act(situation)
