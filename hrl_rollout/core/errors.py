@@ -1,7 +1,10 @@
-"""The failures that are told in a sentence, without a traceback."""
+"""The failures and findings that are told in a sentence, without a traceback."""
 
 import difflib
+import logging
 from collections.abc import Iterable
+
+log = logging.getLogger("hrl_rollout")
 
 
 class UserError(ValueError):
@@ -10,6 +13,11 @@ class UserError(ValueError):
 
 class RunError(RuntimeError):
     """A run cannot go on, for a reason that the message states in full."""
+
+
+def warn(text: str) -> None:
+    """Tell of a finding that does not stop the run, in one line on standard error."""
+    log.warning("Warning: %s", " ".join(text.split()))
 
 
 def suggest(name: str, known: Iterable[str]) -> str:
