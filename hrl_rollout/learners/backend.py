@@ -7,6 +7,7 @@ from typing import Any
 from hrl_rollout.policies.networks import LAYER_NORM_EPSILON, Mlp
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # where it is on, as with AVX512, no log level hides its notice
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # ranks may share a GPU
 
 import tensorflow as tf
