@@ -38,7 +38,7 @@ class Replay:
         self.rules = rules
         self.buffer = ReplayBuffer(settings.capacity, flags=("moved", "penalised"))
         dims = settings.moved_dims
-        self._watched = None if dims is None else np.isin(np.arange(rules.space.size), dims)
+        self._watched = np.array([dims is None or dim in dims for dim in range(rules.space.size)], bool)
 
     @property
     def shards(self) -> list[ReplayBuffer]:
@@ -52,7 +52,8 @@ class Replay:
         """Store whole episodes."""
         starts = np.flatnonzero(batch["t"] == 0)
         lengths = np.diff(starts, append=batch.rows)
-        moved = np.logical_or.reduceat(self._moved(batch["obs"][starts].repeat(lengths, 0), batch["new_obs"]), starts)
+        away = self._moved(batch["obs"][starts].repeat(lengths, 0), batch["new_obs"], batch["mask"])
+        moved = np.logical_or.reduceat(away, starts)
         kept = (
             "obs",
             "new_obs",
@@ -101,7 +102,8 @@ class Replay:
             masked_goal(goals, achieved, mask),
         )
         reward, terminal = self._score(rows, achieved, next_goal)
-        self._add_bonuses(reward, state, next_state, next_goal)
+        if rules.value_bound:
+            self._add_bonuses(reward, state, next_state, goals, mask)
 
         if rules.subgoal_space:  # Levy et al., arXiv:1712.00948
             missed = ~get("child_reached", rows) & ~penalty
@@ -111,25 +113,28 @@ class Replay:
         discount = np.float32(rules.gamma) * ~terminal
         return Transitions(state, goal, action, reward, discount, next_state, next_goal)
 
-    def _add_bonuses(self, reward: Array, state: Array, next_state: Array, goal: Array) -> None:
-        """Soften a missed goal's −1 where the block has moved, or lies at its goal."""
+    def _add_bonuses(self, reward: Array, state: Array, next_state: Array, goal: Array, mask: Array) -> None:
+        """Soften a missed goal's −1 where the block has moved, or lies at its goal. Masked dimensions earn nothing."""
         settings, space, missed = self.settings, self.rules.space, reward == -1
         fade = max(0.0, 1 - self.buffer.end / (settings.motion_bonus_rows or np.inf))
         if bonus := fade * settings.motion_bonus:
-            reward[missed & self._moved(state, next_state, _STIRRED)] += bonus
+            reward[missed & self._moved(state, next_state, mask, _STIRRED)] += bonus
         if settings.partial_credit:
-            reward[missed & space.met(space.project(next_state), goal, self._watched)] = settings.partial_credit - 1
+            counted = mask & self._watched
+            earned = counted.any(1) & space.met(space.project(next_state), goal, counted)
+            reward[missed & earned] = settings.partial_credit - 1
         if settings.progress_bonus:
-            before, after = (np.linalg.norm(space.offset(space.project(s), goal), axis=1) for s in (state, next_state))
+            offsets = (space.offset(space.project(each), goal) * mask for each in (state, next_state))
+            before, after = (np.linalg.norm(offset, axis=1) for offset in offsets)
             shaped = reward + settings.progress_bonus * (before - after) / space.tolerance
             reward[missed] = np.minimum(shaped[missed], -_LEAST_COST)
 
-    def _moved(self, before: Array, after: Array, tolerances: float = 1.0) -> Array:
+    def _moved(self, before: Array, after: Array, mask: Array, tolerances: float = 1.0) -> Array:
         """Whether the achieved goal differs between two states by more than so many of its tolerances."""
         space = self.rules.space
         start = space.project(before)
         magnified = start + space.offset(start, space.project(after)) / tolerances
-        return ~space.met(start, magnified, self._watched)
+        return ~space.met(start, magnified, mask & self._watched)
 
     def _score(self, rows: Array, achieved: Array, goal: Array) -> tuple[Array, Array]:
         """Reward and termination, recomputed for the goal. A time limit is never terminal."""

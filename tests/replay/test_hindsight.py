@@ -147,3 +147,17 @@ def test_the_progress_bonus_follows_the_distance_and_never_makes_a_miss_free(bon
     ahead = sampled.goal[:, 1] - sampled.next_state[:, 1]
     for where, reward in ((ahead > 0, closer), (ahead == 0, 0), (ahead < 0, away)):
         assert np.unique(sampled.reward[where]) == pytest.approx([reward])
+
+
+@pytest.mark.parametrize(
+    "bonus", [{"progress_bonus": 0.025}, {"motion_bonus": 0.5}, {"partial_credit": 0.5, "moved_dims": [1]}]
+)
+def test_a_masked_dimension_earns_no_bonus(bonus):
+    episodes = [episode(number, 3, mask=(True, False)) for number in (0, 1)]  # only the masked dimension moves
+    sampled = rows(episodes, {"achieved": 1}, **bonus)
+    assert set(sampled.reward[sampled.goal[:, 0] != sampled.state[:, 0]]) == {-1}
+
+
+def test_moving_only_in_a_masked_dimension_is_not_favoured():
+    sampled = rows([episode(0, 2), episode(1, 2, mask=(True, False))], {"real": 1}, moved_share=1)
+    assert (sampled.state[:, 0] == 0).all()
