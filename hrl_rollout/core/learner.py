@@ -1,15 +1,17 @@
 """How a level learns: the `Learner` extension point and its records."""
 
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from hrl_rollout.core.batch import Batch
 from hrl_rollout.core.communicator import Alone, Communicator
 from hrl_rollout.core.policy import Policy
 from hrl_rollout.core.settings import Count, NonNegative, Positive, Settings, Share
 from hrl_rollout.core.types import Array, State
+
+MAX_ROWS_PER_CALL = 2**25
 
 Stats = dict[str, Any]
 """Numbers to log, and perhaps `td_error` with one value per row."""
@@ -24,7 +26,7 @@ class LearnerSettings(Settings):
     """`ddpg`, `sac`, `dqn`, or your own `module:Class`."""
     batch_size: Count = Field(default=256, le=2**20)
     """Rows in one update, summed over ranks."""
-    updates_per_step: NonNegative = 0.5
+    updates_per_step: NonNegative = Field(default=0.5, le=10_000)
     """Updates per simulator step."""
     updates_per_call: Count = Field(default=20, le=10_000)
     """Updates fused into one compiled call."""
@@ -46,10 +48,16 @@ class LearnerSettings(Settings):
     """DDPG: take targets from the lower of two critics. SAC always does."""
     eta: Share = 1.0
     """Weight of the task's reward against curiosity. Below 1, the level trains a forward model."""
-    forward_hidden: tuple[Count, ...] = (128, 128, 128)
+    forward_hidden: tuple[Annotated[Count, Field(le=100_000)], ...] = Field(default=(128, 128, 128), max_length=64)
     """Layer widths of that forward model."""
     options: dict[str, Any] = {}
     """Settings for your own learner."""
+
+    @model_validator(mode="after")
+    def _fits_in_memory(self) -> Self:
+        if self.batch_size * self.updates_per_call > MAX_ROWS_PER_CALL:
+            raise ValueError(f"batch_size times updates_per_call may be at most {MAX_ROWS_PER_CALL:,}. Lower either.")
+        return self
 
 
 class LearnerContext(NamedTuple):

@@ -29,6 +29,7 @@ class Curiosity:
         self._eta = settings.eta
         self._communicator = context.communicator
         self._model = Mlp((state_size + action_size, *settings.forward_hidden, state_size))
+        self._model.check_size("forward_hidden")
         self._normaliser = Normaliser(state_size)
         self._weights = {"model": self._model.initial(rng, 0.1)}
         self._targets = dict(self._weights)

@@ -23,7 +23,7 @@ class DdpgLearner(ActorCriticLearner):
             + self.settings.action_l2 * tf.reduce_mean(tf.square(action))
             + self.settings.preactivation_l2 * tf.reduce_mean(tf.square(preactivation))
         )
-        if self.settings.imitation:
+        if self.settings.imitation and np.isfinite(self.context.value_range[0]):  # rewards are sparse
             squares = batch["met"][:, None] * tf.square(action - batch["action"])
             loss += self.settings.imitation * tf.reduce_mean(squares)
         return loss, {"pi_loss": loss}

@@ -11,8 +11,6 @@ from hrl_rollout.policies.body_frame import BodyFrame
 from hrl_rollout.policies.networks import Mlp
 from hrl_rollout.policies.normaliser import Normaliser
 
-MAX_WEIGHTS = 100_000_000
-
 
 class NetworkPolicy(Policy):
     """The inputs are [observation, goal, goal − achieved], standardised."""
@@ -55,8 +53,7 @@ class NetworkPolicy(Policy):
 
     def add_network(self, name: str, network: Mlp, rng: np.random.Generator, output_scale: float = 1.0) -> None:
         """Register a network, with fresh weights unless it has some. A learner may add its own."""
-        if (size := sum(np.prod(shape, dtype=float) for shape in network.shapes)) > MAX_WEIGHTS:
-            raise UserError(f"A network may have {MAX_WEIGHTS:,} weights, not {size:,.0f}. Make `hidden` smaller.")
+        network.check_size("hidden")
         self.networks[name] = network
         self.weights.setdefault(name, network.initial(rng, output_scale))
         self.targets.setdefault(name, self.weights[name])

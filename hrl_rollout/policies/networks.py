@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.types import Array
 
+MAX_WEIGHTS = 100_000_000
 LAYER_NORM_EPSILON = 1e-5
 _ZERO = np.zeros((), np.float32)  # NumPy would convert a plain 0 at every call
 
@@ -23,6 +25,10 @@ class Mlp:
     def shapes(self) -> list[tuple[int, ...]]:
         """Of each matrix and bias, in the order of the flat vector."""
         return [shape for rows, columns in pairwise(self.sizes) for shape in ((rows, columns), (columns,))]
+
+    def check_size(self, setting: str) -> None:
+        if (size := sum((rows + 1) * columns for rows, columns in pairwise(self.sizes))) > MAX_WEIGHTS:
+            raise UserError(f"A network may have {MAX_WEIGHTS:,} weights, not {size:,}. Make `{setting}` smaller.")
 
     def initial(self, rng: np.random.Generator, output_scale: float = 1.0) -> Array:
         """Glorot-uniform matrices and zero biases."""

@@ -2,7 +2,7 @@
 
 from typing import Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from hrl_rollout.core.settings import Count, Index, NonNegative, Positive, Settings, Share
 
@@ -33,7 +33,7 @@ class Mixture(Settings):
 class ReplaySettings(Settings):
     capacity: Count = 1_000_000
     """Rows kept."""
-    warm_up: Index = 0
+    warm_up: Index = Field(default=0, le=10**10)
     """Rows to collect before the first update. Learning never starts before an episode has ended."""
     relabel: Mixture = Mixture(real=0.2, future=0.8)
     """Where each sampled row's goal comes from."""
@@ -41,12 +41,12 @@ class ReplaySettings(Settings):
     """Share of rows drawn only from episodes whose achieved goal moved by more than its tolerance."""
     motion_bonus: Share = 0.0
     """Added to a missed goal's −1 at steps that move the achieved goal, so that the agent seeks contact."""
-    motion_bonus_rows: Count | None = None
+    motion_bonus_rows: Count | None = Field(default=None, le=10**10)
     """The bonus fades to nothing over this many collected rows. By default it stays."""
     partial_credit: Share = 0.0
     """Added to a missed goal's −1 instead, at steps where the `moved_dims` alone are met."""
     moved_dims: tuple[Index, ...] | None = None
-    """The goal dimensions that the settings above look at, such as a block's. By default all."""
+    """The goal dimensions that the settings above look at, such as a block's. By default all that are unmasked."""
     progress_bonus: NonNegative = 0.0
     """Added to a missed goal's reward for each tolerance that the step came closer, and taken off if it went away."""
     subgoal_penalty: Positive | None = None

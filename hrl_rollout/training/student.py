@@ -12,11 +12,12 @@ from hrl_rollout.core.errors import RunError, UserError
 from hrl_rollout.core.imports import find_class
 from hrl_rollout.core.learner import Averaging, Learner, LearnerContext, LearnerSettings, Stats
 from hrl_rollout.core.policy import Policy
-from hrl_rollout.core.types import State
+from hrl_rollout.core.types import DEFAULT_POLICY, State
 from hrl_rollout.envs.reward import TaskReward
 from hrl_rollout.learners.registry import LEARNERS
 from hrl_rollout.replay.replay import Replay, Rules
 from hrl_rollout.training.config import LevelSettings
+from hrl_rollout.training.idle_settings import warn_of_idle_settings
 
 _STEPS_WITHOUT_LIMIT = 50  # for the default discount, where the environment declares no time limit
 
@@ -35,12 +36,14 @@ class Student:
         self.replay: Replay | None = None
         self.owed = 0.0
         self.rows_trained = 0
-        if self.settings is None:
-            return
-        self.rules = _rules(policy, self.settings, h_level, reward if h_level == 0 else None)
-        if self.settings.name in LEARNERS or find_class(self.settings.name, Learner).uses_replay:
-            _check_replay(name, level, policy, self.rules)
-            self.replay = Replay(level.replay, self.rules)
+        if self.settings:
+            self.rules = _rules(policy, self.settings, h_level, reward if h_level == 0 else None)
+            if self.settings.name in LEARNERS or find_class(self.settings.name, Learner).uses_replay:
+                _check_replay(name, level, policy, self.rules)
+                self.replay = Replay(level.replay, self.rules)
+        if not level.frozen:  # freezing a level should not mean having to strip it of its settings
+            where = f"levels.{h_level}" if h_level or name == DEFAULT_POLICY else f"multiagent.policies.{name}"
+            warn_of_idle_settings(where, level, policy, self.rules if self.replay else None)
 
     def start_learner(self, communicator: Communicator, averaging: Averaging, rng: np.random.Generator) -> None:
         """Separate from construction, because it may load TensorFlow, and not every rank learns."""
