@@ -1,7 +1,6 @@
 """A saved run's episodes, step by step, with what each level was after."""
 
 import gc
-import logging
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +10,7 @@ import numpy as np
 from matplotlib.colors import to_rgba
 
 from hrl_rollout.core.episode import episode_seed
-from hrl_rollout.core.errors import UserError
+from hrl_rollout.core.errors import UserError, warn
 from hrl_rollout.core.types import Array
 from hrl_rollout.envs import rendering
 from hrl_rollout.envs.pool import simulator_ending
@@ -20,8 +19,6 @@ from hrl_rollout.rollout.agent import Agent
 from hrl_rollout.rollout.worker import MAX_EPISODE_LENGTH
 from hrl_rollout.training.assembly import Stream, make_simulator
 from hrl_rollout.training.loading import open_run
-
-log = logging.getLogger(__name__)
 
 _COLOURS = ("#1a9850", "#f46d00", "#8e44d0", "#e0218a", "#00a6c7", "#8c6d31")
 _MARKER_RADIUS = 0.8  # of the task's tolerance for level 1, and of the level above's radius from there on
@@ -46,11 +43,11 @@ def colour(h_level: int) -> str:
 class Playback:
     """With `scene`, it also gives the simulator's own pictures where it can."""
 
-    def __init__(self, run: Path, scene: bool) -> None:
+    def __init__(self, run: Path, scene: bool, last: bool = False) -> None:
         opengl = scene and rendering.opengl_works()
         if not opengl:
             rendering.do_without_opengl()
-        config, policies, _ = open_run(run)
+        config, policies, _ = open_run(run, last)
         self.levels = list(policies.values())
         self.task = self.levels[0].task
         self.env = make_simulator(config)
@@ -62,7 +59,7 @@ class Playback:
             if self.task.goal_space.size != 2:
                 hint = " --top-down needs no OpenGL." if self.task.goal_space.size else ""
                 raise UserError(rendering.OPENGL_ADVICE + hint)
-            log.warning("%s Drawing the top-down view instead.", rendering.OPENGL_ADVICE)
+            warn(f"{rendering.OPENGL_ADVICE} Drawing the top-down view instead.")
             self.has_scene = False
         if self.has_scene:
             self.env.close()

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import jinja2
 
-from hrl_rollout.analysis.groups import UNSET, differing_keys, group_runs
+from hrl_rollout.analysis.groups import UNSET, Group, differing_keys, group_runs
 from hrl_rollout.analysis.plots import draw_plots
 from hrl_rollout.analysis.runs import find_runs
 from hrl_rollout.analysis.statistics import RESAMPLES
 from hrl_rollout.analysis.tables import as_csv, group_row, run_row
 from hrl_rollout.core.errors import UserError
-from hrl_rollout.training.run_folder import write_atomically
+from hrl_rollout.training.run_folder import write_atomically, writing
 
 
 def write_report(folders: Sequence[Path], out: Path, threshold: float = 0.9) -> Path:
@@ -34,6 +34,7 @@ def write_report(folders: Sequence[Path], out: Path, threshold: float = 0.9) -> 
         groups=groups,
         summary=summary,
         runs=runs,
+        warnings=_warnings(groups),
         sections={plot.section: [other for other in plots if other.section == plot.section] for plot in plots},
         differing=differing_keys([group.settings for group in groups]),
         unset=UNSET,
@@ -41,13 +42,20 @@ def write_report(folders: Sequence[Path], out: Path, threshold: float = 0.9) -> 
         resamples=RESAMPLES,
         beside=beside.name,
     )
-    try:
+    with writing(out, "Choose another --out."):
         for name, content in files.items():
             write_atomically(beside / name, content)
         write_atomically(out, page.encode(errors="replace"))
-    except (FileExistsError, NotADirectoryError, PermissionError) as error:
-        raise UserError(f"Cannot write {error.filename}: {error.strerror}. Choose another --out.") from None
     return beside
+
+
+def _warnings(groups: Sequence[Group]) -> dict[str, list[Path]]:
+    """Each text, with the runs that have it."""
+    folders: dict[str, list[Path]] = {}
+    for run in (run for group in groups for run in group.runs):
+        for text in run.warnings:
+            folders.setdefault(text, []).append(run.path)
+    return folders
 
 
 def _template() -> jinja2.Template:

@@ -12,6 +12,8 @@ import numpy as np
 
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.types import Array
+from hrl_rollout.training.edits import fixed_settings
+from hrl_rollout.training.run_folder import kept_warnings
 from hrl_rollout.training.yaml_text import read_yaml
 
 SUCCESS = "test/success_rate"
@@ -28,6 +30,7 @@ class Run:
     ranks: int = 1
     case: str | None = None
     """The name that a sweep gave these settings."""
+    warnings: tuple[str, ...] = ()
 
     def series(self, name: str, against: str = "env_steps") -> tuple[Array, Array]:
         """(x, y) of the rows that have both."""
@@ -76,8 +79,10 @@ def find_runs(folders: Iterable[Path]) -> list[Run]:
 
 
 def read_run(path: Path) -> Run:
-    ranks, case = _read_json(path / "meta.json").get("ranks", 1), _read_json(path / CASE_FILE).get("case")
-    return Run(path, read_yaml(path / "config.yaml"), _read_columns(path / "progress.csv"), ranks, case)
+    meta, case = _read_json(path / "meta.json"), _read_json(path / CASE_FILE).get("case")
+    config = read_yaml(path / "config.yaml") | fixed_settings(meta.get("config") or {})  # as trained, despite edits
+    columns = _read_columns(path / "progress.csv")
+    return Run(path, config, columns, meta.get("ranks", 1), case, tuple(kept_warnings(meta)))
 
 
 def _read_columns(path: Path) -> dict[str, Array]:
@@ -95,6 +100,7 @@ def _read_columns(path: Path) -> dict[str, Array]:
         table = np.array([[float(cell or "nan") for cell in row] for row in rows]).reshape(-1, len(header))
     except (OSError, ValueError, csv.Error) as error:
         raise UserError(f"Cannot read {path}: {error}. Restore it from a copy, or leave that run out.") from None
+    table = table[table[:, header.index("env_steps")].argsort(kind="stable")]  # a spreadsheet may have sorted it
     return dict(zip(header, table.T, strict=True))
 
 

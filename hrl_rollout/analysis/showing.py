@@ -16,7 +16,7 @@ from hrl_rollout.analysis.picture import Picture
 from hrl_rollout.analysis.playback import Moment, Playback
 from hrl_rollout.core.errors import UserError, missing_extra
 from hrl_rollout.core.types import Array
-from hrl_rollout.training.run_folder import write_atomically
+from hrl_rollout.training.run_folder import write_atomically, writing
 
 FPS = 20
 _MOST_FRAMES = 300  # per episode of full length; a longer one plays faster
@@ -43,16 +43,18 @@ def check_outputs(video: Path | None, plot: Path | None, live: bool) -> None:
         )
 
 
-def plot_episode(run: Path, path: Path, seed: int, graph: bool) -> None:
+def plot_episode(run: Path, path: Path, seed: int, graph: bool, last: bool = False) -> None:
     """The first episode, seen in goal space."""
-    with closing(Playback(run, scene=False)) as playback, _written(path) as draft:
+    with closing(Playback(run, scene=False, last=last)) as playback, _written(path) as draft:
         moments = list(playback.episode(seed, 0))
         Picture(playback, moments[0], graph).save(draft, moments)
 
 
-def film(run: Path, video: Path | None, live: bool, episodes: int, seed: int, graph: bool, scene: bool) -> None:
+def film(
+    run: Path, video: Path | None, live: bool, episodes: int, seed: int, graph: bool, scene: bool, last: bool = False
+) -> None:
     with ExitStack() as stack:
-        playback = stack.enter_context(closing(Playback(run, scene)))
+        playback = stack.enter_context(closing(Playback(run, scene, last)))
         sinks = [stack.enter_context(_window())] if live else []
         if video:
             writer = _gif if video.suffix.lower() == ".gif" else _mp4
@@ -85,10 +87,8 @@ def _written(path: Path) -> Iterator[Path]:
     """Yields a draft, which replaces `path` only once it is whole."""
     with tempfile.TemporaryDirectory() as folder:
         yield (draft := Path(folder) / f"draft{path.suffix.lower()}")
-        try:
+        with writing(path, "Choose another place."):
             write_atomically(path, draft.read_bytes())
-        except PermissionError as error:
-            raise UserError(f"Cannot write {path}: {error.strerror}. Choose another place.") from None
 
 
 @contextmanager

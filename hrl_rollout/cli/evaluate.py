@@ -12,8 +12,9 @@ from hrl_rollout.cli.train import RunFolder
 
 def evaluate(
     folder: RunFolder,
-    episodes: Annotated[int, typer.Option(min=1, metavar="N")] = 100,
+    episodes: Annotated[int, typer.Option(min=1, max=10**7, metavar="N")] = 100,
     seed: Annotated[int, typer.Option(min=0, metavar="N", help="Chooses the episodes.")] = 0,
+    last: Annotated[bool, typer.Option("--last", help="Score the last checkpoint instead of the best.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print one object with every test metric.")] = False,
     video: Annotated[Path | None, typer.Option(metavar="FILE", help="Film the first episodes: GIF or MP4.")] = None,
     render: Annotated[bool, typer.Option("--render", help="Show the same live, in a window.")] = False,
@@ -28,14 +29,14 @@ def evaluate(
 
         showing.check_outputs(video, plot, render)
         if video or render:
-            showing.film(folder, video, render, min(shown, episodes), seed, graph, scene=not top_down)
+            showing.film(folder, video, render, min(shown, episodes), seed, graph, scene=not top_down, last=last)
         if plot:
-            showing.plot_episode(folder, plot, seed, graph)
+            showing.plot_episode(folder, plot, seed, graph, last)
         for path in filter(None, (video, plot)):
             print(f"Wrote {path}.", file=sys.stderr if as_json else sys.stdout, flush=True)
 
     from hrl_rollout.training import loading
 
-    scores = loading.evaluate(folder, episodes, seed)
+    scores = loading.evaluate(folder, episodes, seed, last=last)
     summary = f"Success {scores['success_rate']:.0%} over {episodes} episodes; mean return {scores['test/return']:.4g}."
     print(json.dumps(scores) if as_json else summary)

@@ -15,7 +15,8 @@ from hrl_rollout.cli.report import report
 from hrl_rollout.cli.serve import serve
 from hrl_rollout.cli.sweep import sweep
 from hrl_rollout.cli.train import resume, train
-from hrl_rollout.core.errors import RunError, UserError
+from hrl_rollout.core.errors import Listener, RunError, UserError, listening
+from hrl_rollout.distributed.launcher import launched
 from hrl_rollout.distributed.world import fail
 
 app = typer.Typer(
@@ -32,12 +33,16 @@ for command in (train, resume, evaluate, presets, check_env, sweep, report, serv
 def main() -> None:
     logging.basicConfig(format="%(message)s")
     try:
-        app(prog_name="hrl-rollout")
+        launch = launched()
+        with listening(Listener(quiet=bool(launch and launch.rank))):
+            app(prog_name="hrl-rollout")
     except UserError as error:
         _fail(str(error), 2)
     except RunError as error:
         _fail(f"{error} The last checkpoint is whole.", 1)
     except OSError as error:
+        if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS) and error.filename:
+            _fail(f"Cannot use {error.filename}: {error.strerror}. Change its permissions, or work elsewhere.", 2)
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise
         _fail(

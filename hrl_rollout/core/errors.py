@@ -2,7 +2,9 @@
 
 import difflib
 import logging
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from threading import RLock
 
 log = logging.getLogger("hrl_rollout")
 
@@ -15,9 +17,45 @@ class RunError(RuntimeError):
     """A run cannot go on, for a reason that the message states in full."""
 
 
+class Listener:
+    """Hears each warning once. A `quiet` one prints none."""
+
+    def __init__(self, quiet: bool = False) -> None:
+        self.quiet = quiet
+        self.heard: dict[str, None] = {}  # in order
+        self.on_new: Callable[[], None] = lambda: None
+
+    def hear(self, text: str) -> None:
+        with _hearing:
+            everyone = dict.fromkeys([*_listeners, self])
+            unaware = [each for each in everyone if text not in each.heard]
+            if len(unaware) == len(everyone) and not self.quiet:
+                log.warning("Warning: %s", text)
+            for listener in unaware:
+                listener.heard[text] = None
+                listener.on_new()
+
+
+_listeners: list[Listener] = []
+_hearing = RLock()  # a server's episodes run in threads
+
+
+@contextmanager
+def listening(listener: Listener) -> Iterator[None]:
+    """Send warnings to `listener`. It also learns of those that the listener around it has heard."""
+    with _hearing:
+        if _listeners:
+            listener.heard |= _listeners[-1].heard
+        _listeners.append(listener)
+    try:
+        yield
+    finally:
+        _listeners.remove(listener)
+
+
 def warn(text: str) -> None:
-    """Tell of a finding that does not stop the run, in one line on standard error."""
-    log.warning("Warning: %s", " ".join(text.split()))
+    """Tell of a finding that does not stop the run, in one line on standard error. A run keeps it in `meta.json`."""
+    (_listeners[-1] if _listeners else Listener()).hear(" ".join(text.split()))
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

@@ -7,7 +7,6 @@
 A state file is written last and atomically, so a checkpoint exists whole or not at all.
 """
 
-import logging
 import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -16,12 +15,10 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from hrl_rollout.core.errors import UserError
+from hrl_rollout.core.errors import UserError, warn
 from hrl_rollout.core.packing import pack, unpack
 from hrl_rollout.core.types import Array, State
 from hrl_rollout.training.run_folder import FORMAT, check_format, write_atomically
-
-log = logging.getLogger(__name__)
 
 
 class Rows(Protocol):
@@ -90,7 +87,7 @@ class Checkpoints:
                 self._damaged.append(path)
                 continue
             if problems:
-                log.warning("%s Falling back to the checkpoint before, %s.", " ".join(problems), path.name)
+                warn(f"{' '.join(problems)} Falling back to the checkpoint before, {path.name}.")
             self._number = int(path.stem.removeprefix("state-"))
             self._in_use = _files(state["replay"])
             return state
@@ -114,16 +111,39 @@ class Checkpoints:
 
     def best(self) -> State:
         """The best policies, or the latest if none has been tested."""
-        if (self._folder / "best.npz").exists():
-            try:
-                return self._read("best.npz")
-            except _Damaged as error:
-                log.warning("%s Falling back to the latest checkpoint.", error)
+        if self.has_best():
+            return self._read("best.npz")
+        last = self.last()
+        if last["best"] is not None or (self._folder / "best.npz").exists():
+            warn(f"{self._folder / 'best.npz'} is damaged or missing. Falling back to the latest checkpoint.")
+        return last
+
+    def last(self) -> State:
+        """The latest checkpoint, with its policies where `best` has them."""
         if state := self.latest(with_replay=False):
-            rounds = state["rounds"]
-            policies = {name: student["policy"] for name, student in rounds["students"].items()}
-            return {"tasks": state["tasks"], "policies": policies, "noise": rounds["noise"]}
+            return with_policies(state)
+        self.refuse_if_lost()
         raise UserError(f"{self._folder.parent} has no checkpoint yet. Run: hrl-rollout resume {self._folder.parent}")
+
+    def has_best(self) -> bool:
+        try:
+            return bool(self._read("best.npz"))
+        except _Damaged:
+            return False
+
+    def retire_best(self) -> Path | None:
+        """Move `best.npz` to where nothing loads it, and return that place."""
+        best = self._folder / "best.npz"
+        return best.replace(self._folder / f"best-until-{self._number:06d}.npz") if best.exists() else None
+
+    def refuse_if_lost(self) -> None:
+        """For a run without state files. All its other files come after the first, so any shows that there was one."""
+        run = self._folder.parent
+        if any(self._folder.glob("[!.]*")) or (run / "progress.csv").exists() or (run / "tensorboard").exists():
+            raise UserError(
+                f"The run's state files, {self._folder / 'state-N.npz'}, are gone. Restore them from a copy, or start "
+                f"a new run with: hrl-rollout train {run / 'config.yaml'}"
+            )
 
     def _save_new_rows(self, name: str, shard: int, rows: Rows, file: str) -> list[dict[str, Any]]:
         earlier = self._segments[name][shard] if name in self._segments else []
@@ -147,7 +167,8 @@ class Checkpoints:
             dealt += episode[-1]
 
     def _states(self) -> list[Path]:
-        return sorted(self._folder.glob("state-*.npz"), key=lambda path: (len(path.name), path.name), reverse=True)
+        states = [path for path in self._folder.glob("state-*.npz") if path.stem.removeprefix("state-").isdecimal()]
+        return sorted(states, key=lambda path: (len(path.name), path.name), reverse=True)
 
     def _write(self, name: str, state: State) -> None:
         write_atomically(self._folder / name, pack(state | {"format": FORMAT}))
@@ -160,6 +181,12 @@ class Checkpoints:
             raise _Damaged(f"{path} is damaged or missing.") from None
         check_format(state["format"], path)
         return state
+
+
+def with_policies(state: State) -> State:
+    rounds = state["rounds"]
+    policies = {name: student["policy"] for name, student in rounds["students"].items()}
+    return state | {"policies": policies, "noise": rounds["noise"]}
 
 
 def _files(segments: Mapping[str, Sequence[Sequence[Mapping[str, Any]]]]) -> set[str]:

@@ -4,6 +4,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from hrl_rollout.core.errors import warn
 from hrl_rollout.core.imports import find_class
 from hrl_rollout.core.learner import Learner, LearnerSettings
 from hrl_rollout.core.policy import Policy
@@ -20,6 +21,9 @@ from hrl_rollout.training.distributed_settings import DistributedSettings
 from hrl_rollout.training.stated_spaces import StatedSpaces
 
 MAX_LEVELS = 16
+MAX_EPISODES = 10**7
+_NEVER_REACHED = 10**9
+_MAX_COUNT = 2**63 - 1  # for counts that cost nothing until they are reached
 
 
 class EnvSettings(Settings):
@@ -33,8 +37,8 @@ class EnvSettings(Settings):
     """For `serve`, which then makes no environment: the spaces of the outside simulator."""
     success: Literal["arrival", "final_step"] | None = None
     """Whether reaching the goal ends the episode, or counts only at its last step. Probed by default."""
-    action_repeat: Count = 1
-    """Simulator steps that each action of the lowest level lasts."""
+    action_repeat: Count = Field(default=1, le=10**6)
+    """Simulator steps that each action of the lowest level lasts, at most a million."""
     action_scale: Positive = Field(default=1.0, le=1)
     """The share of the action range, about its centre, that the agent uses."""
 
@@ -55,7 +59,7 @@ class InitFrom(Settings):
 class LevelSettings(Settings):
     policy: str = "actor-critic"
     """A built-in policy's name, or your own `module:Class`."""
-    horizon: Count | None = None
+    horizon: Count | None = Field(default=None, le=_MAX_COUNT)
     """The most steps in one attempt. Lower levels need one; the top's default is the episode's end."""
     options: dict[str, Any] = {}
     """Settings of that policy."""
@@ -132,8 +136,9 @@ class CurriculumSettings(Settings):
 
 
 class EvaluationSettings(Settings):
-    episodes: Index = 20
-    """Test episodes, without exploration or mask. Before `stop_at_success` ends a run, they are made up to 100."""
+    episodes: Index = Field(default=20, le=MAX_EPISODES)
+    """Test episodes, without exploration or mask; at most ten million. Before `stop_at_success` ends a run, they are
+    made up to 100."""
     every: Count = 1
     """Iterations between evaluations. The last iteration is always evaluated."""
 
@@ -162,7 +167,7 @@ class Config(Settings):
     """All randomness derives from it."""
     rollout_batch_size: Count = Field(default=4, le=4096)
     """Simulators per rank. Each round of training runs one episode in each, then learns."""
-    history_len: Count = 100
+    history_len: Count = Field(default=100, le=_MAX_COUNT)
     """Recent episodes, or learner calls, that the training metrics are taken over."""
     test_subgoal_perc: Share = 0.3
     """The share of a learning parent's subgoals that lower levels pursue without noise."""
@@ -228,3 +233,12 @@ class Config(Settings):
         if self.multiagent:
             return self.multiagent.policies
         return {f"level_{h}" if h else DEFAULT_POLICY: level for h, level in enumerate(self.levels)}
+
+
+def warn_of_huge_counts(config: Config) -> None:
+    """These train, but are likelier a slip than a wish."""
+    counts = {"history_len": config.history_len, "threads": config.threads}
+    counts |= {f"The horizon of {name}": level.horizon or 0 for name, level in config.policies.items()}
+    for name, count in counts.items():
+        if count > _NEVER_REACHED:
+            warn(f"{name} is {count:,}, which no run reaches. Check that number.")

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from hrl_rollout.core.errors import UserError
+from hrl_rollout.core.errors import Listener, UserError, listening, warn
 from hrl_rollout.core.policy import Policy
 from hrl_rollout.core.task import Task
 from hrl_rollout.core.types import State
@@ -12,20 +12,28 @@ from hrl_rollout.envs.noise import NoiseScale, with_noise
 from hrl_rollout.rollout.agent import Agent
 from hrl_rollout.training.assembly import Stream, build_policies, build_worker, open_simulators
 from hrl_rollout.training.checkpoints import Checkpoints
-from hrl_rollout.training.config import Config
+from hrl_rollout.training.config import MAX_EPISODES, Config
+from hrl_rollout.training.edits import edits, fixed_settings
 from hrl_rollout.training.run_folder import RunFolder
 
 
 class SavedRun(NamedTuple):
     config: Config
     policies: dict[str, Policy]
-    """The best checkpoint's, by id, top first."""
+    """The checkpoint's, by id, top first."""
     noise: NoiseScale | None
 
 
-def open_run(path: str | Path) -> SavedRun:
-    config = RunFolder(path).config()
-    best = Checkpoints(Path(path)).best()
+def open_run(path: str | Path, last: bool = False) -> SavedRun:
+    folder, checkpoints = RunFolder(path), Checkpoints(Path(path))
+    config, trained = folder.config(), folder.trained_config()
+    if not (last or config.evaluation.episodes) and (last := checkpoints.has_best()):
+        warn("best.npz dates from before the run's tests were turned off. Using the latest checkpoint.")
+    best = checkpoints.last() if last else checkpoints.best()
+    if trained:
+        config = _as_trained(trained, config)
+    else:
+        folder.check_without_copy(config, best)
     tasks = {agent: Task.parse(task) for agent, task in best["tasks"].items()}
     policies = build_policies(config, tasks)
     for name, policy in policies.items():
@@ -39,9 +47,22 @@ def open_run(path: str | Path) -> SavedRun:
     return SavedRun(config, policies, noise)
 
 
-def load(path: str | Path, policy_id: str | None = None) -> Agent:
-    """The best checkpoint of the run in `path`. With several agents, `policy_id` says whose policy."""
-    config, policies, _ = open_run(path)
+def _as_trained(trained: Config, written: Config) -> Config:
+    """The agent keeps the settings that it was trained with. Only the environment's source follows an edit."""
+    if not (found := edits(trained, written)):
+        return written
+    source = {name: getattr(written.env, name) for name in ("id", "factory", "kwargs")}
+    config = written.model_copy(update=fixed_settings(dict(trained)) | {"env": trained.env.model_copy(update=source)})
+    followed = edits(trained, config)
+    for edit in found:
+        outcome = "This is not the environment of training." if edit in followed else "Using the value of training."
+        warn(f"config.yaml was edited: {edit}. {outcome}")
+    return config
+
+
+def load(path: str | Path, policy_id: str | None = None, *, last: bool = False) -> Agent:
+    """The run's best checkpoint, or its `last`. With several agents, `policy_id` says whose policy."""
+    config, policies, _ = open_run(path, last)
     choices = list(policies) if config.multiagent else list(policies)[:1]
     if policy_id not in choices and (policy_id is not None or len(choices) > 1):
         raise UserError(f"Give load() a policy_id, one of: {', '.join(choices)}.")
@@ -49,12 +70,17 @@ def load(path: str | Path, policy_id: str | None = None) -> Agent:
     return Agent(policies[policy_id or choices[0]])
 
 
-def evaluate(path: str | Path, episodes: int = 100, seed: int = 0) -> dict[str, float]:
-    """Score the best checkpoint on episodes that no training or test has seen, without exploration or mask."""
-    config, policies, noise = open_run(path)
-    env = with_noise(open_simulators(config), noise)
-    worker = build_worker(config, env, policies, [seed, Stream.EVALUATE], exploit=True)
-    worker.generate_rollouts(episodes)
+def evaluate(path: str | Path, episodes: int = 100, seed: int = 0, *, last: bool = False) -> dict[str, float]:
+    """Score the best or `last` checkpoint on episodes that no training or test has seen, without noise or mask."""
+    if not 1 <= episodes <= MAX_EPISODES:
+        raise UserError(f"episodes must be from 1 to {MAX_EPISODES:,}, not {episodes:,}.")
+    with listening(Listener()):  # so that a kept warning is not told twice
+        for text in RunFolder(path).warnings():
+            warn(text)
+        config, policies, noise = open_run(path, last)
+        env = with_noise(open_simulators(config), noise)
+        worker = build_worker(config, env, policies, [seed, Stream.EVALUATE], exploit=True)
+        worker.generate_rollouts(episodes)
     worker.close()
     logs = worker.logs("test")
     return {"success_rate": logs["test/success_rate"], "episodes": logs["test/rollouts"]} | logs
@@ -70,7 +96,25 @@ def level_to_start_from(run: str, h_level: int, policy: Policy) -> State:
     if unlike := [name for name in theirs if ours.get(name) != theirs[name]]:
         details = ", ".join(f"{name} is {theirs[name]} there and {ours.get(name)} here" for name in unlike[:3])
         raise UserError(f"init_from: level {h_level} of {run} does not fit: {details}. Make them equal.")
+    ours, theirs = _meaning_of_actions(policy), _meaning_of_actions(source)
+    for name in theirs:
+        if ours[name] != theirs[name]:
+            warn(
+                f"init_from: level {h_level} of {run} learned with {name} {theirs[name]}, and now has {ours[name]}. "
+                "Its actions will have another effect than they had."
+            )
     return source.get_state()
+
+
+def _meaning_of_actions(policy: Policy) -> State:
+    space = policy.action_space
+    low, high = (", ".join(f"{bound:.5g}" for bound in side) for side in (space.low, space.high))
+    return {
+        "the action bounds": f"{space.first} to {space.first + space.choices - 1}"
+        if space.choices
+        else f"[{low}] to [{high}]",
+        "env.action_repeat": policy.task.action_repeat,
+    }
 
 
 def _shape_of(policy: Policy) -> State:

@@ -1,23 +1,28 @@
 """The folder that holds a run: its config, its facts, and the lock that keeps it to one writer."""
 
+import errno
 import json
 import os
 import shutil
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
-from hrl_rollout.core.errors import UserError
+from hrl_rollout.core.errors import UserError, warn
+from hrl_rollout.core.types import State
 from hrl_rollout.training.config import Config
 from hrl_rollout.training.config_file import Overrides, load_config
+from hrl_rollout.training.edits import contradictions
+from hrl_rollout.training.lock import RunLock
 from hrl_rollout.training.yaml_text import dump_yaml
 
 FORMAT = 1
 
-_DYING_S = 1.0  # ranks outlive a killed launcher by a moment, and hold the lock until then
+NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
 _CONTENTS = ("config.yaml", "progress.csv", "checkpoints", "tensorboard")
 _PACKAGES = ("hrl-rollout", "gymnasium", "gymnasium-robotics", "mujoco", "numpy", "tensorflow")
 
@@ -25,7 +30,8 @@ _PACKAGES = ("hrl-rollout", "gymnasium", "gymnasium-robotics", "mujoco", "numpy"
 class RunFolder:
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
-        self._lock = FileLock(self.path / ".lock", timeout=_DYING_S, thread_local=False)
+        self._lock = RunLock(self.path)
+        self._made = False
 
     def meta(self) -> dict[str, Any]:
         """The run's facts. Refuses what is not a run, or is too new to read."""
@@ -43,51 +49,119 @@ class RunFolder:
         self.meta()
         return load_config(self.path / "config.yaml", overrides)
 
+    def trained_config(self) -> Config | None:
+        """The copy in `meta.json`, which the runs of version 0.1.0 lack."""
+        copy = self.meta().get("config")
+        return None if copy is None else Config.parse(copy, f"{self.path / 'meta.json'}: config")
+
+    def check_without_copy(self, config: Config, saved: State) -> None:
+        """For a run without that copy: refuse what its checkpoint contradicts, and warn of signs of other edits."""
+        file = self.path / "config.yaml"
+        if found := contradictions(config, saved):
+            raise UserError(f"{file} was edited: {found[0]}. Put it back.")
+        written = [self.path / "meta.json", *self.path.glob("progress.csv"), *self.path.glob("checkpoints/best.npz")]
+        if file.stat().st_mtime > max(path.stat().st_mtime for path in written) + 1:
+            warn(
+                "config.yaml is newer than the rest of the run, which holds no copy to compare it with. "
+                "If its environment or levels were edited, the results are not those of the trained agent."
+            )
+
+    def warnings(self) -> list[str]:
+        return kept_warnings(self.meta())
+
+    def keep_warnings(self, texts: list[str]) -> None:
+        meta = self.meta()
+        if (kept := list(dict.fromkeys([*kept_warnings(meta), *texts]))) != meta.get("warnings"):
+            self._write_meta(meta | {"warnings": kept})
+
     def create(self, config: Config, ranks: int) -> None:
-        self._refuse_if_used()
-        try:
-            self.path.mkdir(parents=True, exist_ok=True)
-        except (FileExistsError, NotADirectoryError, PermissionError) as error:
-            raise UserError(f"Cannot make the folder {self.path}: {error.strerror}. Choose another --out.") from None
-        self.lock()
-        self._refuse_if_used()
-        self.describe(config, ranks)
+        with writing(self.path, "Choose another --out."):
+            self._refuse_if_used()
+            self._made = not self.path.exists()
+            try:
+                self.path.mkdir(parents=True, exist_ok=True)
+            except (FileExistsError, NotADirectoryError, PermissionError) as error:
+                raise UserError(
+                    f"Cannot make the folder {self.path}: {error.strerror}. Choose another --out."
+                ) from None
+            self._lock.acquire()
+            self._refuse_if_used()
+            self.describe(config, ranks)
 
     def describe(self, config: Config, ranks: int) -> None:
         """Write `meta.json`, then `config.yaml`, whose presence makes the folder a run."""
         versions = {name: found.version for name in _PACKAGES for found in metadata.distributions(name=name)}
         earlier = self.meta() if (self.path / "config.yaml").exists() else {}
-        meta = {"command": sys.argv} | earlier | {"format": FORMAT, "versions": versions, "ranks": ranks}
-        write_atomically(self.path / "meta.json", json.dumps(meta, indent=2).encode())
-        write_atomically(self.path / "config.yaml", dump_yaml(config.model_dump(mode="json")).encode())
+        settings = config.model_dump(mode="json")
+        facts = {"format": FORMAT, "versions": versions, "ranks": ranks, "config": settings}
+        self._write_meta({"command": sys.argv, "warnings": []} | earlier | facts)
+        write_atomically(self.path / "config.yaml", dump_yaml(settings).encode())
 
     def undo_create(self) -> None:
         """Remove what `create` wrote, for a run that turned out unable to start."""
-        self.unlock()
-        for name in ("config.yaml", "meta.json", "progress.csv", ".lock"):
+        for name in ("config.yaml", "meta.json", "progress.csv"):
             (self.path / name).unlink(missing_ok=True)
         for name in ("checkpoints", "tensorboard"):
             shutil.rmtree(self.path / name, ignore_errors=True)
-        if not any(self.path.iterdir()):
+        self.undo_lock()
+        if self._made and not any(self.path.iterdir()):
             self.path.rmdir()
 
     def lock(self) -> None:
-        """The system drops the lock with the process, however that ends."""
-        try:
+        """Claim a run that exists, if all of it can be written to."""
+        advice = "Make it writable, or resume a copy of the run."
+        for folder in (self.path / name for name in ("", "checkpoints", "checkpoints/replay", "tensorboard")):
+            if folder.exists() and not os.access(folder, os.W_OK | os.X_OK):
+                raise UserError(f"Cannot write to {folder}, which is read-only. {advice}")
+        with writing(self.path, advice):
             self._lock.acquire()
-        except Timeout:
-            raise UserError(f"Another process is training in {self.path}. Stop it first, or wait for it.") from None
+
+    def check_lock(self) -> None:
+        self._lock.check()
 
     def unlock(self) -> None:
         self._lock.release()
 
+    def undo_lock(self) -> None:
+        self._lock.release(without_trace=True)
+
+    def _write_meta(self, meta: dict[str, Any]) -> None:
+        write_atomically(self.path / "meta.json", json.dumps(meta, indent=2).encode())
+
     def _refuse_if_used(self) -> None:
-        if any((self.path / name).exists() for name in _CONTENTS):
+        if any(os.path.lexists(self.path / name) for name in _CONTENTS):
             self.unlock()
             raise UserError(
                 f"{self.path} already holds a run. Choose another --out, or continue that run with: "
                 f"hrl-rollout resume {self.path}"
             )
+        if os.path.lexists(meta := self.path / "meta.json") and not _is_ours(meta):
+            self.unlock()
+            raise UserError(f"A run would overwrite {meta}, which no run wrote. Move it, or choose another --out.")
+
+
+def _is_ours(meta: Path) -> bool:
+    """A run that is killed before it writes its config leaves this file alone."""
+    try:
+        return bool({"command", "format", "versions", "ranks"} <= json.loads(meta.read_bytes()).keys())
+    except (OSError, ValueError, AttributeError):
+        return False
+
+
+def kept_warnings(meta: dict[str, Any]) -> list[str]:
+    texts = meta.get("warnings") or []
+    return [str(text) for text in (texts if isinstance(texts, list) else [texts])]
+
+
+@contextmanager
+def writing(path: Path, advice: str) -> Iterator[None]:
+    """A place that cannot be written to is the user's to mend. A full disk has its own message."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in NO_SPACE:
+            raise
+        raise UserError(f"Cannot write {path}: {error.strerror}. {advice}") from None
 
 
 def check_format(version: int, path: Path) -> None:

@@ -5,16 +5,15 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from hrl_rollout.core.communicator import Communicator
-from hrl_rollout.core.errors import UserError
+from hrl_rollout.core.errors import UserError, warn
 from hrl_rollout.core.types import State, level_suffix
-from hrl_rollout.training.checkpoints import Checkpoints
+from hrl_rollout.training.checkpoints import Checkpoints, with_policies
 from hrl_rollout.training.config import Config
 from hrl_rollout.training.config_file import Overrides
+from hrl_rollout.training.edits import CHANGEABLE, edits
 from hrl_rollout.training.logger import Logger
 from hrl_rollout.training.rounds import Rounds
 from hrl_rollout.training.run_folder import RunFolder
-
-CHANGEABLE = "total_steps stop_at_success steps_per_iteration evaluation rollout_batch_size threads distributed".split()
 
 
 class Storage:
@@ -27,26 +26,29 @@ class Storage:
 
     @staticmethod
     def config_to_resume(path: Path, overrides: Overrides) -> Config:
-        saved = RunFolder(path).config()
-        config = RunFolder(path).config(overrides) if overrides else saved
-        for key in Config.model_fields:
-            if key not in CHANGEABLE and getattr(saved, key) != getattr(config, key):
-                raise UserError(
-                    f"A resumed run cannot change `{key}`, only {', '.join(CHANGEABLE)}. "
-                    "Start a new run from this one with a level's `init_from`."
-                )
+        folder = RunFolder(path)
+        written = folder.config()
+        config = folder.config(overrides) if overrides else written
+        trained = folder.trained_config() or written
+        if found := edits(trained, config):
+            edited = found[0] in edits(trained, written)
+            raise UserError(
+                f"A resumed run cannot change `{found[0].key.partition('.')[0]}`, only {', '.join(CHANGEABLE)}: "
+                f"{found[0]}. {f'Undo that edit of {path}/config.yaml, or start' if edited else 'Start'} "
+                "a new run from this one with a level's `init_from`."
+            )
         return config
 
     @contextmanager
     def opening(self, config: Config, resuming: bool) -> Iterator[State | None]:
-        """Claim the folder and yield its last checkpoint. A new run that cannot start leaves nothing behind."""
+        """Claim the folder and yield its last checkpoint. A run that cannot start leaves the folder as it was."""
         size = self._communicator.size
         self._on_rank_0(self._folder.lock if resuming else lambda: self._folder.create(config, size))
         try:
-            yield self._on_rank_0(self._checkpoints.latest) if resuming else None
+            yield self._on_rank_0(lambda: self._read(config, resuming))
         except Exception:
             if self._writes:
-                self._folder.unlock() if resuming else self._folder.undo_create()
+                self._folder.undo_lock() if resuming else self._folder.undo_create()
             raise
 
     def start(self, config: Config, saved: State | None, rounds: Rounds, get_state: Callable[[], State]) -> None:
@@ -56,26 +58,54 @@ class Storage:
         self._communicator.gather(None)  # rank 0 writes nothing until all have read
         if self._writes:
             self._folder.describe(config, self._communicator.size)
-            columns, rows = (saved["columns"], saved["iteration"]) if saved else (_first_columns(config), 0)
-            self._logger = Logger(self._folder.path, columns, rows)
         if not saved:
-            self.save(get_state, rounds)
+            self.save(get_state, rounds)  # before the logs, so that they are never there without a checkpoint
+        if self._logger:
+            self._logger.start(saved["iteration_began_at"] if saved else 0)
+
+    def keep_warnings(self, texts: list[str]) -> None:
+        if self._writes:
+            self._folder.keep_warnings(texts)
 
     def log(self, row: Mapping[str, float]) -> None:
         if self._logger:
+            self._folder.check_lock()
             self._logger.log(row)
 
     def save(self, get_state: Callable[[], State], rounds: Rounds) -> None:
         with rounds.replay_shards() as buffers:
             if self._logger:
+                self._folder.check_lock()
                 self._checkpoints.save(get_state() | {"columns": self._logger.columns}, buffers)
 
     def save_best(self, state: State) -> None:
         if self._writes:
+            self._folder.check_lock()
             self._checkpoints.save_best(state)
+
+    def retire_best(self) -> None:
+        if self._writes and (kept := self._checkpoints.retire_best()):
+            warn(
+                "The run trained on without tests, so `evaluate` and `load` no longer use the policy that tested "
+                f"best before. It is kept as checkpoints/{kept.name}."
+            )
 
     def close(self) -> None:
         self._folder.unlock()
+
+    def _read(self, config: Config, resuming: bool) -> State | None:
+        """The last checkpoint, after every check that could refuse the run's files."""
+        saved = self._checkpoints.latest() if resuming else None
+        if resuming and not saved:
+            self._checkpoints.refuse_if_lost()
+        if saved and "config" not in self._folder.meta():
+            self._folder.check_without_copy(config, with_policies(saved))
+        columns, rows = (saved["columns"], saved["iteration"]) if saved else (_first_columns(config), 0)
+        self._logger = Logger(self._folder.path, columns, rows)
+        if saved and saved["best"] is not None and not self._checkpoints.has_best():
+            warn(f"best.npz was damaged or missing at iteration {rows}, so the best policy is chosen from later tests.")
+            saved["best"] = None
+        return saved
 
     def _on_rank_0(self, work: Callable[[], State | None]) -> State | None:
         """Every rank gets the result, or the refusal, so that a script that catches it stays in step."""

@@ -17,8 +17,9 @@ from hrl_rollout.core.types import State, level_suffix
 from hrl_rollout.distributed.world import cores_per_rank, world
 from hrl_rollout.envs.noise import NoiseScale, with_noise
 from hrl_rollout.training.assembly import Stream, build_policies, build_worker, open_simulators
-from hrl_rollout.training.config import Config
+from hrl_rollout.training.config import Config, warn_of_huge_counts
 from hrl_rollout.training.config_file import Overrides
+from hrl_rollout.training.findings import Findings
 from hrl_rollout.training.loading import level_to_start_from
 from hrl_rollout.training.results import build_result
 from hrl_rollout.training.roles import Roles
@@ -59,13 +60,16 @@ class Trainer:
         self._iteration_began_at = 0  # in simulator steps
         self._restored = {"iteration": 0, "env_steps": 0, "wall_s": 0.0}
         self._storage = Storage(Path(out), self.communicator) if out is not None else None
+        self._findings = Findings(self.communicator)
         psutil.cpu_percent()  # the next call measures from here
 
-        with self.clock.part("starting"):
+        with self.clock.part("starting"), self._findings.noting():
+            warn_of_huge_counts(config)
             if self._storage:
                 with self._storage.opening(config, _resuming) as saved:
                     self._assemble(saved)
                     self._storage.start(config, saved, self.rounds, self.get_state)
+                self._findings.keep_with(self._storage.keep_warnings)
             else:
                 self._assemble(None)
 
@@ -82,13 +86,24 @@ class Trainer:
 
     def train(self) -> dict[str, Any]:
         """One iteration. `docs/metrics.md` describes the result."""
+        with self._findings.noting():
+            result = self._iterate()
+        if result is None:
+            raise Stopped
+        return result
+
+    def _iterate(self) -> dict[str, Any] | None:
         config, rounds, steps_before = self.config, self.rounds, self._iteration_began_at
         if steps_before >= config.total_steps:
             raise UserError(f"The budget of {config.total_steps:,} steps is spent. Check `done`, or raise total_steps.")
         boundary = (steps_before // config.steps_per_iteration + 1) * config.steps_per_iteration
-        if not self._run_until(min(boundary, config.total_steps)):
+        finished = self._run_until(min(boundary, config.total_steps))
+        if self.tester is None and self._storage:
+            self._best = None
+            self._storage.retire_best()
+        if not finished:
             self.save()
-            raise Stopped
+            return None
         self.iteration += 1
         self._iteration_began_at = rounds.env_steps
 
