@@ -1,6 +1,7 @@
 """Acting with the latest published weights, on the server or inside a client."""
 
 from collections.abc import Sequence
+from functools import cache
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from hrl_rollout.core.task import Task
 from hrl_rollout.core.types import DEFAULT_AGENT, DEFAULT_POLICY, State
 from hrl_rollout.rollout.agent import Agent
 from hrl_rollout.rollout.worker import RolloutWorker
+from hrl_rollout.serving.layout import part_ends
 from hrl_rollout.serving.outside import DrivenEpisode
 from hrl_rollout.training.assembly import Stream, build_policies, build_worker
 from hrl_rollout.training.config import Config
@@ -33,6 +35,7 @@ class Actor:
         self.config = config
         self.task = task
         self.snapshot = snapshot
+        self.part_ends = cache(lambda: part_ends(config, task))  # makes a simulator, so only when asked
         self._seed: Sequence[int] = [config.seed, Stream.TRAIN, client, snapshot.version]
         self._numbers = count(client)  # so that clients do not all probe at once
         self._built: tuple[Snapshot, dict[str, Policy]] | None = None

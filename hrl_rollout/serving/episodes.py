@@ -97,7 +97,7 @@ class Episodes:
 
     def _end_episode(self, request: protocol.EndEpisode) -> Reply:
         episode = self._find(request.episode_id)
-        observation = read_observation(request.observation, self._actor.task)
+        observation = read_observation(request.observation, self._actor.task, self._actor.part_ends)
         self._require_action(episode, "end_episode")
         driven = episode.driven
         if driven and not driven.experience:
@@ -108,7 +108,8 @@ class Episodes:
         return {"kept": bool(driven and driven.experience and self._inbox.put(driven.experience))}
 
     def _act(self, episode: _Open, request: protocol.GetAction) -> Any:
-        observation, most = read_observation(request.observation, self._actor.task), self._limits.episode_steps
+        observation = read_observation(request.observation, self._actor.task, self._actor.part_ends)
+        most = self._limits.episode_steps
         if episode.training and episode.steps >= most:
             raise Refusal(409, f"The episode has {most:,} steps, which is the limit episode_steps. Call end_episode.")
         with self._dropped_on_failure(request.episode_id):

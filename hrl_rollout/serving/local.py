@@ -3,6 +3,7 @@
 import atexit
 import base64
 import time
+from functools import cache
 from threading import Lock, Thread
 
 from hrl_rollout.core.packing import unpack
@@ -27,6 +28,7 @@ class LocalWorker:
         snapshot = self._fetch(None)
         assert snapshot is not None
         self._actor = Actor(Config.parse(setup["config"]), Task.parse(setup["task"]), snapshot, setup["client"])
+        self._actor.part_ends = cache(lambda: connection.get("parts")["ends"])
         self._outbox = Inbox(1)
         self._episodes = Episodes(self._actor, self._outbox, Limits.parse(setup["limits"]))
         self._refreshing = Lock()

@@ -25,7 +25,7 @@ except ModuleNotFoundError:
 
 _BODY_SECONDS = 60
 _KEEP_ALIVE_SECONDS = 60  # longer than a client's, or a request could race the closing of its connection
-_ROUTES = (*CALLS, "samples", "connect", "status", "spaces", "weights")
+_ROUTES = (*CALLS, "samples", "connect", "status", "spaces", "parts", "weights")
 
 
 def listen(host: str, port: int, token: str | None) -> socket.socket:
@@ -85,6 +85,7 @@ def build_app(service: Service, token: str | None) -> FastAPI:
     app.post("/connect")(posting(lambda body: service.connect(), "body_bytes"))
     app.get("/status")(lambda: _json(service.status()))
     app.get("/spaces")(lambda: _json(service.spaces()))
+    app.get("/parts")(lambda: _json(service.parts()))
     app.get("/weights")(weights)
     for kind in (UserError, RunError, HTTPException, Exception):
         app.add_exception_handler(kind, _explain)

@@ -50,6 +50,9 @@ class Service:
     def spaces(self) -> Reply:
         return {"task": self._actor.task.model_dump(mode="json"), "limits": self.limits.model_dump()}
 
+    def parts(self) -> Reply:
+        return {"ends": self._actor.part_ends()}
+
     def connect(self) -> Reply:
         """What a client needs to build its own worker."""
         config = _for_acting(self._actor.config)

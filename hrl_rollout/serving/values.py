@@ -1,11 +1,13 @@
 """From the JSON that a caller sent to arrays that fit the task, or to a refusal that says why not."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from hrl_rollout.core.task import GOAL_KEYS, ActionSpace, Task, flat_size
 from hrl_rollout.core.types import Array
+from hrl_rollout.serving.layout import fits, has_unlike_parts
 from hrl_rollout.serving.protocol import MAX_MAGNITUDE, Refusal
 
 
@@ -31,18 +33,25 @@ def read_number(value: object, name: str) -> float:
     return float(number.item())
 
 
-def read_observation(value: object, task: Task) -> Any:
+def read_observation(value: object, task: Task, part_ends: Callable[[], list[int] | None]) -> Any:
     """The observation as a Gymnasium environment would give it."""
+
+    def read_parts(value: object, name: str) -> Any:
+        raw = _sized(_read_tree(value, name), task.observation_size, name)
+        if has_unlike_parts(raw) and not fits(raw, part_ends()):
+            raise Refusal(422, f"{name} is ragged. Send rows of equal length, or the parts of the environment's Tuple.")
+        return raw
+
     if task.one_hot_from is not None:
         return _read_choice(value, "observation", task.one_hot_from, task.observation_size)
     if not task.goal_space.size:
-        return _sized(_read_tree(value, "observation"), task.observation_size, "observation")
+        return read_parts(value, "observation")
     if not (isinstance(value, dict) and set(GOAL_KEYS) <= value.keys()):
         raise Refusal(422, f"observation must be an object with the keys {', '.join(GOAL_KEYS)}.")
-    raw = {}
-    for key in GOAL_KEYS:
-        read, size = (read_numbers, task.goal_space.size) if "goal" in key else (_read_tree, task.observation_size)
-        raw[key] = _sized(read(value[key], f"observation.{key}"), size, f"observation.{key}")
+    raw = {"observation": read_parts(value["observation"], "observation.observation")}
+    for key in GOAL_KEYS[1:]:
+        name = f"observation.{key}"
+        raw[key] = _sized(read_numbers(value[key], name), task.goal_space.size, name)
     return raw
 
 

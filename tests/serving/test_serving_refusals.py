@@ -3,6 +3,7 @@
 import json
 import socket
 
+import gymnasium
 import httpx
 import pytest
 from served import OBSERVATION, config, play, replay, training_server
@@ -44,6 +45,9 @@ BAD_REQUESTS = [
     ("get_action", acting(observation=[1, 2, 3]), 422, "2 numbers, not 3"),
     ("get_action", acting(observation={}), 422, "empty object"),
     ("get_action", acting(observation=[[], [[]]]), 422, "2 numbers, not 0"),
+    ("get_action", acting(observation=[1, [2]]), 422, "ragged"),
+    ("get_action", acting(observation=[[1, 2], []]), 422, "ragged"),
+    ("get_action", acting(observation={"a": [[1], [[2]]]}), 422, "ragged"),
     ("get_action", acting(observation=["1", None]), 422, "only numbers"),
     ("get_action", acting(desired_goal=[[1], [2, 3]]), 422, "equal length"),
     ("get_action", acting(desired_goal=[float("nan"), 0]), 422, "desired_goal holds NaN"),
@@ -89,6 +93,24 @@ def test_limits_on_open_episodes_and_their_length(mode):
             client.get_action(episode, OBSERVATION)
         client.end_episode(episode, OBSERVATION)
     assert server.rounds.env_steps == 2
+
+
+def in_parts():
+    env = gymnasium.make("CartPole-v1")
+    space = gymnasium.spaces.Tuple([gymnasium.spaces.Box(-9, 9, (size,)) for size in (1, 3)])
+    return gymnasium.wrappers.TransformObservation(env, lambda row: (row[:1], row[1:]), space)
+
+
+@pytest.mark.parametrize("mode", ["remote", "local"])
+def test_unlike_parts_are_taken_only_where_the_environment_has_them(mode):
+    settings = config({"policy": "random"}, env={"factory": f"{__name__}:in_parts"}, evaluation={"episodes": 0})
+    with training_server(settings) as server, PolicyClient(server.url, mode) as client:
+        episode = client.start_episode()
+        with pytest.raises(ValueError, match="ragged"):
+            client.get_action(episode, ([0, 0, 0], [0]))
+        assert client.get_action(episode, ([0], [0, 0, 0])) in (0, 1)
+        client.end_episode(episode, [[0], [0, 0, 0]])
+    assert server.rounds.env_steps == 1
 
 
 def test_an_abandoned_episode_gives_up_its_place():

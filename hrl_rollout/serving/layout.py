@@ -1,0 +1,46 @@
+"""Telling a ragged observation from a Tuple, whose parts may differ in length."""
+
+from collections.abc import Iterator, Mapping
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+from hrl_rollout.core.errors import UserError, warn
+from hrl_rollout.core.task import Task
+from hrl_rollout.training.assembly import make_simulator
+from hrl_rollout.training.config import Config
+
+
+def part_ends(config: Config, task: Task) -> list[int] | None:
+    """Where each array of the environment's observation ends, once it is flat. None if that cannot be known."""
+    if config.env.spaces:
+        return [task.observation_size]
+    try:
+        env = make_simulator(config)
+    except UserError as error:
+        warn(f"Only the total size of observations is checked, since their environment cannot be made. {error}")
+        return None
+    try:
+        space = env.single_observation_space if hasattr(env, "single_observation_space") else env.observation_space
+        return list(accumulate(_sizes((space["observation"] if task.goal_space.size else space).sample())))
+    finally:
+        env.close()
+
+
+def has_unlike_parts(raw: Any) -> bool:
+    return isinstance(raw, tuple) or (isinstance(raw, Mapping) and any(map(has_unlike_parts, raw.values())))
+
+
+def fits(raw: Any, ends: list[int] | None) -> bool:
+    """Neighbouring parts of one shape arrive as one array, so some ends may be passed over."""
+    sizes = list(_sizes(raw))
+    return ends is None or (all(sizes) and set(accumulate(sizes)) <= set(ends))
+
+
+def _sizes(raw: Any) -> Iterator[int]:
+    if isinstance(raw, Mapping | tuple):
+        for key in sorted(raw) if isinstance(raw, Mapping) else range(len(raw)):
+            yield from _sizes(raw[key])
+    else:
+        yield int(np.size(raw))
