@@ -13,6 +13,7 @@ from typing import Literal, NamedTuple
 from hrl_rollout.analysis.runs import CASE_FILE, SCORE_FILE, read_run
 from hrl_rollout.analysis.sweep_file import Job
 from hrl_rollout.core.errors import RunError, UserError
+from hrl_rollout.training.edits import fixed_settings
 from hrl_rollout.training.run_folder import RunFolder, write_atomically
 from hrl_rollout.training.yaml_text import dump_yaml
 
@@ -48,6 +49,8 @@ class Sweep:
             if not (folder / "config.yaml").exists():
                 continue
             saved, wanted = RunFolder(folder).config().model_dump(mode="json"), job.config.model_dump(mode="json")
+            if trained := RunFolder(folder).trained_config():  # config.yaml may have been edited
+                saved |= fixed_settings(trained.model_dump(mode="json"))
             saved["total_steps"] = max(saved["total_steps"], wanted["total_steps"])
             if unlike := [key for key in wanted if saved[key] != wanted[key]]:
                 raise UserError(

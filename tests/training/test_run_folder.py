@@ -7,6 +7,7 @@ import json
 import os
 import shutil
 import socket
+from types import SimpleNamespace
 
 import pytest
 from processes import forked, wait_for
@@ -15,6 +16,8 @@ from tiny_runs import finish, progress, tiny
 
 import hrl_rollout
 from hrl_rollout import Trainer
+from hrl_rollout.analysis.runs import read_run
+from hrl_rollout.analysis.sweep import Sweep
 from hrl_rollout.core.errors import RunError, UserError
 from hrl_rollout.core.packing import pack
 from hrl_rollout.training import lock
@@ -141,6 +144,13 @@ def test_an_edited_config_neither_resumes_nor_changes_the_score(run, key, value,
     refused(run, f"{key}.* was .* in training.*Undo that edit")
     assert evaluate(run, 5) == score
     assert f"Warning: config.yaml was edited: {key}" in caplog.text
+
+
+def test_sweeps_and_reports_go_by_the_config_of_training(run):
+    edit(run, "seed", 7)
+    assert read_run(run).config["seed"] == 0
+    with pytest.raises(UserError, match="another `seed`"):
+        Sweep(run.parent).check([SimpleNamespace(folder=run.name, config=tiny("flat", ["seed=7"]))])
 
 
 def test_an_edited_environment_is_scored_with_a_warning(run, caplog):
