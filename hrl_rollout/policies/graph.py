@@ -68,6 +68,9 @@ class LandmarkGraph:
             self._routes[target] = dijkstra(self._costs, directed=False, indices=target, return_predecessors=True)[1]
         return self._routes[target]
 
+    def joins(self, source: int, target: int) -> bool:
+        return bool(source == target or self.next_hops(int(target))[source] >= 0)
+
     @property
     def edges(self) -> Array:
         """(edges, 4): source, target, tries and failures."""

@@ -13,6 +13,7 @@ from hrl_rollout.core.settings import Count, Index, NonNegative, Positive
 from hrl_rollout.core.types import Array, State
 
 _NO_EDGE = (-1, -1)
+_MOST_DOUBLINGS = 12  # some offsets are met at any length, such as none at all
 
 
 class LandmarkPolicy(Policy):
@@ -20,7 +21,7 @@ class LandmarkPolicy(Policy):
         spacing: Positive = 1.0
         """The distance between landmarks, in goal tolerances."""
         lookahead: Positive = 2.5
-        """How far along the path the subgoal lies, in spacings."""
+        """The subgoal is the first landmark of the route that is this many spacings from the child."""
         roam: Positive = 3.0
         """How far from a rarely visited landmark exploring subgoals lie, in spacings."""
         roam_steps: Index = 4
@@ -38,20 +39,28 @@ class LandmarkPolicy(Policy):
         space, options = self.goal_space, self.options
         if self.child_policy is None or self.child_policy.goal_space.dims != space.dims:
             raise UserError("The landmarks policy needs a level below it whose goals have its own dimensions.")
+        self._child_meets = self.child_policy.goal_space.met
         spacing = options.spacing * space.tolerance
         self.graph = LandmarkGraph(space.size, spacing, options.max_landmarks, options.failure_cost)
 
     def act(self, situation: Situation) -> Decision:
         graph = self.graph
-        _, here = graph.nearest(situation.achieved)
+        _, nearest = graph.nearest(situation.achieved)
         gaps, there = graph.nearest(situation.goal)
-        subgoals, edges = situation.goal.copy(), np.full((len(here), 2), -1)
+        # Where arriving ends the episode, a goal that only looks met is not: the task's own test is stricter.
+        must_stay = not (self.task.success == "arrival" and self.ends_on_arrival)
+        staying = self.goal_space.met(situation.achieved, situation.goal) & must_stay
+        subgoals, edges = situation.goal.copy(), np.full((len(nearest), 2), -1)
         for row, episode in enumerate(situation.episodes):
-            position = situation.achieved[row]
-            if situation.explore[row] and gaps[row] > graph.spacing:
-                subgoals[row], edges[row] = self._explore(episode, position, here[row])
+            position, goal = situation.achieved[row], situation.goal[row]
+            here = self._setting_out(episode, position, nearest[row])
+            if situation.explore[row] and (gaps[row] > graph.spacing or not graph.joins(here, there[row])):
+                subgoals[row], edges[row] = self._explore(episode, position, here)
+            elif staying[row]:
+                continue
             elif len(graph.nodes):
-                subgoals[row], edges[row] = self._toward(position, here[row], there[row], situation.goal[row])
+                subgoals[row], edges[row] = self._toward(episode, position, here, there[row], goal)
+            subgoals[row] = self._unmet(position, subgoals[row])
         return Decision(subgoals, extras={"edge": edges})
 
     def observe(self, batches: Sequence[Batch]) -> None:
@@ -70,19 +79,43 @@ class LandmarkPolicy(Policy):
     def set_state(self, state: State) -> None:
         self.graph.set_state(state)
 
-    def _toward(self, position: Array, here: int, there: int, goal: Array) -> tuple[Array, tuple[int, int]]:
+    def _setting_out(self, episode: Episode, position: Array, nearest: int) -> int:
+        """Where the route starts: at the landmark just given, if the child met it, so that each one met is progress.
+
+        The nearest landmark may be a neighbour whose own route leads back the way the child came.
+        """
+        given: int | None = episode.user_data.pop("landmark", None)
+        if given is None:
+            return nearest
+        subgoal = self.graph.nodes[given].astype(position.dtype)  # rounded as it was for the child
+        return given if self._child_meets(position, subgoal) else nearest
+
+    def _toward(
+        self, episode: Episode, position: Array, here: int, there: int, goal: Array
+    ) -> tuple[Array, tuple[int, int]]:
         """The subgoal on the way to `goal`, whose nearest node is `there`, and the first edge of that way."""
         graph = self.graph
         hops = graph.next_hops(int(there))
-        edge = (here, hops[here]) if hops[here] >= 0 else _NO_EDGE
-        node, place, budget = here, position, self.options.lookahead * graph.spacing
-        while hops[node] >= 0:
-            node = hops[node]
-            budget -= np.linalg.norm(graph.nodes[node] - place)
+        node = int(hops[here])
+        edge = (here, node) if node >= 0 else _NO_EDGE
+        while node >= 0 and node != there:
             place = graph.nodes[node]
-            if budget < 0 and node != there:
+            # In a straight line, since a route that goes round dear edges can be long and still end where it began.
+            far = np.linalg.norm(place - position) > self.options.lookahead * graph.spacing
+            if far and not self._child_meets(position, place):
+                episode.user_data["landmark"] = node
                 return place, edge
+            node = int(hops[node])
         return goal, edge
+
+    def _unmet(self, position: Array, subgoal: Array) -> Array:
+        """The subgoal; or, if the child meets that without moving, a point beyond it that makes the child move."""
+        beyond = subgoal
+        for _ in range(_MOST_DOUBLINGS):
+            if not self._child_meets(position, beyond):
+                return beyond
+            beyond = 2 * beyond - position
+        return subgoal
 
     def _explore(self, episode: Episode, position: Array, here: int) -> tuple[Array, tuple[int, int]]:
         """Head for a rarely visited landmark, roam around it for a while, then choose another."""
@@ -95,7 +128,7 @@ class LandmarkPolicy(Policy):
                 plan.update(frontier=rng.choice(len(weights), p=weights / weights.sum()), roamed=0)
             centre = graph.nodes[plan["frontier"]]
             if not plan["roamed"]:
-                subgoal, edge = self._toward(position, here, plan["frontier"], centre)
+                subgoal, edge = self._toward(episode, position, here, plan["frontier"], centre)
                 if subgoal is not centre:
                     return subgoal, edge
             plan["roamed"] += 1

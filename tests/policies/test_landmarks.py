@@ -1,13 +1,14 @@
 from itertools import pairwise
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy.spatial.distance import pdist
 from toys import Straight, plane
 
-from hrl_rollout import LandmarkPolicy, RolloutWorker
+from hrl_rollout import Decision, GoalGroup, GoalSpace, LandmarkPolicy, RolloutWorker
 from hrl_rollout.policies.graph import LandmarkGraph
 
 
@@ -58,3 +59,84 @@ def test_training_heads_for_rarely_visited_landmarks_while_the_goal_is_unknown()
         walk(policy.graph, (-8, 0), (6, 0))
     walk(policy.graph, (6, 0), (8, 0))
     assert worker.generate_rollouts()[0]["new_obs"][:, 0].mean() > 4
+
+
+class Content(Straight):
+    """Like a trained child, it moves in small steps, and not at all once its goal is met."""
+
+    def act(self, situation):
+        unmet = ~self.goal_space.met(situation.achieved, situation.goal)
+        offset = situation.goal - situation.achieved
+        return Decision(0.2 * unmet[:, None] * offset / np.linalg.norm(offset, axis=1, keepdims=True).clip(0.2))
+
+
+def within(tolerance):
+    return GoalSpace(dims=[2, 3], low=[-9, -9], high=[9, 9], groups=[GoalGroup(dims=[0, 1], tolerance=tolerance)])
+
+
+def content_child(tolerance):
+    return Content(horizon=30, goal_space=within(tolerance))
+
+
+def on_a_path(nodes, start, goal, tolerance=0.5, exploit=True, **options):
+    """A worker whose stored graph is one path through `nodes`. The plane's own tolerance, and the spacing, are 0.5."""
+    policy = LandmarkPolicy(content_child(tolerance), **options)
+    worker = RolloutWorker(plane(200, start=start, goal=goal, terminates=True), policy, exploit=exploit)
+    edges = np.array([(a, b, 0, 0) for a, b in pairwise(range(len(nodes)))], int).reshape(-1, 4)
+    visits = np.array([10**6] * (len(nodes) - 1) + [0])  # exploring heads for the far end
+    policy.set_state({"nodes": np.array(nodes, float), "visits": visits, "edges": edges})
+    return worker
+
+
+LINE = [(0.6 * x, 0) for x in range(12)]
+# The third landmark is further than the look-ahead along the route, but within a tolerance of the start.
+ZIGZAG = [(0, 0), (0.3, 0.7), (0.6, 0), *LINE[2:]]
+# The child meets the fourth landmark where the first is the nearest, whose route leads back to the third.
+DETOUR = [(1.1, 0), (0.5, 0.9), (-0.6, 0), (1.7, 0), *LINE[4:]]
+TRAPS = {
+    "a route that doubles back": (ZIGZAG, [0.25, 0], {}),
+    "two landmarks that lead to each other": (DETOUR, [1.1, 0], {}),
+    "a look-ahead within the tolerance": (LINE, [0.25, 0], {"lookahead": 0.5}),
+    "a child that is easily pleased": (LINE, [0, 0], {"tolerance": 2}),
+}
+
+
+@pytest.mark.parametrize("trap", TRAPS)
+def test_the_child_is_led_on_to_the_goal_by_subgoals_that_it_does_not_meet_yet(trap):
+    nodes, start, settings = TRAPS[trap]
+    worker = on_a_path(nodes, start, nodes[-1], **settings)
+    top = worker.generate_rollouts()[0]
+    assert top["success"][-1]
+    assert not worker.policy.child_policy.goal_space.met(top["obs"][:, 2:], top["actions"]).any()
+
+
+@pytest.mark.parametrize("trap", TRAPS)
+def test_exploring_gets_past_the_same_traps(trap):
+    nodes, start, settings = TRAPS[trap]
+    top = on_a_path(nodes, start, [0, 99], exploit=False, **settings).generate_rollouts()[0]
+    assert top["new_obs"][:, 0].max() > 5
+
+
+def test_roaming_moves_a_child_that_meets_every_point_within_reach():
+    top = on_a_path([(0, 0)], [0, 0], [0, 99], tolerance=3, exploit=False).generate_rollouts()[0]
+    assert np.linalg.norm(top["new_obs"][:, :2], axis=1).max() > 1
+
+
+def test_training_explores_while_no_route_leads_to_a_visited_goal():
+    worker = on_a_path(LINE, [0, 0], [-6, 0], exploit=False)
+    for _ in range(100):
+        walk(worker.policy.graph, (-6, 0), (-6, 0.1))
+    assert worker.generate_rollouts()[0]["new_obs"][:, 0].max() > 5
+
+
+def test_a_goal_that_looks_met_is_pursued_until_the_task_agrees():
+    policy = LandmarkPolicy(content_child(2), goal_space=within(2))
+    worker = RolloutWorker(plane(start=[0, 0], goal=[1.5, 0], terminates=True), policy, exploit=True)
+    assert worker.generate_rollouts()[0]["success"][-1]
+
+
+def test_a_goal_that_counts_at_the_last_step_is_held():
+    worker = RolloutWorker(plane(start=[0, 0], goal=[1, 0]), LandmarkPolicy(content_child(0.5)), exploit=True)
+    top = worker.generate_rollouts()[0]
+    assert (top["actions"] == [1, 0]).all()
+    assert top["success"].all()
