@@ -11,18 +11,22 @@ import gymnasium
 
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.imports import import_module
+from hrl_rollout.envs.newer_mujoco import mend_robotics, naming_newer_mujoco
 
 GymEnv = gymnasium.Env[Any, Any]
 
 _ROBOT_FAMILIES = ("gymnasium_robotics.envs.fetch.", "gymnasium_robotics.envs.shadow_dexterous_hand.")
 
 
+@naming_newer_mujoco()
 def register_robotics() -> None:
     """Register Gymnasium-Robotics' environments, without the notice that it prints."""
     with contextlib.redirect_stderr(io.StringIO()), warnings.catch_warnings(action="ignore"):
         import gymnasium_robotics  # noqa: F401
+    mend_robotics()
 
 
+@naming_newer_mujoco()
 def make_env(env_id: str, kwargs: Mapping[str, Any] | None = None) -> GymEnv:
     """`gymnasium.make`, where `module:Id` may name a module in the working directory."""
     module, _, name = env_id.rpartition(":")
@@ -31,6 +35,7 @@ def make_env(env_id: str, kwargs: Mapping[str, Any] | None = None) -> GymEnv:
             import_module(module)
     if name not in gymnasium.registry:
         register_robotics()
+    mend_robotics()  # the caller may have imported it
     try:
         with warnings.catch_warnings(action="ignore"):
             env = gymnasium.make(name, **{"disable_env_checker": True, **(kwargs or {})})
