@@ -14,21 +14,28 @@
 #SBATCH --requeue
 #SBATCH --open-mode=append
 
-set -u
 run=${1:?usage: sbatch slurm.sh RUN_FOLDER PRESET [KEY=VALUE ...]}
-shift
+preset=${2:-}
+overrides=()
+for ((i = 3; i <= $#; i++)); do
+    case ${!i} in # `resume` knows the seed only as a key
+        --seed) i=$((i + 1)) && overrides+=("seed=${!i}") ;;
+        *) overrides+=("${!i/#--seed=/seed=}") ;;
+    esac
+done
 
 if [ -f "$run/config.yaml" ]; then
-    command=(resume "$run")
+    command=(resume "$run" "${overrides[@]}")
 else
-    command=(train "$@" --out "$run")
+    command=(train "$preset" "${overrides[@]}" --out "$run")
 fi
 
 out_of_time=false
 trap 'out_of_time=true; kill -USR1 "$ranks"' USR1 # srun passes it on, and the ranks save
 
 # If srun does not suit your MPI by default, set SLURM_MPI_TYPE to pmix or pmi2.
-srun hrl-rollout "${command[@]}" &
+# Without --kill-on-bad-exit, the others would wait for a dead rank until the time limit.
+srun --kill-on-bad-exit=1 hrl-rollout "${command[@]}" &
 ranks=$!
 
 wait "$ranks"

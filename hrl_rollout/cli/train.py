@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from hrl_rollout.core.communicator import Communicator
 from hrl_rollout.core.errors import UserError
-from hrl_rollout.distributed.launcher import launch, launched
+from hrl_rollout.distributed.launcher import SAME_PRESS_NS, launch, launched, leave_step_without_mpi
 from hrl_rollout.distributed.world import world
 
 if TYPE_CHECKING:
@@ -21,7 +22,6 @@ Overrides = Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE]...",
 RunFolder = Annotated[Path, typer.Argument(metavar="DIR", help="The folder of a run.")]
 Ranks = Annotated[int | None, typer.Option(min=1, metavar="N", help="Train on this many MPI ranks, through mpiexec.")]
 
-_SAME_PRESS_NS = 10**9  # wrappers such as `timeout` deliver one Ctrl-C twice
 STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGUSR1") if hasattr(signal, name)]
 
 
@@ -36,7 +36,7 @@ def train(
     from hrl_rollout.training.config_file import load_config
 
     signalled = catch_signals()
-    communicator = world()
+    communicator = _world_for(ranks)
     overrides = [*(overrides or []), *([] if seed is None else [f"seed={seed}"])]
     config = load_config(source, overrides)
     folder = Path(communicator.gather(str(out or new_folder(Path(source).stem)))[0])
@@ -55,7 +55,7 @@ def resume(folder: RunFolder, overrides: Overrides = None, ranks: Ranks = None) 
     from hrl_rollout.training import run_folder
 
     signalled = catch_signals()
-    communicator = world()
+    communicator = _world_for(ranks)
     before = run_folder.RunFolder(folder).meta().get("ranks", 1)
     _be_on(ranks, ["resume", "--", str(folder), *(overrides or [])], signalled)
 
@@ -76,12 +76,18 @@ def catch_signals() -> list[int]:
 
     def note(number: int, frame: object) -> None:
         signalled.append(time.monotonic_ns())
-        if number == signal.SIGINT and signalled[-1] - signalled[0] > _SAME_PRESS_NS and not launched():
+        if number == signal.SIGINT and signalled[-1] - signalled[0] > SAME_PRESS_NS and not launched():
             raise KeyboardInterrupt  # the way out of a simulator that hangs; mpiexec has its own
 
     for number in STOP_SIGNALS:
         signal.signal(number, note)
     return signalled
+
+
+def _world_for(ranks: int | None) -> Communicator:
+    if ranks is not None:
+        leave_step_without_mpi(ranks)
+    return world()
 
 
 def _be_on(ranks: int | None, arguments: list[str], signalled: list[int]) -> None:

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, NoReturn
 
 from hrl_rollout.core.communicator import Alone, Communicator
 from hrl_rollout.core.errors import UserError, missing_extra
+from hrl_rollout.distributed.gpus import take_own_gpu
 from hrl_rollout.distributed.launcher import Launch, launched
 
 if TYPE_CHECKING:
@@ -32,6 +33,7 @@ def world() -> Communicator:
     if launch is None or launch.size == 1:
         return Alone()
     if _joined is None:
+        take_own_gpu()
         try:
             _joined = _join(launch)
         except UserError:

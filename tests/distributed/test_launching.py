@@ -3,14 +3,17 @@
 import os
 import signal
 import socket
+import sys
 from pathlib import Path
 
+import psutil
 import pytest
-from processes import forked, outcome, run, started, wait_for
+from processes import COMMAND, forked, mpiexec, outcome, run, started, wait_for
 from tiny_runs import tiny_file
 
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.distributed import launcher
+from hrl_rollout.distributed.gpus import take_own_gpu
 from hrl_rollout.distributed.world import cores_per_rank
 
 
@@ -27,6 +30,99 @@ from hrl_rollout.distributed.world import cores_per_rank
 def test_a_launcher_is_known_by_its_variables(monkeypatch, variables: dict[str, str], expected) -> None:
     monkeypatch.setattr(os, "environ", variables)
     assert launcher.launched() == expected
+
+
+def stand_in(folder: Path, name: str, text: str) -> None:
+    (folder / name).write_text(f"#!/bin/bash\n{text}\n")
+    (folder / name).chmod(0o755)
+
+
+@pytest.mark.parametrize(
+    ("variables", "terminal", "leads_session", "expected"),
+    [
+        ({}, "/dev/pts/0", False, None),
+        ({"PMI_SIZE": "4"}, "/dev/pts/0", False, None),  # srun --mpi=pmi2 --pty bash
+        ({}, "/dev/pts/0", True, (4, 0)),  # srun --pty hrl-rollout
+        ({}, None, False, (4, 0)),  # srun wrapper.sh
+        ({"OMPI_COMM_WORLD_SIZE": "2"}, "/dev/pts/0", False, (2, 0)),  # mpiexec, typed in that shell
+    ],
+)
+def test_a_command_typed_in_a_slurm_shell_is_no_rank(monkeypatch, variables, terminal, leads_session, expected) -> None:
+    monkeypatch.setattr(os, "environ", {"SLURM_STEP_NUM_TASKS": "4", "SLURM_PROCID": "0"} | variables)
+    monkeypatch.setattr(psutil.Process, "terminal", lambda _: terminal)
+    monkeypatch.setattr(os, "getsid", lambda _: os.getpid() if leads_session else 1)
+    assert launcher.launched() == expected
+
+
+def test_ranks_are_launched_once_from_a_step_that_offers_no_mpi(tmp_path: Path) -> None:
+    train = ["train", tiny_file(tmp_path), "total_steps=10", "--ranks"]
+    step = {"SLURM_STEP_NUM_TASKS": "2", "SLURM_PROCID": "1"}
+    assert forked([*train, 2], tmp_path, **step) == (0, "")
+    status, output = forked([*train, 3], tmp_path, **step)
+    assert (status, "Give srun --ntasks=1" in output) == (2, True)
+    assert not (tmp_path / "runs").exists()
+
+    status, output = run([*COMMAND, *train, 2], tmp_path, **step | {"SLURM_PROCID": "0"})
+    assert (status, output.count("on 2 ranks")) == (0, 1), output
+
+
+OPEN_MPI = """
+[ "$1" = --version ] && exec echo "mpiexec (Open MPI) 5.0.11"
+trap 'echo saved; exit 0' USR1
+trap 'echo killed; exit 1' INT TERM
+sleep 0.2; echo "$@" > arguments
+for _ in $(seq 600); do sleep 0.1; done
+"""
+LAUNCH = """
+import sysconfig
+from hrl_rollout.distributed.launcher import launch
+
+sysconfig.get_path = lambda _: "."
+launch(3, ["train"])
+"""
+
+
+@pytest.mark.parametrize(
+    ("send", "number", "expected"),
+    [
+        (os.kill, signal.SIGTERM, (0, "saved\n")),
+        (os.killpg, signal.SIGINT, (0, "saved\n")),  # as Ctrl-C does
+        (os.kill, signal.SIGKILL, (-signal.SIGKILL, "killed\n")),
+    ],
+)
+def test_open_mpis_launcher_is_asked_to_stop_by_the_one_signal_that_it_passes_on(tmp_path, send, number, expected):
+    stand_in(tmp_path, "mpiexec", OPEN_MPI)
+    with started([sys.executable, "-c", LAUNCH], tmp_path) as process:
+        wait_for((tmp_path / "arguments").exists)
+        send(process.pid, number)
+        assert outcome(process) == expected
+    assert (tmp_path / "arguments").read_text().startswith("--oversubscribe --bind-to none -n 3 ")
+
+
+@pytest.mark.parametrize(
+    ("variables", "driver", "expected"),
+    [
+        ({"MPI_LOCALRANKID": "0"}, "echo GPU-a; echo GPU-b", "GPU-a"),
+        ({"OMPI_COMM_WORLD_LOCAL_RANK": "3", "SLURM_LOCALID": "0"}, "echo GPU-a; echo GPU-b", "GPU-b"),
+        ({"SLURM_LOCALID": "1", "CUDA_VISIBLE_DEVICES": "4,6"}, "echo GPU-a; echo GPU-b", "6"),
+        ({"SLURM_LOCALID": "1", "CUDA_VISIBLE_DEVICES": "5"}, "echo GPU-a; echo GPU-b", "5"),
+        ({"SLURM_LOCALID": "1", "CUDA_VISIBLE_DEVICES": ""}, "echo GPU-a; echo GPU-b", ""),
+        ({"SLURM_LOCALID": "1"}, "echo No devices were found; exit 6", None),
+        ({"SLURM_LOCALID": "1"}, None, None),
+    ],
+)
+def test_a_nodes_ranks_take_its_gpus_in_turn(monkeypatch, tmp_path: Path, variables, driver, expected) -> None:
+    if driver:
+        stand_in(tmp_path, "nvidia-smi", driver)
+    monkeypatch.setattr(os, "environ", variables | {"PATH": str(tmp_path)})
+    take_own_gpu()
+    assert os.environ.get("CUDA_VISIBLE_DEVICES") == expected
+
+
+def test_joining_the_ranks_chooses_the_gpu(tmp_path: Path) -> None:
+    script = "import os; from hrl_rollout.distributed.world import world\n"
+    script += "assert world().gather(os.environ['CUDA_VISIBLE_DEVICES']) == ['4', '6']"
+    assert run([*mpiexec(2), sys.executable, "-c", script], tmp_path, CUDA_VISIBLE_DEVICES="4,6") == (0, "")
 
 
 def test_no_mpiexec_names_the_extra(monkeypatch) -> None:
@@ -66,9 +162,8 @@ def test_the_slurm_script_trains_then_requeues_at_the_limit_then_resumes(tmp_pat
         "scontrol": 'echo "$@" >> calls',
     }
     for name, text in stand_ins.items():
-        (tmp_path / name).write_text(f"#!/bin/bash\n{text}\n")
-        (tmp_path / name).chmod(0o755)
-    command = ["bash", Path(__file__).parents[2] / "experiments/slurm.sh", "run", "her", "seed=1"]
+        stand_in(tmp_path, name, text)
+    command = ["bash", Path(__file__).parents[2] / "experiments/slurm.sh", "run", "her", "--seed", "1", "threads=2"]
     variables = {"PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}", "SLURM_JOB_ID": "7"}
 
     with started(command, tmp_path, **variables) as job:
@@ -79,4 +174,9 @@ def test_the_slurm_script_trains_then_requeues_at_the_limit_then_resumes(tmp_pat
     (tmp_path / "run/config.yaml").touch()
     assert run(command, tmp_path, **variables) == (2, "")
     calls = (tmp_path / "calls").read_text().splitlines()
-    assert calls == ["hrl-rollout train her seed=1 --out run", "saved", "requeue 7", "hrl-rollout resume run"]
+    assert calls == [
+        "--kill-on-bad-exit=1 hrl-rollout train her seed=1 threads=2 --out run",
+        "saved",
+        "requeue 7",
+        "--kill-on-bad-exit=1 hrl-rollout resume run seed=1 threads=2",
+    ]
