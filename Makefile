@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test bench
+.PHONY: demo test test-lowest bench
 
 # Sets everything up, and trains a two-level agent on the large point maze.
 demo: $(VENV)/.base
@@ -14,6 +14,10 @@ test: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/pytest -n 2 --dist worksteal
+
+# Proves the lower bounds: the tests, on the oldest version of each dependency that pyproject.toml allows.
+test-lowest: .venv-lowest/.lowest
+	PATH="$(abspath .venv-lowest/bin):$$PATH" .venv-lowest/bin/pytest -n 2 --dist worksteal
 
 # Stable-Baselines3 gets its own environment, so that PyTorch and TensorFlow never meet.
 bench: $(VENV)/.base .venv-bench/.bench
@@ -28,6 +32,15 @@ $(VENV)/.dev: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet -c constraints.txt -e '.[dev]'
 	touch $(VENV)/.base $@
+
+# The second install adds the tools that tests need, and leaves what is there as it is.
+.venv-lowest/.lowest: pyproject.toml
+	$(PYTHON) -m venv --clear .venv-lowest
+	.venv-lowest/bin/pip install --quiet uv
+	.venv-lowest/bin/uv pip install --quiet --python .venv-lowest --resolution lowest-direct -e '.[mpi,planning,video,serve]'
+	.venv-lowest/bin/uv pip freeze --quiet --python .venv-lowest --exclude-editable > .venv-lowest/lowest.txt
+	.venv-lowest/bin/uv pip install --quiet --python .venv-lowest -c .venv-lowest/lowest.txt -e '.[dev]'
+	touch $@
 
 .venv-bench/.bench: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv-bench
