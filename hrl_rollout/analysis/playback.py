@@ -13,12 +13,14 @@ from hrl_rollout.core.episode import episode_seed
 from hrl_rollout.core.errors import UserError, warn
 from hrl_rollout.core.types import Array
 from hrl_rollout.envs import rendering
-from hrl_rollout.envs.pool import simulator_ending
+from hrl_rollout.envs.adapter import describe
+from hrl_rollout.envs.simulator import Simulator
 from hrl_rollout.goals.probe import UNLIMITED
 from hrl_rollout.rollout.agent import Agent
 from hrl_rollout.rollout.worker import MAX_EPISODE_LENGTH
-from hrl_rollout.training.assembly import Stream, make_simulator
+from hrl_rollout.training.assembly import Stream
 from hrl_rollout.training.loading import open_run
+from hrl_rollout.training.simulators import make_simulator
 
 _COLOURS = ("#1a9850", "#f46d00", "#8e44d0", "#e0218a", "#00a6c7", "#8c6d31")
 _MARKER_RADIUS = 0.8  # of the task's tolerance for level 1, and of the level above's radius from there on
@@ -47,7 +49,7 @@ class Playback:
         opengl = scene and rendering.opengl_works()
         if not opengl:
             rendering.do_without_opengl()
-        config, policies, _ = open_run(run, last)
+        config, policies, *_ = open_run(run, last)
         self.levels = list(policies.values())
         self.task = self.levels[0].task
         self.env = make_simulator(config)
@@ -66,30 +68,27 @@ class Playback:
             self.env = make_simulator(config, render_mode="rgb_array")
         elif not self.task.goal_space.size:
             raise UserError("This task has no goals to plot, so only its own rgb_array rendering could show it.")
+        self._simulator = Simulator(self.env, self.task.model_copy(update={"action_repeat": 1}), describe(self.env)[1])
 
     def episode(self, seed: int, number: int) -> Iterator[Moment]:
         """The nth episode that `evaluate` scores with this seed."""
         task, agent = self.task, Agent(self.levels[0], compute_Q=True)
         seed = episode_seed([seed, Stream.EVALUATE], number)
-        raw, success, ended = self.env.reset(seed=seed)[0], False, False
+        raw, success, ended = self._simulator.reset(seed), False, False
         agent.reset(seed)
         for step in range(MAX_EPISODE_LENGTH):
             if not ended:
                 action = agent.act(raw)
                 ended = agent.out_of_time
-            state, goal = task.split(raw)
+            state, _ = task.split(raw)
             achieved = task.goal_space.project(state)
             yield Moment(
                 step, achieved, self._in_task_space(state, agent.goals), agent.q_values, success if ended else None
             )
             if ended:
                 return
-            raw, _, terminated, truncated, info = self.env.step(action)
-            if task.success_key or not task.goal_space.size:
-                success = bool(info.get(task.success_key or "is_success"))
-            else:
-                success = bool(task.goal_space.met(task.goal_space.project(task.split(raw)[0]), goal))
-            ended = bool(simulator_ending(task, terminated, truncated, success))
+            move = self._simulator.step(action)
+            raw, success, ended = move.raw, move.success, bool(move.ending)
 
     def scene(self, moment: Moment) -> Array:
         """The simulator as it stands, with a ball at each position in each level's subgoal."""
@@ -115,7 +114,7 @@ class Playback:
 
     def close(self) -> None:
         self.env.close()
-        del self.env
+        del self.env, self._simulator
         gc.collect()  # Gymnasium's viewer prints a traceback if it lives until Python exits
 
     def _in_task_space(self, state: Array, goals: list[Array]) -> Array:

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hrl_rollout.cli.train import Overrides, catch_signals, new_folder
+from hrl_rollout.cli.signals import catch_signals
+from hrl_rollout.cli.train import Overrides, new_folder
 from hrl_rollout.core.errors import UserError
 
 if TYPE_CHECKING:
@@ -60,7 +61,7 @@ def serve(
             _train(trainer, folder, signalled)
 
 
-def _train(trainer: "ServedTrainer", folder: Path, signalled: list[int]) -> None:
+def _train(trainer: "ServedTrainer", folder: Path, signalled: list[float]) -> None:
     from hrl_rollout.cli.view import View
 
     view = View(trainer.config, trainer.rounds.env_steps)
@@ -79,6 +80,6 @@ def _train(trainer: "ServedTrainer", folder: Path, signalled: list[int]) -> None
         print(f"Saved at {steps}. Continue with: hrl-rollout serve {shlex.quote(str(folder))} --resume", flush=True)
 
 
-def _wait_for(signalled: list[int]) -> None:
+def _wait_for(signalled: list[float]) -> None:
     while not signalled:
         time.sleep(0.1)

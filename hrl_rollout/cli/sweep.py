@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hrl_rollout.cli.train import STOP_SIGNALS
+from hrl_rollout.cli.signals import STOP_SIGNALS
 
 if TYPE_CHECKING:
     from hrl_rollout.analysis.sweep import Outcome

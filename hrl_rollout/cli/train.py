@@ -2,17 +2,16 @@
 
 import itertools
 import shlex
-import signal
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from hrl_rollout.cli.signals import catch_signals
 from hrl_rollout.core.communicator import Communicator
 from hrl_rollout.core.errors import UserError
-from hrl_rollout.distributed.launcher import SAME_PRESS_NS, launch, launched, leave_step_without_mpi
+from hrl_rollout.distributed.launcher import launch, leave_step_without_mpi
 from hrl_rollout.distributed.world import world
 
 if TYPE_CHECKING:
@@ -21,8 +20,6 @@ if TYPE_CHECKING:
 Overrides = Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="Such as total_steps=1e6.")]
 RunFolder = Annotated[Path, typer.Argument(metavar="DIR", help="The folder of a run.")]
 Ranks = Annotated[int | None, typer.Option(min=1, metavar="N", help="Train on this many MPI ranks, through mpiexec.")]
-
-STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGUSR1") if hasattr(signal, name)]
 
 
 def train(
@@ -70,27 +67,13 @@ def resume(folder: RunFolder, overrides: Overrides = None, ranks: Ranks = None) 
     _run(start, folder, signalled)
 
 
-def catch_signals() -> list[int]:
-    """A list that gains the time of each signal to stop."""
-    signalled: list[int] = []
-
-    def note(number: int, frame: object) -> None:
-        signalled.append(time.monotonic_ns())
-        if number == signal.SIGINT and signalled[-1] - signalled[0] > SAME_PRESS_NS and not launched():
-            raise KeyboardInterrupt  # the way out of a simulator that hangs; mpiexec has its own
-
-    for number in STOP_SIGNALS:
-        signal.signal(number, note)
-    return signalled
-
-
 def _world_for(ranks: int | None) -> Communicator:
     if ranks is not None:
         leave_step_without_mpi(ranks)
     return world()
 
 
-def _be_on(ranks: int | None, arguments: list[str], signalled: list[int]) -> None:
+def _be_on(ranks: int | None, arguments: list[str], signalled: list[float]) -> None:
     """Start the command anew under mpiexec, if `--ranks` asks for that."""
     if ranks is None or ranks == world().size:
         return
@@ -106,7 +89,7 @@ def new_folder(name: str) -> Path:
     return next(path for path in candidates if not path.exists())
 
 
-def _run(start: Callable[[], "Trainer"], folder: Path, signalled: list[int]) -> None:
+def _run(start: Callable[[], "Trainer"], folder: Path, signalled: list[float]) -> None:
     with start() as trainer:
         from hrl_rollout.cli.view import View
         from hrl_rollout.training.trainer import Stopped
@@ -122,6 +105,8 @@ def _run(start: Callable[[], "Trainer"], folder: Path, signalled: list[int]) -> 
         trainer.on_round = on_round
         on_round()
         view.say(f"Training in {folder}{f' on {size} ranks' if size > 1 else ''}. {_describe_task(trainer)}")
+        if trainer.note:
+            view.say(trainer.note)
         try:
             with view.shown():
                 while not trainer.done:

@@ -57,6 +57,8 @@ class Step(NamedTuple):
     state: Array
     goal: Array
     """The task's goal from now on."""
+    scored_goal: Array
+    """The one that `success` and the last reward were given for. They differ where a task moves its goal."""
     reward: Array
     """The simulator's, summed over `steps`."""
     steps: Array
@@ -74,8 +76,19 @@ class Step(NamedTuple):
 
     def judged(self, reached: Array, ending: Array) -> "Step":
         """The same step as a level sees it. `_replace` would do, but takes several times as long."""
-        state, goal, reward, steps, success, _, _, raw, infos, facts = self
-        return Step(state, goal, reward, steps, success, ending, reached, raw, infos, facts)
+        state, goal, scored_goal, reward, steps, success, _, _, raw, infos, facts = self
+        return Step(state, goal, scored_goal, reward, steps, success, ending, reached, raw, infos, facts)
+
+
+class Reward(Protocol):
+    """A task's reward for any goal, as hindsight needs it."""
+
+    sparse: bool
+    needs_info: bool
+    """It reads `info`, which steps then give as the fact `info`."""
+
+    def __call__(self, achieved: Array, goal: Array, info: Array | None = None) -> Array:
+        """(rows,) rewards. Sparse ones are shifted, so that a met goal earns 0 and any other −1."""
 
 
 @runtime_checkable
@@ -91,6 +104,10 @@ class Environment(Protocol):
 
     @property
     def num_envs(self) -> int: ...
+
+    @property
+    def reward(self) -> Reward | None:
+        """None where there are no goals, or only the goal space can judge them."""
 
     def reset(self, slots: Array, seeds: list[int]) -> Start: ...
 

@@ -6,11 +6,13 @@ from typing import Any, Literal
 
 import numpy as np
 
+from hrl_rollout.core.errors import RunError
 from hrl_rollout.core.goal_space import GoalSpace
 from hrl_rollout.core.settings import Settings
 from hrl_rollout.core.types import Array
 
 GOAL_KEYS = ("observation", "achieved_goal", "desired_goal")
+SUCCESS_KEYS = ("is_success", "success")
 
 
 class ActionSpace(Settings):
@@ -20,6 +22,8 @@ class ActionSpace(Settings):
     high: tuple[float, ...] = ()
     shape: tuple[int, ...] | None = None
     """The shape that the simulator expects, if not a vector."""
+    dtype: str = "float32"
+    """The type of number that it expects."""
     choices: int | None = None
     first: int = 0
 
@@ -37,6 +41,13 @@ class ActionSpace(Settings):
     def _is_unit(self) -> bool:
         return set(self.low) == {-1} and set(self.high) == {1}
 
+    @cached_property
+    def _inner_bounds(self) -> tuple[list[float], list[float]]:
+        """The bounds, moved inward to whole numbers if the simulator takes those."""
+        if np.dtype(self.dtype).kind != "f":
+            return np.ceil(self.low).tolist(), np.floor(self.high).tolist()
+        return list(self.low), list(self.high)
+
     def from_unit(self, unit: Array) -> Array:
         """Map [−1, 1] onto the bounds."""
         centre, radius = self._centre_and_radius
@@ -53,7 +64,9 @@ class ActionSpace(Settings):
         """A policy's rows, each as the simulator takes it. Copies, because some simulators write into them."""
         if self.choices:
             return (rows.reshape(len(rows), -1)[:, 0].astype(int) + self.first).tolist()
-        actions = rows[:, : len(self.low)].astype(np.float32)
+        low, high = self._inner_bounds
+        actions = np.minimum(np.maximum(rows[:, : len(low)], low), high)  # scaling may round past a bound
+        actions = (actions if np.dtype(self.dtype).kind == "f" else np.rint(actions)).astype(self.dtype)
         return actions if self.shape is None else actions.reshape(len(rows), *self.shape)
 
     def for_simulator(self, row: Array) -> Any:
@@ -72,6 +85,13 @@ class Task(Settings):
     action_repeat: int = 1
     one_hot_from: int | None = None
     """The first value of a discrete observation, which policies see one-hot."""
+    extra_keys: tuple[str, ...] = ()
+    """Further entries of a goal task's observation. They follow `observation`, and count in its size."""
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        """The entries of a goal task's observation that make a row, in order."""
+        return (GOAL_KEYS[0], *self.extra_keys, *GOAL_KEYS[1:]) if self.goal_space.size else ()
 
     @property
     def state_size(self) -> int:
@@ -89,10 +109,35 @@ class Task(Settings):
             return np.asarray(np.arange(self.observation_size) == _table(raw) - self.one_hot_from, np.float32)
         if not self.goal_space.size:
             return _table(raw)
-        parts = [each[key] for each in raw for key in GOAL_KEYS]
-        if all(getattr(part, "ndim", 0) == 1 for part in parts[: len(GOAL_KEYS)]):  # plain vectors join in one call
+        keys = self.keys
+        parts = [each[key] for each in raw for key in keys]
+        if all(getattr(part, "ndim", 0) == 1 for part in parts[: len(keys)]):  # plain vectors join in one call
             return np.concatenate(parts).astype(np.float32).reshape(len(raw), -1)
-        return _table([tuple(each[key] for key in GOAL_KEYS) for each in raw])
+        return _table([tuple(each[key] for key in keys) for each in raw])
+
+    def finite_rows(self, raw: Sequence[Any], seeds: Sequence[int] | Array) -> tuple[Array, Array]:
+        """Raw observations as (states, goals), which must be finite. `seeds` name the episodes in the error."""
+        rows = self.flatten(raw)
+        if np.count_nonzero(np.isfinite(rows)) < rows.size:
+            row, column = np.argwhere(~np.isfinite(rows))[0]
+            raise RunError(
+                f"The environment gave NaN or infinity in {self.column_name(column)}, in the episode reset with seed "
+                f"{seeds[row]}."
+            )
+        return rows[:, : self.state_size], rows[:, self.state_size :]
+
+    def column_name(self, column: int) -> str:
+        widths = self.observation_size, self.goal_space.size, self.goal_space.size
+        return [f"{key}[{dim}]" for key, width in zip(GOAL_KEYS, widths, strict=True) for dim in range(width)][column]
+
+
+def reported_success(info: Mapping[str, Any]) -> bool | None:
+    """What a step's `info` says of success, if anything."""
+    for key in SUCCESS_KEYS:
+        if key in info:
+            value = info[key]
+            return bool(value.all() if isinstance(value, np.ndarray) else value)
+    return None
 
 
 def flat_size(raw: Any) -> int:

@@ -1,21 +1,26 @@
 """Reads an environment's conventions into a `Task`, so that nothing else has to know them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+import gymnasium
 import numpy as np
 from gymnasium import spaces
 
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.goal_space import GoalGroup, GoalSpace
-from hrl_rollout.core.task import GOAL_KEYS, ActionSpace, Task, flat_size
+from hrl_rollout.core.task import GOAL_KEYS, SUCCESS_KEYS, ActionSpace, Task, flat_size
 from hrl_rollout.core.types import Array
+from hrl_rollout.envs import calls
 from hrl_rollout.envs.making import GymEnv
 from hrl_rollout.envs.reward import TaskReward
-from hrl_rollout.goals.probe import SuccessTest, probe_groups
+from hrl_rollout.goals.probe import SuccessTest, probed_groups
 
 _RESETS = 32
 _GUESSED_TOLERANCE = 0.05  # of the widest goal dimension, where no reward tells
+_LARGEST_EXTRA = 1000  # numbers; more is taken for an image
+
+_NUMERIC = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
 
 Space = spaces.Space[Any]
 
@@ -24,28 +29,49 @@ def has_goals(space: Space) -> bool:
     return isinstance(space, spaces.Dict) and set(GOAL_KEYS) <= set(space.spaces)
 
 
+@calls.no_exit()
 def describe(env: GymEnv) -> tuple[Task, TaskReward | None]:
     """Probe a simulator. One with goals is reset and stepped for that; one without is left alone."""
     task = describe_spaces(env.observation_space, env.action_space)
-    found: dict[str, Any] = {"episode_steps": env.spec.max_episode_steps if env.spec else None}
+    limit = {"episode_steps": env.spec.max_episode_steps if env.spec else None}
     if not task.goal_space.size:
-        return task.model_copy(update=found), None
+        return task.model_copy(update=limit), None
     if not env.has_wrapper_attr("compute_reward"):
         raise UserError("The environment has goals but no compute_reward(achieved, desired, info). Add one.")
 
-    resets = (env.reset(seed=seed)[0] for seed in range(_RESETS))
-    samples = np.array([goal for raw in resets for goal in _goals(raw, env.observation_space)])
-    info = dict(env.step(task.actions.for_simulator(task.actions.sample(np.random.default_rng(0))))[4])
-    reward = TaskReward(env.get_wrapper_attr("compute_reward"), samples, info)
+    starts = [calls.reset(env, seed) for seed in range(_RESETS)]
+    samples = np.array([goal for raw in starts for goal in _goals(raw, env.observation_space)])
+    task = describe_spaces(env.observation_space, env.action_space, starts)
+    info = _random_step(env, task, 0)
+    reward = _reward(env, samples, info)
+    if reward.needs_info:
+        reward.calibrate([_random_step(env, task, seed, reset=True) for seed in range(_RESETS)])
 
-    flat = samples.reshape(len(samples), -1)
-    goal_space = _goal_space(env.observation_space, task.observation_size, flat)
-    if met := success_test(env, reward):
-        goal_space = GoalSpace.parse(goal_space.model_dump() | {"groups": probe_groups(met, flat)})
-    key = next((key for key in ("is_success", "success") if key in info), None)
-    arrival = key == "success" or _terminates_at_goal(env, samples[0], info)
-    found |= {"goal_space": goal_space, "success_key": key, "success": "arrival" if arrival else "final_step"}
-    return task.model_copy(update=found), reward
+    goal_space = _goal_space(env.observation_space, task.observation_size, reward.samples)
+    if (met := success_test(env, reward)) and (groups := probed_groups(met, reward.samples)):
+        goal_space = GoalSpace.parse(goal_space.model_dump() | {"groups": groups})
+    key = next((key for key in SUCCESS_KEYS if key in info), None)
+    arrival = key == "success" or _terminates_at_goal(env, starts[0]["desired_goal"], info)
+    found = {"goal_space": goal_space, "success_key": key, "success": "arrival" if arrival else "final_step"}
+    return task.model_copy(update=limit | found), reward
+
+
+def wrappers(env: GymEnv) -> Iterator[gymnasium.Wrapper[Any, Any, Any, Any]]:
+    """From the outside in."""
+    while isinstance(env, gymnasium.Wrapper):
+        yield env
+        env = env.env
+
+
+def goal_changing_wrapper(env: GymEnv) -> str | None:
+    """The name of a wrapper above `compute_reward` whose goals are not those of what it wraps."""
+    for wrapper in wrappers(env):
+        if hasattr(wrapper, "compute_reward") or not has_goals(wrapper.env.observation_space):
+            break
+        outer, inner, again = (calls.reset(each, 0)["desired_goal"] for each in (wrapper, wrapper.env, wrapper.env))
+        if np.array_equal(inner, again) and not (np.shape(outer) == np.shape(inner) and np.allclose(outer, inner)):
+            return type(wrapper).__name__
+    return None
 
 
 def success_test(env: GymEnv, reward: TaskReward) -> SuccessTest | None:
@@ -57,8 +83,8 @@ def success_test(env: GymEnv, reward: TaskReward) -> SuccessTest | None:
     return None
 
 
-def describe_spaces(observations: Space, actions: Space) -> Task:
-    """As much of a task as its spaces tell. The goal tolerance is a guess."""
+def describe_spaces(observations: Any, actions: Space, starts: Sequence[Any] = ()) -> Task:
+    """As much of a task as its spaces tell, and perhaps some first observations. The goal tolerance is a guess."""
     action_space = _action_space(actions)
     if isinstance(observations, spaces.Discrete):
         size, first = int(observations.n), int(observations.start)
@@ -73,13 +99,65 @@ def describe_spaces(observations: Space, actions: Space) -> Task:
         )
     if np.shape(example["achieved_goal"]) != np.shape(example["desired_goal"]):
         raise UserError("achieved_goal and desired_goal must have the same shape in the observation space.")
-    size = flat_size(example["observation"])
+    extra = tuple(key for key in sorted(set(example) - set(GOAL_KEYS)) if _informs(key, observations[key], starts))
+    size = flat_size(tuple(example[key] for key in ("observation", *extra)))
     unit_box = np.array([[-1.0], [1.0]]).repeat(flat_size(example["desired_goal"]), axis=1)
-    return Task(observation_size=size, actions=action_space, goal_space=_goal_space(observations, size, unit_box))
+    goal_space = _goal_space(observations, size, unit_box)
+    return Task(observation_size=size, actions=action_space, goal_space=goal_space, extra_keys=extra)
+
+
+def with_extra_keys(task: Task, keys: Sequence[str], observations: Any) -> Task:
+    """The task for a policy that knows only these further entries of an observation."""
+    size = task.observation_size - sum(flat_size(observations[key].sample()) for key in {*task.extra_keys} - {*keys})
+    space = task.goal_space.model_dump() | {"dims": range(size, size + task.goal_space.size)}
+    kept = tuple(key for key in task.extra_keys if key in keys)
+    return task.model_copy(update={"observation_size": size, "extra_keys": kept, "goal_space": GoalSpace.parse(space)})
+
+
+def _informs(key: str, space: Space, starts: Sequence[Any]) -> bool:
+    """Whether a further entry holds a few numbers of its own. A copy of the goal would go stale under hindsight."""
+    parts = calls.leaves(space)
+    if not all(isinstance(part, _NUMERIC) for part in parts) or any(key not in raw for raw in starts):
+        return False
+    if not 0 < sum(np.prod(part.shape) for part in parts) <= _LARGEST_EXTRA:
+        return False
+    columns = {name: [calls.leaves(raw[name])[0] for raw in starts] for name in (key, *GOAL_KEYS)}
+    return not (starts and any(np.array_equal(columns[key], columns[name]) for name in GOAL_KEYS))
+
+
+def _random_step(env: GymEnv, task: Task, seed: int, reset: bool = False) -> dict[str, Any]:
+    """Its `info`."""
+    if reset:
+        calls.reset(env, seed)
+    return calls.step(env, task.actions.for_simulator(task.actions.sample(np.random.default_rng(seed)))).info
+
+
+def _reward(env: Any, samples: Array, info: Mapping[str, Any]) -> TaskReward:
+    space, whole_within = env.observation_space["desired_goal"], None
+    if np.dtype(space.dtype).kind in "biu" and (samples == samples.round()).all():
+        low, high = _declared_bounds(space)
+        whole_within = np.minimum(low, samples.min(0)), np.maximum(high, samples.max(0))
+    try:
+        return TaskReward(env.get_wrapper_attr("compute_reward"), samples, info, whole_within)
+    except (ValueError, IndexError) as error:
+        if wrapper := goal_changing_wrapper(env):
+            raise UserError(
+                f"The wrapper {wrapper} changes the goals, to shape {samples.shape[1:]}, and compute_reward below it "
+                "cannot judge those. Apply it to 'observation' alone."
+            ) from error
+        raise
+
+
+def _declared_bounds(space: Any) -> tuple[Array, Array]:
+    if isinstance(space, spaces.Box):
+        return space.low, space.high
+    first = np.broadcast_to(getattr(space, "start", 0), space.shape)
+    if isinstance(space, spaces.MultiBinary):
+        return first, first + 1
+    return first, first + (space.n if isinstance(space, spaces.Discrete) else space.nvec) - 1
 
 
 def _goals(raw: Any, space: Any) -> list[Array]:
-    """Copies of the desired and the achieved goal, since an environment may reuse its arrays."""
     if not isinstance(raw, Mapping) or not set(GOAL_KEYS) <= set(raw):
         raise UserError(f"reset() must return (observation, info), the observation a dict of {', '.join(GOAL_KEYS)}.")
     goals = {key: np.array(raw[key], float) for key in ("desired_goal", "achieved_goal")}
@@ -97,16 +175,18 @@ def _action_space(space: Space) -> ActionSpace:
     if not isinstance(space, spaces.Box) or not space.is_bounded():
         raise UserError(f"Actions must be Discrete or a Box with finite bounds, not {space}. Wrap the environment.")
     shape = None if len(space.shape) == 1 else space.shape
-    return ActionSpace(low=tuple(space.low.ravel().tolist()), high=tuple(space.high.ravel().tolist()), shape=shape)
+    low, high = (tuple(bound.ravel().tolist()) for bound in (space.low, space.high))
+    return ActionSpace(low=low, high=high, shape=shape, dtype=str(space.dtype))
 
 
 def _goal_space(observations: Any, observation_size: int, samples: Array) -> GoalSpace:
     """Declared bounds where they are finite, and the padded range of `samples` elsewhere."""
     low, high = samples.min(0), samples.max(0)
     low, high = low - 0.1 * (high - low), high + 0.1 * (high - low)
-    if isinstance(declared := observations["desired_goal"], spaces.Box):
-        usable = (np.abs(declared.low) < 1e30).ravel() & (np.abs(declared.high) < 1e30).ravel()
-        low, high = np.where(usable, declared.low.ravel(), low), np.where(usable, declared.high.ravel(), high)
+    if isinstance(declared := observations["desired_goal"], _NUMERIC):
+        least, most = (np.ravel(bound).astype(float) for bound in _declared_bounds(declared))
+        usable = (np.abs(least) < 1e30) & (np.abs(most) < 1e30)
+        low, high = np.where(usable, least, low), np.where(usable, most, high)
     dims = tuple(range(len(low)))
     return GoalSpace(
         dims=tuple(observation_size + dim for dim in dims),

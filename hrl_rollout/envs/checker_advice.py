@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hrl_rollout.core.goal_space import GoalGroup
-from hrl_rollout.envs.checker import Checkup, successes
+from hrl_rollout.envs.checker import Checkup
 from hrl_rollout.goals.probe import UNLIMITED
 
 _RARELY_MOVED = 0.5  # share of random episodes
@@ -23,9 +23,9 @@ class Advice(NamedTuple):
 
 
 def advise(checkup: Checkup, tolerance_is_probed: bool) -> Advice:
-    task, reward, trials, _ = checkup
+    task, _, trials, _ = checkup
     space = task.goal_space
-    met = [successes(task, reward, trial) for trial in trials]
+    met = [trial.successes for trial in trials]
     achieved = [trial.goals("achieved_goal") for trial in trials]
     groups, origin = list(space.groups), "Probing the environment's own test shows that"
     if not tolerance_is_probed:
@@ -34,7 +34,7 @@ def advise(checkup: Checkup, tolerance_is_probed: bool) -> Advice:
         groups = [groups[0].model_copy(update={"tolerance": _rounded(tolerance or space.tolerance)})]
     remarks = [f"{origin} a goal is met with {_in_words(groups)}."]
 
-    solved = sum(any(steps) if task.success == "arrival" else steps[-1] for steps in met)
+    solved = sum(any(steps if task.success == "arrival" else steps[-1:]) for steps in met)
     moved = sum(not space.met(path, path[0]).all() for path in achieved)
     remarks.append(
         f"Of {len(trials)} random episodes, {solved} succeeded, and in {moved} the achieved goal left its start."
@@ -56,7 +56,7 @@ def advise(checkup: Checkup, tolerance_is_probed: bool) -> Advice:
         remarks.append("Hindsight learns little where nothing moves, so replay.moved_share favours the other episodes.")
         level["replay"] = {"moved_share": 0.8}
 
-    steps = task.episode_steps or max(len(trial.rewards) for trial in trials)
+    steps = task.episode_steps or max(len(trial.outcomes) for trial in trials)
     two, three = (max(2, math.ceil(steps ** (1 / depth) - 1e-9)) for depth in (2, 3))
     remarks.append(
         f"Start flat{', then try a hierarchy' if steps >= _LONG_EPISODE else ''}. To split {steps:,} steps evenly, "
@@ -67,7 +67,8 @@ def advise(checkup: Checkup, tolerance_is_probed: bool) -> Advice:
 
 def _tolerance_from_successes(checkup: Checkup, met: list[list[bool]]) -> float | None:
     """Midway between the farthest success and the nearest failure, if one distance separates the two."""
-    offsets = [trial.goals("achieved_goal")[1:] - trial.goals("desired_goal")[:-1] for trial in checkup.trials]
+    trials, size = checkup.trials, checkup.task.goal_space.size
+    offsets = [trial.goals("achieved_goal")[1:] - np.reshape(trial.scored_goals, (-1, size)) for trial in trials]
     distances, success = np.linalg.norm(np.concatenate(offsets), axis=1), np.concatenate(met)
     if success.all() or not success.any() or distances[success].max() > distances[~success].min():
         return None

@@ -1,7 +1,6 @@
 """PettingZoo parallel environments, with one slot per agent."""
 
 from collections.abc import Sequence
-from copy import deepcopy
 from itertools import groupby
 from typing import Any
 
@@ -9,13 +8,17 @@ import numpy as np
 
 from hrl_rollout.core.environment import Directive, Start, Step
 from hrl_rollout.core.errors import UserError
+from hrl_rollout.core.task import reported_success
 from hrl_rollout.core.types import Array
+from hrl_rollout.envs import calls
 from hrl_rollout.envs.adapter import describe_spaces
-from hrl_rollout.envs.pool import simulator_ending, split_rows
+from hrl_rollout.envs.simulator import NOT_FINITE, Faults, simulator_ending
 
 
 class MultiAgentPool:
     """An agent that ends early waits like any finished slot. Rows are as wide as the widest agent's."""
+
+    reward = None
 
     def __init__(self, envs: Sequence[Any]) -> None:
         self.envs = list(envs)
@@ -29,7 +32,9 @@ class MultiAgentPool:
             raise UserError("Goals work for a single agent only. Flatten them into each agent's observation.")
         self._width = max(task.state_size for task in self.tasks.values())
         self._seeds = [0] * len(envs)
+        self._faults = Faults()
 
+    @calls.no_exit()
     def reset(self, slots: Array, seeds: list[int]) -> Start:
         raw = []
         for index, rows in self._by_env(slots):
@@ -37,9 +42,10 @@ class MultiAgentPool:
             observations, _ = self.envs[index].reset(seed=self._seeds[index])
             if absent := [agent for agent in self._agents if agent not in observations]:
                 raise UserError(f"Every possible agent must be there from the reset on, but {absent} are not.")
-            raw += [deepcopy(observations[agent]) for agent in self._agents]
+            raw += [calls.copied(observations[agent]) for agent in self._agents]
         return Start(slots, *self._split(slots, raw), raw)
 
+    @calls.no_exit()
     def step(self, slots: Array, actions: Array, directive: Directive) -> Step:
         results = []
         for index, rows in self._by_env(slots):
@@ -50,16 +56,20 @@ class MultiAgentPool:
             for place, agent in enumerate(acting):
                 ending = simulator_ending(self.tasks[agent], terminated[agent], truncated[agent], False)
                 steps = int(place == 0)  # the simulator stepped once for all of them
-                results.append((deepcopy(observations[agent]), rewards[agent], steps, ending, infos.get(agent, {})))
-        raw, reward, spent, endings, row_infos = zip(*results, strict=True)
-        never = np.zeros(len(slots), bool)
+                if not np.isfinite(reward := calls.as_reward(rewards[agent])):
+                    self._faults.tell(NOT_FINITE)
+                results.append(calls.copied((observations[agent], reward, steps, ending, infos.get(agent, {}))))
+        raw, paid, spent, endings, row_infos = zip(*results, strict=True)
+        state, goal = self._split(slots, raw)
         return Step(
-            *self._split(slots, raw),
-            reward=np.array(reward, float),
+            state,
+            goal,
+            scored_goal=goal,
+            reward=np.array(paid),
             steps=np.array(spent),
-            success=never,
+            success=np.array([bool(reported_success(info)) for info in row_infos]),
             ending=np.array(endings),
-            reached=never,
+            reached=np.zeros(len(slots), bool),
             raw=list(raw),
             infos=list(row_infos),
             facts={},
@@ -70,7 +80,7 @@ class MultiAgentPool:
 
     def close(self) -> None:
         for env in self.envs:
-            env.close()
+            calls.close(env)
 
     def _by_env(self, slots: Array) -> list[tuple[int, list[int]]]:
         groups = groupby(range(len(slots)), lambda row: int(slots[row]) // len(self._agents))
@@ -81,5 +91,5 @@ class MultiAgentPool:
         for row, slot in enumerate(slots):
             index, agent = divmod(slot, len(self._agents))
             task = self.tasks[self._agents[agent]]
-            states[row, : task.state_size] = split_rows(task, [raw[row]], [self._seeds[index]])[0][0]
+            states[row, : task.state_size] = task.finite_rows([raw[row]], [self._seeds[index]])[0][0]
         return states, states[:, :0]

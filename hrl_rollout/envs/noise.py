@@ -37,6 +37,7 @@ class NoisyEnv:
         self.scale = scale
         self.tasks = inner.tasks
         self.num_envs = inner.num_envs
+        self.reward = inner.reward
         self._rngs: dict[int, np.random.Generator] = {}
 
     def reset(self, slots: Array, seeds: list[int]) -> Start:

@@ -1,13 +1,16 @@
 """From a user's `make_env` to the environment protocol."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from gymnasium.vector import VectorEnv
 
 from hrl_rollout.core.environment import Environment
-from hrl_rollout.core.errors import UserError
+from hrl_rollout.core.errors import UserError, warn
+from hrl_rollout.core.task import Task
+from hrl_rollout.envs.adapter import describe, with_extra_keys
+from hrl_rollout.envs.calls import no_exit
 from hrl_rollout.envs.multi_agent import MultiAgentPool
 from hrl_rollout.envs.pool import EnvPool
 from hrl_rollout.envs.vector import VectorPool
@@ -27,6 +30,7 @@ def open_environment(
     num_envs: int,
     env_config: Mapping[str, Any] | None = None,
     validate_env: Callable[[Any, EnvContext], None] | None = None,
+    trained_on: Task | None = None,
 ) -> Environment:
     """Call `make_env` once per slot, or just once if it returns a vector environment.
 
@@ -48,8 +52,27 @@ def open_environment(
             validate_env(env, context)
         return env
 
-    first = make(0)
-    if isinstance(first, VectorEnv):
-        return VectorPool(first)
-    envs = [first, *map(make, range(1, num_envs))]
-    return MultiAgentPool(envs) if hasattr(first, "possible_agents") else EnvPool(envs)
+    with no_exit():
+        first = make(0)
+        envs = [first] if isinstance(first, VectorEnv) else [first, *map(make, range(1, num_envs))]
+    return as_pool(envs, trained_on)
+
+
+def is_plain(env: Any) -> bool:
+    """Neither a vector environment nor one of several agents."""
+    return not (isinstance(env, VectorEnv) or hasattr(env, "possible_agents"))
+
+
+def as_pool(envs: Sequence[Any], trained_on: Task | None = None) -> Environment:
+    """`trained_on` is the task of a policy that will act here, and that needs its inputs and its pace kept."""
+    if is_plain(envs[0]):
+        task, reward = describe(envs[0])
+        return EnvPool(envs, (_as_trained(task, trained_on, envs[0]) if trained_on else task, reward))
+    if trained_on and trained_on.action_repeat > 1:
+        warn(f"The policy repeats each action {trained_on.action_repeat} times, which needs a plain environment.")
+    return VectorPool(envs[0]) if isinstance(envs[0], VectorEnv) else MultiAgentPool(envs)
+
+
+def _as_trained(task: Task, trained_on: Task, env: Any) -> Task:
+    task = with_extra_keys(task, trained_on.extra_keys, env.observation_space)
+    return task.model_copy(update={"action_repeat": trained_on.action_repeat, "success": trained_on.success})

@@ -1,17 +1,18 @@
 """Gymnasium environments as slots. Unlike a vector environment, a pool can step any subset."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from hrl_rollout.core.environment import Directive, Ending, Start, Step
-from hrl_rollout.core.errors import RunError
-from hrl_rollout.core.task import GOAL_KEYS, Task
+from hrl_rollout.core.environment import Directive, Start, Step
+from hrl_rollout.core.task import Task
 from hrl_rollout.core.types import DEFAULT_AGENT, Array
+from hrl_rollout.envs import calls
 from hrl_rollout.envs.adapter import describe
 from hrl_rollout.envs.making import GymEnv
 from hrl_rollout.envs.reward import TaskReward
+from hrl_rollout.envs.simulator import Faults, Simulator
 
 
 class EnvPool:
@@ -22,40 +23,37 @@ class EnvPool:
         self.num_envs = len(envs)
         self.task, self.reward = described or describe(envs[0])
         self.tasks = {DEFAULT_AGENT: self.task}
+        self._simulators = [Simulator(env, self.task, self.reward) for env in envs]
         self._seeds = np.zeros(len(envs), np.int64)
+        self._faults = Faults()
 
+    @calls.no_exit()
     def reset(self, slots: Array, seeds: list[int]) -> Start:
         self._seeds[slots] = seeds
-        raw = [self.envs[slot].reset(seed=seed)[0] for slot, seed in zip(slots, seeds, strict=True)]
-        return Start(slots, *self._split(slots, raw), raw)
+        raw = [self._simulators[slot].reset(seed) for slot, seed in zip(slots, seeds, strict=True)]
+        return Start(slots, *self.task.finite_rows(raw, seeds), raw)
 
+    @calls.no_exit()
     def step(self, slots: Array, actions: Array, directive: Directive) -> Step:
-        task, key, count = self.task, self.task.success_key, len(slots)
-        envs = [self.envs[slot] for slot in slots.tolist()]
-        raw: list[Any] = [None] * count
-        infos: list[Any] = [None] * count
-        rewards, success = [0.0] * count, [False] * count
-        steps, ending = [task.action_repeat] * count, np.zeros(count, int)
-        going: Sequence[int] = range(count)
-        for repeat in range(task.action_repeat):
-            if repeat:
-                going = (ending == Ending.NONE).nonzero()[0].tolist()
-            commands = task.actions.for_simulators(actions)
-            outcomes = [envs[row].step(commands[row]) for row in going]  # back to back, while the caches are warm
-            for row, outcome in zip(going, outcomes, strict=True):
-                raw[row], reward, terminated, truncated, info = outcome
-                infos[row] = info
-                rewards[row] += float(reward)
-                met = success[row] = bool(info.get(key)) if key else self._met(reward, info)
-                if (terminated or truncated or met) and (why := simulator_ending(task, terminated, truncated, met)):
-                    ending[row], steps[row] = why, repeat + 1
-        facts = {}
-        if self.reward and self.reward.needs_info:
-            facts["info"] = np.array([self.reward.encode(info) for info in infos])
-        state, goal = self._split(slots, raw)
-        reached = np.zeros(count, bool)
+        commands = self.task.actions.for_simulators(actions)
+        moves = [self._simulators[slot].step(command) for slot, command in zip(slots.tolist(), commands, strict=True)]
+        raw, scored, rewards, steps, success, ending, infos, faults = map(list, zip(*moves, strict=True))
+        for fault in faults:
+            self._faults.tell(fault)
+        state, goal = self.task.finite_rows(raw, self._seeds[slots])
+        reward = self.reward
         return Step(
-            state, goal, np.array(rewards), np.array(steps), np.array(success), ending, reached, raw, infos, facts
+            state=state,
+            goal=goal,
+            scored_goal=np.array(scored, np.float32).reshape(goal.shape) if goal.size else goal,
+            reward=np.array(rewards),
+            steps=np.array(steps),
+            success=np.array(success),
+            ending=np.array(ending),
+            reached=np.zeros(len(slots), bool),
+            raw=raw,
+            infos=infos,
+            facts={"info": np.array(list(map(reward.encode, infos)))} if reward and reward.needs_info else {},
         )
 
     def get_sub_environments(self) -> list[Any]:
@@ -63,30 +61,4 @@ class EnvPool:
 
     def close(self) -> None:
         for env in self.envs:
-            env.close()
-
-    def _met(self, reward: Any, info: Mapping[str, Any]) -> bool:
-        """The success test of an environment whose first step reported none."""
-        return bool(info.get("is_success", self.reward is not None and reward >= self.reward.best))
-
-    def _split(self, slots: Array, raw: Sequence[Any]) -> tuple[Array, Array]:
-        return split_rows(self.task, raw, self._seeds[slots])
-
-
-def simulator_ending(task: Task, terminated: bool, truncated: bool, success: bool) -> int:
-    if terminated or (success and task.success == "arrival"):
-        return Ending.TERMINATED
-    return Ending.TRUNCATED if truncated else Ending.NONE
-
-
-def split_rows(task: Task, raw: Sequence[Any], seeds: Sequence[int] | Array) -> tuple[Array, Array]:
-    """Raw observations as (states, goals), which must be finite. `seeds` name the episodes in the error."""
-    rows, size = task.flatten(raw), task.state_size
-    if np.count_nonzero(np.isfinite(rows)) < rows.size:
-        row, column = np.argwhere(~np.isfinite(rows))[0]
-        widths = task.observation_size, task.goal_space.size, task.goal_space.size
-        names = [f"{key}[{dim}]" for key, width in zip(GOAL_KEYS, widths, strict=True) for dim in range(width)]
-        raise RunError(
-            f"The environment gave NaN or infinity in {names[column]}, in the episode reset with seed {seeds[row]}."
-        )
-    return rows[:, :size], rows[:, size:]
+            calls.close(env)

@@ -1,6 +1,6 @@
 """An environment's `compute_reward`, made safe to call on relabelled batches."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,28 +12,47 @@ from hrl_rollout.core.types import Array
 class TaskReward:
     """Finds out by trial whether `compute_reward` is batched, needs `info`, and is sparse.
 
-    `samples` are goals of the shape that the environment uses, and `info` comes from a real step.
+    `samples` are goals of the shape that the environment uses, and `info` comes from a real step. Goals that are whole
+    numbers need `whole_within`, their bounds, since `compute_reward` may use them as indices.
     """
 
-    def __init__(self, compute_reward: Callable[..., Any], samples: Array, info: Mapping[str, Any]) -> None:
+    def __init__(
+        self,
+        compute_reward: Callable[..., Any],
+        samples: Array,
+        info: Mapping[str, Any],
+        whole_within: tuple[Array, Array] | None = None,
+    ) -> None:
         self._compute = compute_reward
         self._goal_shape = samples.shape[1:]
-        self._info = info
-        achieved, desired = _trial_pairs(samples.reshape(len(samples), -1).astype(float))
-        rewards = np.array([self.single(a, d) for a, d in zip(achieved, desired, strict=True)])
-        self.best = float(rewards[: len(samples)].max())  # the pen's reward denies that some goals meet themselves
-        self.worst = float(rewards.min())
-        self.sparse = self.worst < self.best and len(np.unique(rewards)) == 2
+        self._whole_within = whole_within
+        self.samples = samples.reshape(len(samples), -1).astype(float)
+        self._pairs = achieved, desired = _trial_pairs(self.samples)
+        rewards = self._measure(info)
         defaults = self._info_read(achieved, desired)
         self.needs_info = bool(defaults)
+        self._read = list(defaults)
         # Every number is kept, since the trials may not have reached the branch that reads it.
         self._numbers = {key: np.asarray(value) for key, value in (defaults | dict(info)).items() if _is_numeric(value)}
         self._absent = {key: np.zeros_like(like) for key, like in self._numbers.items()} | defaults
         self.batched = not self.needs_info and self._agrees_in_batches(achieved, desired, rewards)
 
+    def calibrate(self, infos: Sequence[Mapping[str, Any]]) -> None:
+        """Take the scale from the `info` that costs least, so that it does not hang on where one step ended."""
+        count = len(self.samples)
+        pairs = [(self._pairs[0][row], self._pairs[1][row]) for row in (*range(4), *range(count, count + 4))]
+
+        def generosity(info: Mapping[str, Any]) -> tuple[float, float]:
+            with np.errstate(all="ignore"):
+                rewards = np.array([self.single(*pair, info) for pair in pairs])
+            tells = np.isfinite(rewards).all() and rewards[:4].max() > rewards.min()
+            return (rewards[:4].max(), rewards.min()) if tells else (-np.inf, -np.inf)
+
+        free = {**self._info, **{key: np.zeros_like(self._numbers[key])[()] for key in self._read}}
+        self._measure(max([self._info, *infos, free], key=generosity))
+
     def __call__(self, achieved: Array, goal: Array, info: Array | None = None) -> Array:
         """(rows,) rewards. Sparse ones are shifted, so that a met goal earns 0 and any other −1."""
-        achieved, goal = achieved.astype(float), goal.astype(float)
         if self.batched:
             rewards = self._batch(achieved, goal)
         else:
@@ -41,15 +60,27 @@ class TaskReward:
             rewards = np.array([self.single(*row) for row in zip(achieved, goal, infos, strict=True)])
         return np.asarray((rewards - self.best) / (self.best - self.worst) if self.sparse else rewards, np.float32)
 
-    def single(self, achieved: Array, goal: Array, info: Mapping[str, Any] | None = None) -> float:
+    def single(self, achieved: Any, goal: Any, info: Mapping[str, Any] | None = None) -> float:
         """The environment's own reward for one pair."""
-        shape = self._goal_shape
         info = self._info if info is None else info
         try:
-            reward = self._compute(achieved.reshape(shape), goal.reshape(shape), info)
+            reward = self._compute(self._native(achieved), self._native(goal), info)
         except IndexError:  # written for batches only, with axis=1 or [:, 0]
-            reward = self._compute(achieved.reshape(1, *shape), goal.reshape(1, *shape), info)
+            reward = self._compute(self._native(achieved, 1), self._native(goal, 1), info)
+        if np.size(reward) != 1:
+            raise UserError(
+                f"compute_reward gives {np.size(reward)} numbers for one pair of goals of shape {self._goal_shape}, "
+                "and must give one."
+            )
         return float(np.asarray(reward).item())
+
+    def met(self, achieved: Any, goal: Any, info: Mapping[str, Any]) -> bool:
+        """Whether the goal earns all that it can, whatever `info` costs."""
+        most, least = self.best, self.worst
+        if self.needs_info:
+            far = self.samples[np.abs(self.samples - np.ravel(goal)).sum(1).argmax()]
+            most, least = self.single(goal, goal, info), self.single(far, goal, info)
+        return self.single(achieved, goal, info) >= most > least
 
     def encode(self, info: Mapping[str, Any]) -> Array:
         """The numbers in an `info` as one vector, which replay can hold."""
@@ -64,9 +95,23 @@ class TaskReward:
             start += like.size
         return info
 
+    def _measure(self, info: Mapping[str, Any]) -> Array:
+        self._info = info
+        rewards = np.array([self.single(*pair) for pair in zip(*self._pairs, strict=True)])
+        self.best = float(rewards[: len(self.samples)].max())  # the pen's reward denies that some goals meet themselves
+        self.worst = float(rewards.min())
+        self.sparse = self.worst < self.best and len(np.unique(rewards)) == 2
+        return rewards
+
+    def _native(self, goals: Any, *rows: int) -> Any:
+        """Flat goals in the environment's own shape and kind of number."""
+        shaped = np.asarray(goals, float).reshape((*rows, *self._goal_shape))
+        if self._whole_within:
+            return np.rint(shaped).clip(*self._whole_within).astype(np.int64)
+        return shaped
+
     def _batch(self, achieved: Array, goal: Array) -> Array:
-        shape = (len(goal), *self._goal_shape)
-        return np.asarray(self._compute(achieved.reshape(shape), goal.reshape(shape), {}))
+        return np.asarray(self._compute(self._native(achieved, len(goal)), self._native(goal, len(goal)), {}))
 
     def _info_read(self, achieved: Array, desired: Array) -> dict[str, Any]:
         """The keys that `compute_reward` looks up, each with what stands in for it where a step lacks it."""

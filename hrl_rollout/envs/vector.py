@@ -8,9 +8,11 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import iterate
 
 from hrl_rollout.core.environment import Directive, Ending, Start, Step
+from hrl_rollout.core.task import Task, reported_success
 from hrl_rollout.core.types import DEFAULT_AGENT, Array
+from hrl_rollout.envs import calls
 from hrl_rollout.envs.adapter import describe_spaces
-from hrl_rollout.envs.pool import split_rows
+from hrl_rollout.envs.simulator import NOT_FINITE, Faults
 
 
 class VectorPool:
@@ -20,10 +22,12 @@ class VectorPool:
     take a step. Only a restart of all copies is seeded.
     """
 
-    def __init__(self, env: VectorEnv[Any, Any, Any]) -> None:
+    reward = None
+
+    def __init__(self, env: VectorEnv[Any, Any, Any], task: Task | None = None) -> None:
         self.env = env
         self.num_envs = env.num_envs
-        self.task = describe_spaces(env.single_observation_space, env.single_action_space)
+        self.task = task or describe_spaces(env.single_observation_space, env.single_action_space)
         self.tasks = {DEFAULT_AGENT: self.task}
         self._mode = AutoresetMode(env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
         filler = self.task.actions.sample(np.random.default_rng(0))
@@ -33,7 +37,9 @@ class VectorPool:
         self._fresh = np.zeros(env.num_envs, bool)  # at the start of an episode
         self._raw: list[Any] = []
         self._seed = 0
+        self._faults = Faults()
 
+    @calls.no_exit()
     def reset(self, slots: Array, seeds: list[int]) -> Start:
         self._running[slots] = False
         if not self._running.any():
@@ -45,8 +51,10 @@ class VectorPool:
         raw = [self._raw[slot] for slot in slots]
         return Start(slots, *self._split(raw), raw)
 
+    @calls.no_exit()
     def step(self, slots: Array, actions: Array, directive: Directive) -> Step:
         self._actions[slots] = self.task.actions.for_simulators(actions)
+        before = [self._raw[slot] for slot in slots]
         observations, rewards, terminated, truncated, info = self.env.step(self._actions.copy())
         ended = np.asarray(terminated | truncated)
         self._raw = final = self._rows(observations)
@@ -60,11 +68,16 @@ class VectorPool:
 
         raw = [final[slot] for slot in slots]
         infos: list[Any] = [_info_of(info, slot) for slot in slots]
+        state, goal = self._split(raw)
+        if not np.isfinite(rewards := np.ravel(rewards).astype(float)[slots]).all():
+            self._faults.tell(NOT_FINITE)
         return Step(
-            *self._split(raw),
-            reward=np.asarray(rewards, float)[slots],
+            state,
+            goal,
+            scored_goal=self._split(before)[1] if goal.size else goal,
+            reward=rewards,
             steps=np.ones(len(slots), int),
-            success=np.array([bool(each.get("is_success", each.get("success"))) for each in infos]),
+            success=np.array([bool(reported_success(each)) for each in infos]),
             ending=np.where(terminated, Ending.TERMINATED, Ending.TRUNCATED * ended)[slots],
             reached=np.zeros(len(slots), bool),
             raw=raw,
@@ -76,7 +89,7 @@ class VectorPool:
         return [self.env]
 
     def close(self) -> None:
-        self.env.close()
+        calls.close(self.env)
 
     def _rows(self, observations: Any) -> list[Any]:
         return list(iterate(self.env.observation_space, deepcopy(observations)))
@@ -84,7 +97,7 @@ class VectorPool:
     def _split(self, raw: list[Any]) -> tuple[Array, Array]:
         if not raw:
             return np.zeros((0, self.task.state_size)), np.zeros((0, self.task.goal_space.size))
-        return split_rows(self.task, raw, [self._seed] * len(raw))
+        return self.task.finite_rows(raw, [self._seed] * len(raw))
 
 
 def _info_of(info: dict[str, Any], slot: int) -> dict[str, Any]:

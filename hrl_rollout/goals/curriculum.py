@@ -63,10 +63,13 @@ class Curriculum:
 
     def draw_mask(self, rng: np.random.Generator) -> Array:
         """One episode's mask over the goal's dimensions."""
-        drawn = np.asarray(self.draw(rng), bool)
-        if drawn.shape != (self.n_units,) or not drawn.any():
-            raise UserError(f"{type(self).__name__}.draw must return {self.n_units} booleans, some True.")
-        return np.asarray(drawn @ self._members)
+        drawn = np.asarray(self.draw(rng))
+        if drawn.shape != (self.n_units,) or not set(drawn.tolist()) <= {0, 1} or not drawn.any():
+            raise UserError(
+                f"{type(self).__name__}.draw must return {self.n_units} booleans, or 0s and 1s, with some True. "
+                f"It gave {drawn.tolist()!r:.80}."
+            )
+        return np.asarray(drawn.astype(bool) @ self._members)
 
     def units_drawn(self, batch: Batch) -> Array:
         """(episodes, n_units): which units counted in each of a batch's episodes."""

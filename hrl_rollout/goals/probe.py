@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from hrl_rollout.core.goal_space import GoalGroup
+from hrl_rollout.core.goal_space import GoalGroup, GoalSpace
 from hrl_rollout.core.types import Array
 
 SuccessTest = Callable[[Array, Array], bool]
@@ -15,6 +15,16 @@ UNLIMITED = 1e9
 """The tolerance of a dimension that the test ignores."""
 
 _SMALLEST = 1e-9
+_DISPUTED = 0.25  # a ball that stands in for a box or a diamond stays below this
+
+
+def probed_groups(met: SuccessTest, samples: Array) -> tuple[GoalGroup, ...] | None:
+    """The groups that probing finds, or None if they judge unrelated goals otherwise than `met` does."""
+    groups, size = probe_groups(met, samples), samples.shape[1]
+    space = GoalSpace(dims=tuple(range(size)), low=(0,) * size, high=(0,) * size, groups=groups)
+    others = np.roll(samples, 1, axis=0)
+    disputed = space.met(others, samples) != [met(*pair) for pair in zip(others, samples, strict=True)]
+    return groups if disputed.mean() <= _DISPUTED else None
 
 
 def probe_groups(met: SuccessTest, samples: Array) -> tuple[GoalGroup, ...]:

@@ -7,9 +7,12 @@ import numpy as np
 from hrl_rollout.core.batch import Batch, Rollout, Summary, as_rollout, concat_columns
 from hrl_rollout.core.environment import Ending, Step
 from hrl_rollout.core.episode import Episode
+from hrl_rollout.core.errors import warn
 from hrl_rollout.core.policy import Decision, Policy, Situation
 from hrl_rollout.core.types import Array
 from hrl_rollout.rollout.team import Team
+
+_DERIVED = ("env_id", "agent_index", "terminateds", "truncateds", "info")
 
 
 class Recorder:
@@ -21,6 +24,7 @@ class Recorder:
         self._steps: list[dict[str, Array]] = []
         self._imagined: dict[str, list[Batch]] = {}
         self._n_imagined = 0
+        self._clashes: set[str] = set()
 
     def add(
         self,
@@ -47,10 +51,11 @@ class Recorder:
             "child_reached": below.reached,
             "child_ending": below.ending,
             **below.facts,
-            **{name: np.array(column) for name, column in decision.extras.items()},
         }
         if decision.q is not None:
             columns["q"] = decision.q.copy()
+        for name, column in decision.extras.items():
+            columns[self._renamed(name) if name in columns or name in _DERIVED else name] = np.array(column)
         self._steps.append(columns)
         self.count += len(situation.slots) if self._n_agents == 1 else len(set(situation.episodes))
 
@@ -78,6 +83,12 @@ class Recorder:
         rollout = as_rollout(batches, count, self.summaries)
         self._imagined, self.summaries = {}, []
         return rollout
+
+    def _renamed(self, name: str) -> str:
+        if name not in self._clashes:
+            self._clashes.add(name)
+            warn(f"A policy's extra '{name}' has the name of a recorded column, so it is kept as 'extras/{name}'.")
+        return f"extras/{name}"
 
     def _finish(self, steps: Batch) -> Batch:
         """Order the rows by episode, and add the columns that follow from others."""

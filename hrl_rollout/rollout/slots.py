@@ -126,10 +126,10 @@ class Slots:
         )
         return below.judged(reached, ending)
 
-    def facts(self, slots: Array) -> dict[str, Array]:
+    def facts(self, slots: Array, below: Step) -> dict[str, Array]:
         """The columns that say whose step this is, and toward what. The goal is stored unmasked."""
         return {
-            "goal": self._goal.take(slots, 0),
+            "goal": self._goal.take(slots, 0) if self._h_level else below.scored_goal,
             "mask": self._mask.take(slots, 0),
             "eps_id": self._episode_id[slots],
             "t": self._t[slots],

@@ -21,6 +21,7 @@ class SubgoalEnv:
         self.child = child
         self.tasks = child.env.tasks
         self.num_envs = child.env.num_envs
+        self.reward = child.env.reward
 
     def reset(self, slots: Array, seeds: list[int]) -> Start:
         return self.child.reset(slots, seeds)
@@ -47,7 +48,7 @@ def _extend(attempt: Step, rows: Array, step: Step) -> None:
     attempt.steps[rows] += step.steps
     if not step.ending.any():
         return
-    for name in ("state", "goal", "success", "ending", "reached"):
+    for name in ("state", "goal", "scored_goal", "success", "ending", "reached"):
         getattr(attempt, name)[rows] = getattr(step, name)
     for name, column in step.facts.items():
         attempt.facts[name][rows] = column

@@ -72,7 +72,8 @@ class RolloutWorker(HasHistory, HasTeam):
         self._options = ActOptions(noise_eps, random_eps, use_target_net, compute_Q)
         self._notify = Notifier(callbacks, self)
 
-        self.env = open_environment(make_env, rollout_batch_size, env_config, validate_env)
+        trained_on = getattr(self.policy, "task", None)  # a policy that is already bound has one
+        self.env = open_environment(make_env, rollout_batch_size, env_config, validate_env, trained_on)
         if self.h_level == 0:
             self.team.bind(self.env.tasks, np.random.default_rng(seed))
         self.child_rollout: RolloutWorker | None = None
@@ -115,7 +116,7 @@ class RolloutWorker(HasHistory, HasTeam):
         self.history.add_time(acting=decided - began, stepping=perf_counter() - decided)
 
         step = self._slots.judge(slots, below, stop)
-        self._recorder.add(self._slots.facts(slots), situation, decision, tested, below, step)
+        self._recorder.add(self._slots.facts(slots, below), situation, decision, tested, below, step)
         finished = self._slots.advance(slots, step, below.reached, decision.q)
         self._notify("on_episode_step", situation.episodes)
         self._notify("on_episode_end", finished)
@@ -179,7 +180,7 @@ class RolloutWorker(HasHistory, HasTeam):
         if len(left := self._slots.abandon()):  # a vector environment restarts only when told of every copy
             self.env.reset(left, [0] * len(left))
         self._start(np.arange(count), probe)
-        for _ in range(MAX_EPISODE_LENGTH):
+        for _ in range(MAX_EPISODE_LENGTH + 1):
             if not len(slots := self._slots.running()):
                 return
             self.step(slots)

@@ -8,11 +8,13 @@ from dataclasses import dataclass, field
 from threading import Lock
 from typing import Any
 
+from hrl_rollout.core.task import SUCCESS_KEYS
+from hrl_rollout.envs.calls import Outcome
 from hrl_rollout.rollout.agent import Agent
 from hrl_rollout.serving import protocol
 from hrl_rollout.serving.actor import Actor
 from hrl_rollout.serving.inbox import Inbox
-from hrl_rollout.serving.outside import DrivenEpisode, Outcome, success_key
+from hrl_rollout.serving.outside import DrivenEpisode
 from hrl_rollout.serving.protocol import Limits, Refusal
 from hrl_rollout.serving.values import read_action, read_number, read_observation
 
@@ -86,9 +88,9 @@ class Episodes:
         return {}
 
     def _log_returns(self, request: protocol.LogReturns) -> Reply:
-        episode, key = self._find(request.episode_id), success_key(self._actor.task)
+        episode = self._find(request.episode_id)
         reward, info = read_number(request.reward, "reward"), request.info or {}
-        if key in info:
+        for key in info.keys() & SUCCESS_KEYS:
             info[key] = bool(read_number(info[key], f"info.{key}"))
         self._require_action(episode, "log_returns")
         episode.reward = read_number(episode.reward + reward, "The step's summed reward")

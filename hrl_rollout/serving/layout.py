@@ -8,8 +8,8 @@ import numpy as np
 
 from hrl_rollout.core.errors import UserError, warn
 from hrl_rollout.core.task import Task
-from hrl_rollout.training.assembly import make_simulator
 from hrl_rollout.training.config import Config
+from hrl_rollout.training.simulators import make_simulator
 
 
 def part_ends(config: Config, task: Task) -> list[int] | None:

@@ -14,20 +14,11 @@ import numpy as np
 
 from hrl_rollout.core.batch import Batch
 from hrl_rollout.core.environment import Ending, Environment
-from hrl_rollout.core.task import Task
+from hrl_rollout.core.task import SUCCESS_KEYS, Task, reported_success
 from hrl_rollout.core.types import DEFAULT_POLICY, Array
+from hrl_rollout.envs.calls import Outcome
 from hrl_rollout.envs.pool import EnvPool
 from hrl_rollout.rollout.worker import RolloutWorker
-
-
-class Outcome(NamedTuple):
-    """What came of an action, in the order of Gymnasium's `step`."""
-
-    observation: Any
-    reward: float
-    terminated: bool
-    truncated: bool
-    info: dict[str, Any]
 
 
 class Experience(NamedTuple):
@@ -80,11 +71,11 @@ class DrivenEpisode:
         self._taken[self._steps] = action
 
     def step(self, outcome: Outcome) -> None:
-        task, key = self._task, success_key(self._task)
-        if task.goal_space.size and key not in outcome.info:
+        task = self._task
+        if task.goal_space.size and reported_success(outcome.info) is None:  # there is no compute_reward to ask
             state, goal = task.split(outcome.observation)
             met = bool(task.goal_space.met(task.goal_space.project(state), goal))
-            outcome = outcome._replace(info=outcome.info | {key: met})
+            outcome = outcome._replace(info=outcome.info | {SUCCESS_KEYS[0]: met})
         self._steps += 1
         self._simulator.to_worker.put(outcome)
         self._wait()
@@ -118,7 +109,3 @@ class DrivenEpisode:
             # A child that did not choose its own actions has shown nothing about what it cannot reach.
             parent["child_ending"][np.equal(parent["child_ending"], Ending.EXHAUSTED)] = Ending.INTERRUPTED
         return levels
-
-
-def success_key(task: Task) -> str:
-    return task.success_key or "is_success"

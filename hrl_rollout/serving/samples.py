@@ -10,9 +10,10 @@ from hrl_rollout.core.batch import Batch, Summary
 from hrl_rollout.core.environment import Ending
 from hrl_rollout.core.settings import Settings
 from hrl_rollout.core.types import DEFAULT_POLICY, Array
+from hrl_rollout.envs.calls import Outcome
 from hrl_rollout.serving import protocol
 from hrl_rollout.serving.actor import Actor
-from hrl_rollout.serving.outside import Experience, Outcome
+from hrl_rollout.serving.outside import Experience
 from hrl_rollout.serving.protocol import Limits, Refusal
 from hrl_rollout.serving.values import read_numbers, within
 
@@ -79,6 +80,7 @@ class SampleReader:
         raw: Any = observation if task.one_hot_from is None else task.one_hot_from
         if len(goal):
             raw = {"observation": observation, "achieved_goal": achieved, "desired_goal": goal}
+            raw |= dict.fromkeys(task.extra_keys, np.zeros(0))  # `observation` holds them already
         driven = self._actor.drive(raw)
         driven.step(Outcome(raw, 0.0, False, True, {}))
         assert driven.experience is not None

@@ -31,7 +31,7 @@ class Service:
     @classmethod
     def from_run(cls, path: str | Path, limits: Limits) -> Self:
         """Act with a run's best checkpoint, and learn nothing."""
-        config, policies, _ = open_run(path)
+        config, policies, *_ = open_run(path)
         if config.multiagent:
             raise UserError("`serve` works with one agent, and this run has several. Use hrl_rollout.load for it.")
         snapshot = Snapshot(0, False, {name: policy.get_state() for name, policy in policies.items()})

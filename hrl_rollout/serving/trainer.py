@@ -1,28 +1,26 @@
 """The ordinary trainer, with clients in place of simulators."""
 
-import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from functools import cached_property
 
 import numpy as np
 
 from hrl_rollout.core.batch import Batch
-from hrl_rollout.core.environment import Environment
-from hrl_rollout.core.errors import UserError
+from hrl_rollout.core.errors import UserError, warn
+from hrl_rollout.core.task import Task
 from hrl_rollout.core.types import State
 from hrl_rollout.envs.noise import NoiseScale
 from hrl_rollout.envs.pool import EnvPool
+from hrl_rollout.envs.reward import TaskReward
 from hrl_rollout.serving.actor import Actor, Snapshot
 from hrl_rollout.serving.inbox import Inbox
 from hrl_rollout.serving.outside import OutsideSimulator
-from hrl_rollout.training.assembly import Stream, adjust_task, build_worker, open_simulators
+from hrl_rollout.training.assembly import Stream
 from hrl_rollout.training.rounds import Rounds
+from hrl_rollout.training.simulators import Simulators, adjust_task, open_simulators
 from hrl_rollout.training.student import Student
-from hrl_rollout.training.tester import Tester
 from hrl_rollout.training.trainer import Stopped, Trainer
-
-log = logging.getLogger(__name__)
 
 
 class ServedRounds(Rounds):
@@ -93,37 +91,37 @@ class ServedTrainer(Trainer):
         self.rounds.finish()
         self.save()
 
-    def open_environment(self) -> Environment:
-        """Never stepped: it carries the task, and the reward that replay scores with."""
+    def open_simulators(self, stored: Mapping[str, Task] | None) -> Simulators:
+        """The first is never stepped: it carries the task, and the reward that replay scores with."""
         config = self.config
         if config.multiagent:
             raise UserError("`serve` works with one agent, not with `multiagent`. Use `train` for this config.")
         if config.obs_noise_coeff:
             raise UserError("`serve` takes observations as clients send them. Set obs_noise_coeff=0.")
         if config.env.spaces:
-            return EnvPool([OutsideSimulator()], (adjust_task(config.env.spaces.task(), config), None))
+            return Simulators(
+                EnvPool([OutsideSimulator()], (adjust_task(config.env.spaces.task(), config), None)), None
+            )
+        tests = config.evaluation.episodes > 0
         try:
-            pool = open_simulators(config.model_copy(update={"rollout_batch_size": 1}))
+            pool = open_simulators(
+                config if tests else config.model_copy(update={"rollout_batch_size": 1}), stored
+            ).train
         except UserError as error:
             raise UserError(f"{error} To serve without the environment, state env.spaces.") from None
-        pool.close()
+        if not tests:
+            pool.close()
         if len(pool.tasks) > 1:
             raise UserError("`serve` works with one agent, and this environment has several. Use `train` for it.")
-        reward = getattr(pool, "reward", None)
+        reward = pool.reward if isinstance(pool.reward, TaskReward) else None
         if reward and reward.needs_info:
-            log.warning("compute_reward reads info, which replay does not get from clients. Using the goal space.")
+            warn("compute_reward reads info, which replay does not get from clients. Using the goal space.")
             reward = None
-        return EnvPool([OutsideSimulator()], (next(iter(pool.tasks.values())), reward))
+        outside = EnvPool([OutsideSimulator()], (next(iter(pool.tasks.values())), reward))
+        return Simulators(outside, pool if tests else None)
 
     def make_rounds(self, students: list[Student], noise: NoiseScale | None) -> ServedRounds:
         return ServedRounds(self.config, self.worker, students, noise, self.communicator, self.clock)
-
-    def make_tester(self, noise: NoiseScale | None) -> Tester | None:
-        config = self.config
-        if config.env.spaces or not config.evaluation.episodes:
-            return None
-        worker = build_worker(config, open_simulators(config), self.policies, [0], exploit=True)
-        return Tester(config, worker, self.communicator)
 
 
 def _join(episodes: Sequence[Batch]) -> Batch:

@@ -1,9 +1,7 @@
-"""From a config to environments, policies and workers."""
+"""From a config to policies and workers."""
 
-import logging
 from collections.abc import Mapping
 from enum import IntEnum
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,18 +11,13 @@ from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.imports import find, find_class
 from hrl_rollout.core.policy import Exploration, Policy
 from hrl_rollout.core.task import Task
-from hrl_rollout.envs.making import make_env
-from hrl_rollout.envs.opening import open_environment
-from hrl_rollout.envs.pool import EnvPool
 from hrl_rollout.goals.curriculum import Curriculum
 from hrl_rollout.goals.samplers import CURRICULA, as_curriculum
 from hrl_rollout.policies.registry import POLICIES
 from hrl_rollout.rollout.callbacks import Callbacks
-from hrl_rollout.rollout.team import NO_MULTI_AGENT_HIERARCHY, MappingFn, Team
+from hrl_rollout.rollout.team import MappingFn, Team
 from hrl_rollout.rollout.worker import RolloutWorker
 from hrl_rollout.training.config import Config, LevelSettings
-
-log = logging.getLogger(__name__)
 
 
 class Stream(IntEnum):
@@ -35,41 +28,6 @@ class Stream(IntEnum):
     TEST = 3
     LEARN = 4
     EVALUATE = 5
-
-
-def make_simulator(config: Config, **more_kwargs: Any) -> Any:
-    env, kwargs = config.env, config.env.kwargs | more_kwargs
-    if not (env.id or env.factory):
-        raise UserError("This config has env.spaces but no environment. Set env.id, or use `hrl-rollout serve`.")
-    return make_env(env.id, kwargs) if env.id else find(str(env.factory), "function")(**kwargs)
-
-
-def open_simulators(config: Config) -> Environment:
-    """One rank's simulators, with the config's say in their task applied."""
-    pool = open_environment(partial(make_simulator, config), config.rollout_batch_size)
-    if isinstance(pool, EnvPool) and config.levels:
-        if pool.reward and not (pool.reward.sparse or pool.task.success_key):
-            log.warning("The reward is dense and info has no 'is_success', so success will read as 0. Return one.")
-        return EnvPool(pool.envs, (adjust_task(pool.task, config), pool.reward))
-    if config.levels and any(task.goal_space.size for task in pool.tasks.values()):
-        raise UserError("Hindsight needs compute_reward, which a vector environment lacks. Give a single one.")
-    if len(config.levels) > 1:
-        single = len(pool.tasks) == 1
-        raise UserError("A vector environment works under a flat agent only." if single else NO_MULTI_AGENT_HIERARCHY)
-    if (config.env.action_repeat, config.env.action_scale, config.env.success) != (1, 1, None):
-        raise UserError("env.action_repeat, action_scale and success work for plain Gymnasium environments only.")
-    return pool
-
-
-def adjust_task(task: Task, config: Config) -> Task:
-    env, actions = config.env, task.actions
-    if env.action_scale < 1:
-        if actions.choices:
-            raise UserError("env.action_scale is for continuous actions, and these are discrete. Remove it.")
-        low, high = (actions.from_unit(np.full(actions.size, sign * env.action_scale)).tolist() for sign in (-1, 1))
-        actions = actions.parse(actions.model_dump() | {"low": low, "high": high})
-    changes = {"actions": actions, "action_repeat": env.action_repeat, "success": env.success or task.success}
-    return task.model_copy(update=changes | {"goal_space": config.levels[0].goal.resolve(task, "levels.0.goal")})
 
 
 def build_policies(config: Config, tasks: Mapping[str, Task]) -> dict[str, Policy]:

@@ -7,10 +7,10 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from hrl_rollout.core.errors import UserError, suggest
+from hrl_rollout.core.errors import UserError, suggest, warn
 from hrl_rollout.core.settings import Count
 from hrl_rollout.training.config import Config
-from hrl_rollout.training.yaml_text import parse_yaml, read_yaml
+from hrl_rollout.training.yaml_text import doubtful, naming_odd_spaces, parse_yaml, read_yaml
 
 Overrides = Iterable[str] | Mapping[str, Any]
 """`KEY=VALUE` strings whose values are YAML, or a mapping from dotted keys to values."""
@@ -20,6 +20,19 @@ def load_config(source: str | Path | Mapping[str, Any], overrides: Overrides = (
     """Read a preset by name, a YAML file or a mapping, and apply overrides such as `levels.1.horizon=30`."""
     data = deepcopy(dict(source)) if isinstance(source, Mapping) else read_yaml(find_config(source))
     changes = parse_overrides(overrides)
+    with naming_odd_spaces([data, changes]):
+        return _overridden(data, changes)
+
+
+def warn_of_doubts(config: Config) -> None:
+    """Typed settings have been read by their type. These reach a user's own code as they are."""
+    free = {"env.kwargs": config.env.kwargs}
+    free |= {f"{name}: learner.options": each.learner.options for name, each in config.policies.items() if each.learner}
+    for where, text in doubtful(free):
+        warn(f"{where} {text.doubt}")
+
+
+def _overridden(data: dict[str, Any], changes: dict[str, Any]) -> Config:
     _resolve_time_scales(data, data.pop("time_scales", None), lambda h: data["levels"][h].get("horizon"))
     scales = changes.pop("time_scales", None)
     for key, value in changes.items():

@@ -10,11 +10,12 @@ from hrl_rollout.core.types import State
 from hrl_rollout.envs.making import register_robotics
 from hrl_rollout.envs.noise import NoiseScale, with_noise
 from hrl_rollout.rollout.agent import Agent
-from hrl_rollout.training.assembly import Stream, build_policies, build_worker, open_simulators
+from hrl_rollout.training.assembly import Stream, build_policies, build_worker
 from hrl_rollout.training.checkpoints import Checkpoints
 from hrl_rollout.training.config import MAX_EPISODES, Config
 from hrl_rollout.training.edits import edits, fixed_settings
 from hrl_rollout.training.run_folder import RunFolder
+from hrl_rollout.training.simulators import open_simulators
 
 
 class SavedRun(NamedTuple):
@@ -22,6 +23,7 @@ class SavedRun(NamedTuple):
     policies: dict[str, Policy]
     """The checkpoint's, by id, top first."""
     noise: NoiseScale | None
+    tasks: dict[str, Task]
 
 
 def open_run(path: str | Path, last: bool = False) -> SavedRun:
@@ -44,7 +46,7 @@ def open_run(path: str | Path, last: bool = False) -> SavedRun:
     if best["noise"]:
         noise = NoiseScale(config.obs_noise_coeff, 0)
         noise.set_state(best["noise"])
-    return SavedRun(config, policies, noise)
+    return SavedRun(config, policies, noise, tasks)
 
 
 def _as_trained(trained: Config, written: Config) -> Config:
@@ -62,7 +64,7 @@ def _as_trained(trained: Config, written: Config) -> Config:
 
 def load(path: str | Path, policy_id: str | None = None, *, last: bool = False) -> Agent:
     """The run's best checkpoint, or its `last`. With several agents, `policy_id` says whose policy."""
-    config, policies, _ = open_run(path, last)
+    config, policies, *_ = open_run(path, last)
     choices = list(policies) if config.multiagent else list(policies)[:1]
     if policy_id not in choices and (policy_id is not None or len(choices) > 1):
         raise UserError(f"Give load() a policy_id, one of: {', '.join(choices)}.")
@@ -77,8 +79,8 @@ def evaluate(path: str | Path, episodes: int = 100, seed: int = 0, *, last: bool
     with listening(Listener()):  # so that a kept warning is not told twice
         for text in RunFolder(path).warnings():
             warn(text)
-        config, policies, noise = open_run(path, last)
-        env = with_noise(open_simulators(config), noise)
+        config, policies, noise, tasks = open_run(path, last)
+        env = with_noise(open_simulators(config, tasks).train, noise)
         worker = build_worker(config, env, policies, [seed, Stream.EVALUATE], exploit=True)
         worker.generate_rollouts(episodes)
     worker.close()

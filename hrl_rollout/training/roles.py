@@ -21,6 +21,7 @@ import numpy as np
 from hrl_rollout.core.batch import from_state, simulator_steps, to_state
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.learner import Learner
+from hrl_rollout.core.patience import abandonable
 from hrl_rollout.core.policy import Policy
 from hrl_rollout.core.types import State
 from hrl_rollout.replay.replay import Replay
@@ -32,6 +33,8 @@ from hrl_rollout.training.rounds import Rounds, count_steps
 if TYPE_CHECKING:
     from hrl_rollout.distributed.mailbox import Message
     from hrl_rollout.distributed.mpi import MpiCommunicator
+
+_PATIENCE_S = 20.0
 
 
 class Roles(Rounds):
@@ -173,7 +176,8 @@ class Roles(Rounds):
             self._act_with(message.body)
             self.count = mailbox.receive("ticket").body
             probe = self._probing()
-            rollouts = self.collect(probe)
+            with abandonable(_PATIENCE_S):  # the learner waits for this batch, so giving up ends the run unsaved
+                rollouts = self.collect(probe)
             rng = np.random.default_rng([self.config.seed, Stream.LEARN, 1 + self.communicator.rank, self.count])
             batch = {"levels": [to_state(rollout) for rollout in rollouts], "probe": probe}
             mailbox.send([int(rng.choice(self._replay_ranks))], "batch", batch)

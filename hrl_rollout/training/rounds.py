@@ -4,7 +4,6 @@ Every rank takes in every rank's episodes. So replay, graph, curriculum, noise s
 the same everywhere, rank 0 alone can save them, and a run can resume on any number of ranks.
 """
 
-import logging
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -14,8 +13,10 @@ import numpy as np
 from hrl_rollout.core.batch import Batch, Rollout, from_state, join, simulator_steps, to_state
 from hrl_rollout.core.clock import Clock
 from hrl_rollout.core.communicator import Alone, Communicator
+from hrl_rollout.core.errors import warn
 from hrl_rollout.core.learner import Averaging, Stats
 from hrl_rollout.core.packing import pack
+from hrl_rollout.core.patience import Abandoned, abandonable
 from hrl_rollout.core.types import DEFAULT_POLICY, State
 from hrl_rollout.envs.noise import NoiseScale
 from hrl_rollout.rollout.worker import RolloutWorker
@@ -23,8 +24,6 @@ from hrl_rollout.training.assembly import Stream
 from hrl_rollout.training.checkpoints import Buffers
 from hrl_rollout.training.config import Config
 from hrl_rollout.training.student import Student
-
-log = logging.getLogger(__name__)
 
 
 class Rounds:
@@ -44,6 +43,7 @@ class Rounds:
         self.communicator = communicator
         self.clock = clock
         self.count = 0
+        self.abandoned = False
         self.env_steps = 0
         self.agent_steps = 0
         self.latest: dict[str, Stats] = {}
@@ -62,7 +62,7 @@ class Rounds:
         """Go on to `steps` in all. Returns False if any rank wanted to stop before that."""
         while self.env_steps < steps:
             with self.clock.part("communicating"):
-                if self.communicator.mean(np.array([stop_requested()], np.float32))[0]:
+                if self.communicator.mean(np.array([self.abandoned or stop_requested()], np.float32))[0]:
                     return False
             self._advance(steps, stop_requested, on_round)
         if self.communicator.size > 1:
@@ -72,14 +72,24 @@ class Rounds:
 
     def run(self) -> None:
         probe, overlap = self._probing(), self._mode == "pipeline"
-        if overlap and self.communicator.rank == 0:
-            stats = self._learn()  # on earlier rounds, while the others collect this one
-            self.absorb(self._pool(None), probe)
-        else:
-            self.absorb(self._pool(self.collect(probe)), probe)
-            stats = {} if overlap else self._learn()
-        self._share(stats)
-        self.count += 1
+        learns_first = overlap and self.communicator.rank == 0  # on earlier rounds, while the others collect this one
+        stats = self._learn() if learns_first else {}
+        if rollouts := self._pool(None if learns_first else self._collect_unless_abandoned(probe)):
+            self.absorb(rollouts, probe)
+        self._share(stats if overlap or not rollouts else self._learn())
+        self.count += bool(rollouts)
+
+    def _collect_unless_abandoned(self, probe: bool) -> list[Rollout] | None:
+        levels = self.worker.levels()
+        histories = [level.history.get_state() for level in levels]
+        try:
+            with abandonable():
+                return self.collect(probe)
+        except Abandoned:
+            self.abandoned = True
+            for level, history in zip(levels, histories, strict=True):
+                level.history.set_state(history)
+            return None
 
     def collect(self, probe: bool) -> list[Rollout]:
         """One batch per level."""
@@ -152,7 +162,8 @@ class Rounds:
                 self.record(student, student.observe(self._batches(student, rollouts), steps, rng))
             if self.noise:
                 for batch in rollouts[-1].policy_batches.values():
-                    self.noise.observe(batch["clean_obs"])
+                    if len(real := np.flatnonzero(batch["eps_id"] >= 0)):
+                        self.noise.observe(batch["clean_obs"][real])
             if self.worker.curriculum and isinstance(top := rollouts[0], Batch):
                 self._follow_curriculum(top.take(top["eps_id"] >= 0), probe)
 
@@ -170,7 +181,7 @@ class Rounds:
         for level, history in zip(levels, notes[0][0], strict=True):
             level.history.set_state(history)
         if first and any(theirs != checksum for _, theirs in notes):
-            log.warning(
+            warn(
                 "The ranks' policies differ. A learner of your own must average with `context.communicator.mean`, "
                 "or run under distributed.mode=pipeline."
             )

@@ -8,12 +8,12 @@ import psutil
 from hrl_rollout.core.batch import Batch
 from hrl_rollout.core.clock import Clock
 from hrl_rollout.core.communicator import Communicator
+from hrl_rollout.core.environment import Reward
 from hrl_rollout.core.errors import RunError, UserError
 from hrl_rollout.core.imports import find_class
 from hrl_rollout.core.learner import Averaging, Learner, LearnerContext, LearnerSettings, Stats
 from hrl_rollout.core.policy import Policy
 from hrl_rollout.core.types import DEFAULT_POLICY, State
-from hrl_rollout.envs.reward import TaskReward
 from hrl_rollout.learners.registry import LEARNERS
 from hrl_rollout.replay.replay import Replay, Rules
 from hrl_rollout.training.config import LevelSettings
@@ -25,9 +25,7 @@ _STEPS_WITHOUT_LIMIT = 50  # for the default discount, where the environment dec
 class Student:
     """Takes in a policy's episodes, and makes the updates that they pay for."""
 
-    def __init__(
-        self, name: str, h_level: int, level: LevelSettings, policy: Policy, reward: TaskReward | None
-    ) -> None:
+    def __init__(self, name: str, h_level: int, level: LevelSettings, policy: Policy, reward: Reward | None) -> None:
         self.name = name
         self.h_level = h_level
         self.policy = policy
@@ -106,7 +104,7 @@ class Student:
         return stats
 
 
-def _rules(policy: Policy, settings: LearnerSettings, h_level: int, reward: TaskReward | None) -> Rules:
+def _rules(policy: Policy, settings: LearnerSettings, h_level: int, reward: Reward | None) -> Rules:
     task, space = policy.task, policy.goal_space
     gamma = settings.gamma
     if gamma is None:

@@ -1,7 +1,10 @@
 """The test metrics. Testing has its own simulators and seeds, so it never changes what is learned."""
 
+from contextlib import suppress
+
 from hrl_rollout.core.batch import Summary
 from hrl_rollout.core.communicator import Communicator
+from hrl_rollout.core.patience import Abandoned, abandonable
 from hrl_rollout.rollout.worker import RolloutWorker
 from hrl_rollout.training.assembly import Stream
 from hrl_rollout.training.config import Config
@@ -35,8 +38,12 @@ class Tester:
     def _run(self, episodes: int) -> None:
         """Share out the episodes, and count every rank's."""
         rank, size = self._communicator.rank, self._communicator.size
-        rollouts = self.worker.generate_rollouts(len(range(rank, episodes, size)))
-        for sender, summaries in enumerate(self._communicator.gather([rollout.summaries for rollout in rollouts])):
+        own = None
+        with suppress(Abandoned), abandonable():
+            own = [rollout.summaries for rollout in self.worker.generate_rollouts(len(range(rank, episodes, size)))]
+        if None in (by_rank := self._communicator.gather(own)):
+            raise Abandoned  # on every rank
+        for sender, summaries in enumerate(by_rank):
             if sender != rank:
                 for level, rows in zip(self.worker.levels(), summaries, strict=True):
                     level.history.record(*(Summary(*row) for row in rows))

@@ -1,7 +1,8 @@
 """Iterations: collect and learn, test, log one row, checkpoint."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from time import perf_counter
 from typing import Any, Self
@@ -11,19 +12,21 @@ from threadpoolctl import threadpool_limits
 
 from hrl_rollout.core.clock import Clock
 from hrl_rollout.core.communicator import Communicator
-from hrl_rollout.core.environment import Environment
 from hrl_rollout.core.errors import UserError
+from hrl_rollout.core.patience import Abandoned, abandonable
+from hrl_rollout.core.task import Task
 from hrl_rollout.core.types import State, level_suffix
 from hrl_rollout.distributed.world import cores_per_rank, world
 from hrl_rollout.envs.noise import NoiseScale, with_noise
-from hrl_rollout.training.assembly import Stream, build_policies, build_worker, open_simulators
+from hrl_rollout.training.assembly import Stream, build_policies, build_worker
 from hrl_rollout.training.config import Config, warn_of_huge_counts
-from hrl_rollout.training.config_file import Overrides
+from hrl_rollout.training.config_file import Overrides, warn_of_doubts
 from hrl_rollout.training.findings import Findings
-from hrl_rollout.training.loading import level_to_start_from
+from hrl_rollout.training.loading import level_to_start_from, open_run
 from hrl_rollout.training.results import build_result
 from hrl_rollout.training.roles import Roles
 from hrl_rollout.training.rounds import Rounds
+from hrl_rollout.training.simulators import Simulators, open_simulators
 from hrl_rollout.training.storage import Storage
 from hrl_rollout.training.student import Student
 from hrl_rollout.training.tester import Tester
@@ -65,6 +68,7 @@ class Trainer:
 
         with self.clock.part("starting"), self._findings.noting():
             warn_of_huge_counts(config)
+            warn_of_doubts(config)
             if self._storage:
                 with self._storage.opening(config, _resuming) as saved:
                     self._assemble(saved)
@@ -107,7 +111,12 @@ class Trainer:
         self.iteration += 1
         self._iteration_began_at = rounds.env_steps
 
-        row = self._row(self._test())
+        try:
+            row = self._row(self._test())
+        except Abandoned:  # a resume makes the test anew
+            self.iteration, self._iteration_began_at = self.iteration - 1, steps_before
+            self.save()
+            return None
         if self._storage:
             self._storage.log(row)
         self.save()
@@ -124,9 +133,10 @@ class Trainer:
 
     def close(self) -> None:
         """Close the simulators, and let go of the run folder."""
-        self.worker.close()
-        if self.tester:
-            self.tester.worker.close()
+        with suppress(Abandoned), abandonable():
+            self.worker.close()
+            if self.tester and self.note is None:
+                self.tester.worker.close()
         if self._storage:
             self._storage.close()
 
@@ -149,34 +159,32 @@ class Trainer:
 
     # What a trainer with another source of experience replaces.
 
-    def open_environment(self) -> Environment:
-        return open_simulators(self.config)
+    def open_simulators(self, stored: Mapping[str, Task] | None) -> Simulators:
+        sources = [level.init_from.run for level in self.config.levels if level.init_from and not stored]
+        like = next(iter(open_run(sources[0]).tasks.values())) if sources else None
+        return open_simulators(self.config, stored, testing=self.config.evaluation.episodes > 0, like=like)
 
     def make_rounds(self, students: list[Student], noise: NoiseScale | None) -> Rounds:
         roles = self.config.distributed.mode == "roles" and self.communicator.size > 1
         return (Roles if roles else Rounds)(self.config, self.worker, students, noise, self.communicator, self.clock)
 
-    def make_tester(self, noise: NoiseScale | None) -> Tester | None:
-        if not self.config.evaluation.episodes:
-            return None
-        env = with_noise(self.open_environment(), noise)
-        return Tester(self.config, build_worker(self.config, env, self.policies, [0], exploit=True), self.communicator)
-
     def _assemble(self, saved: State | None) -> None:
-        config, env = self.config, self.open_environment()
+        config, stored = self.config, saved and {agent: Task.parse(task) for agent, task in saved["tasks"].items()}
+        env, test_env, self.note = self.open_simulators(stored)
         self.policies = build_policies(config, env.tasks)
         width = max(task.state_size for task in env.tasks.values())
         noise = NoiseScale(config.obs_noise_coeff, width) if config.obs_noise_coeff else None
         self.worker = build_worker(config, with_noise(env, noise), self.policies, [config.seed, Stream.TRAIN], False)
-        self.tester = self.make_tester(noise)
+        self.tester = None
+        if test_env:
+            tests = build_worker(config, with_noise(test_env, noise), self.policies, [0], exploit=True)
+            self.tester = Tester(config, tests, self.communicator)
         students = []
         for index, (name, level) in enumerate(config.policies.items()):
             policy = self.policies[name]
             if level.init_from and not saved:
                 policy.set_state(level_to_start_from(level.init_from.run, level.init_from.level, policy))
-            students.append(
-                Student(name, 0 if config.multiagent else index, level, policy, getattr(env, "reward", None))
-            )
+            students.append(Student(name, 0 if config.multiagent else index, level, policy, env.reward))
         self.rounds = self.make_rounds(students, noise)
         _limit_threads(min(config.threads, cores_per_rank(self.communicator)))
         self.rounds.start_learners()

@@ -4,7 +4,8 @@ import pytest
 
 from hrl_rollout import load_config
 from hrl_rollout.core.errors import UserError
-from hrl_rollout.training.assembly import build_policies, open_simulators
+from hrl_rollout.training.assembly import build_policies
+from hrl_rollout.training.simulators import open_simulators
 from hrl_rollout.training.student import Student
 
 DENSE = {"env.id": "FetchReachDense-v4"}
@@ -15,7 +16,7 @@ NO_GOALS = {"env.id": "Pendulum-v1", "levels.0.replay.relabel": {"real": 1}}
 def warnings(caplog, preset, overrides):
     """For the config as a run stores it, with every default written out."""
     config = load_config(load_config(preset, overrides | {"rollout_batch_size": 1}).model_dump(mode="json"))
-    env = open_simulators(config)
+    env = open_simulators(config).train
     caplog.clear()
     for h_level, (name, policy) in enumerate(build_policies(config, env.tasks).items()):
         Student(name, h_level, config.levels[h_level], policy, env.reward)

@@ -82,7 +82,9 @@ def test_the_result_is_measured(hierarchy):
     _, trainer, results = hierarchy
     result = check_train_results(results[-1])
     stepped = sum(env.unwrapped.steps_taken for env in trainer.worker.env.get_sub_environments())
-    assert result["timesteps_total"] == result["agent_timesteps_total"] == stepped - 1  # one step probed the task
+    with Trainer(trainer.config) as fresh:  # it has made its checks
+        stepped -= sum(env.unwrapped.steps_taken for env in fresh.worker.env.get_sub_environments())
+    assert result["timesteps_total"] == result["agent_timesteps_total"] == stepped
     assert result["episodes_total"] == stepped // 20 == len(result["hist_stats"]["episode_reward"])
     assert result["episode_reward_mean"] == pytest.approx(np.mean(result["hist_stats"]["episode_reward"]))
     assert result["info"]["learner"]["level_1"]["td_error"].shape == (32,)

@@ -1,0 +1,117 @@
+"""Whether `compute_reward`, the reward of `step` and the success key all tell of one task."""
+
+from collections.abc import Iterator, Sequence
+
+import gymnasium
+import numpy as np
+
+from hrl_rollout.core.task import Task, reported_success
+from hrl_rollout.envs.adapter import goal_changing_wrapper, success_test, wrappers
+from hrl_rollout.envs.checker_episodes import Trial
+from hrl_rollout.envs.finding import Finding
+from hrl_rollout.envs.making import GymEnv
+from hrl_rollout.envs.reward import TaskReward
+from hrl_rollout.goals.probe import probed_groups
+
+_OWN_ARGUMENTS = "It must judge the two goals that it is passed"
+
+
+def reward_findings(env: GymEnv, task: Task, reward: TaskReward, trials: Sequence[Trial]) -> Iterator[Finding]:
+    if stateful := _reads_the_simulator(reward, trials):
+        yield stateful  # and nothing that was probed can be trusted
+        return
+    yield _paid(env, trials)
+    yield _kind(reward)
+    if (met := success_test(env, reward)) and probed_groups(met, reward.samples) is None:
+        yield Finding(
+            "problem",
+            "No tolerance describes when compute_reward takes a goal as met, as where any of several targets will do. "
+            f"Subgoals, masks and bonuses go by a guess of {task.goal_space.tolerance:.3g}. Make desired_goal one "
+            "target, which is met within a distance.",
+        )
+    yield _batches(reward)
+    yield _success(task, reward, trials)
+
+
+def _steps(trials: Sequence[Trial]) -> Iterator[tuple[Trial, int, str]]:
+    for trial in trials:
+        for step in range(len(trial.outcomes)):
+            yield trial, step, f"(seed {trial.seed}, step {step + 1})"
+
+
+def _reads_the_simulator(reward: TaskReward, trials: Sequence[Trial]) -> Finding | None:
+    """Replay asks long after the step, so ask again now that the simulator is elsewhere."""
+    for trial, step, where in _steps(trials):
+        outcome, then = trial.outcomes[step], trial.recomputed[step]
+        now = reward.single(outcome.observation["achieved_goal"], trial.scored_goals[step], outcome.info)
+        if not _close(now, then) and np.isfinite(then):
+            return Finding(
+                "problem",
+                f"compute_reward gave {then:g} straight after a step {where}, and {now:g} for the same arguments "
+                f"later. So it reads the live simulator's state, such as self.goal or a collision. {_OWN_ARGUMENTS}, "
+                "and get all else from info.",
+            )
+    return None
+
+
+def _paid(env: GymEnv, trials: Sequence[Trial]) -> Finding:
+    for trial, step, where in _steps(trials):
+        paid, given = trial.outcomes[step].reward, trial.recomputed[step]
+        if _close(paid, given) or not np.isfinite(paid):
+            continue
+        advice = "Hindsight learns from compute_reward alone, so make step() return its result, and put costs in info."
+        if wrapper := goal_changing_wrapper(env):
+            advice = f"The wrapper {wrapper} changes the goals, and compute_reward below it expects them unchanged."
+        elif changers := [each for each in wrappers(env) if isinstance(each, gymnasium.RewardWrapper)]:
+            advice = f"Hindsight learns from compute_reward, which the wrapper {type(changers[0]).__name__} leaves out."
+        return Finding("problem", f"step() paid {paid:g} where compute_reward gives {given:g} {where}. {advice}")
+    steps = sum(len(trial.outcomes) for trial in trials)
+    return Finding("ok", f"step() pays what compute_reward gives, on all {steps:,} random steps.")
+
+
+def _kind(reward: TaskReward) -> Finding:
+    best, costs = reward.best + 0, ", less the costs in info" if reward.needs_info else ""
+    if reward.sparse:
+        return Finding("ok", f"The reward is sparse: {best:g} at the goal, and {reward.worst:g} elsewhere{costs}.")
+    if reward.best > reward.worst:
+        return Finding("note", "The reward is dense. Hindsight usually does better with a sparse one.")
+    return Finding(
+        "problem",
+        f"compute_reward gives {best:g} at the goal and no less away from it. {_OWN_ARGUMENTS}, and pay most where "
+        "they agree.",
+    )
+
+
+def _batches(reward: TaskReward) -> Finding:
+    if reward.batched:
+        return Finding("ok", "compute_reward gives the same for a batch as row by row.")
+    cause = "reads info, so replay keeps the numbers in it" if reward.needs_info else "fails or is wrong on a batch"
+    return Finding("note", f"compute_reward {cause}. Training calls it row by row, which is right but slower.")
+
+
+def _success(task: Task, reward: TaskReward, trials: Sequence[Trial]) -> Finding:
+    judged = "on arrival" if task.success == "arrival" else "at the last step"
+    key, told = task.success_key or "is_success", 0
+    for trial, step, where in _steps(trials):
+        outcome = trial.outcomes[step]
+        if (reported := reported_success(outcome.info)) is None:
+            continue
+        told += 1
+        achieved, goal = outcome.observation["achieved_goal"], trial.scored_goals[step]
+        if reward.sparse and reported != reward.met(achieved, goal, outcome.info):
+            return Finding(
+                "problem",
+                f"info['{key}'] is {reported} where compute_reward gives {trial.recomputed[step]:g} {where}, so the "
+                "agent would learn one task and be scored on another. Use one test for both.",
+            )
+    if told:
+        return Finding("ok", f"Success is info['{key}'], judged {judged}.")
+    if reward.sparse:
+        return Finding("note", f"info has no 'is_success', so success is a reward of {reward.best + 0:g}, {judged}.")
+    return Finding(
+        "problem", "Nothing tells when the goal is met, so success reads as 0. Return info['is_success'] from step()."
+    )
+
+
+def _close(one: float, other: float) -> bool:
+    return abs(one - other) <= 1e-5 * (1 + abs(other))

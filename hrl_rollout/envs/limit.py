@@ -1,0 +1,45 @@
+"""A time limit for environments that declare none, so that a run's budget holds."""
+
+from typing import Any
+
+import numpy as np
+
+from hrl_rollout.core.environment import Directive, Ending, Environment, Start, Step
+from hrl_rollout.core.errors import warn
+from hrl_rollout.core.types import Array
+
+TIME_LIMIT_ADVICE = "Register the environment with max_episode_steps, or pass env.kwargs.max_episode_steps=200."
+
+
+class TimeLimited:
+    def __init__(self, inner: Environment, limit: int) -> None:
+        self.inner = inner
+        self.tasks = inner.tasks
+        self.num_envs = inner.num_envs
+        self.reward = inner.reward
+        self._limit = limit
+        self._steps = np.zeros(inner.num_envs * len(inner.tasks), np.int64)
+        self._cut = np.zeros(len(self._steps), bool)
+        self._told = False
+
+    def reset(self, slots: Array, seeds: list[int]) -> Start:
+        self._steps[slots], self._cut[slots] = 0, False
+        if len(left := np.flatnonzero(self._cut)):  # a vector environment restarts only when told of every copy
+            self.inner.reset(left, [0] * len(left))
+            self._cut[:] = False
+        return self.inner.reset(slots, seeds)
+
+    def step(self, slots: Array, actions: Array, directive: Directive) -> Step:
+        step = self.inner.step(slots, actions, directive)
+        self._steps[slots] += np.maximum(step.steps, 1)  # of several agents, only the first is given the step
+        self._cut[slots] = cut = (self._steps[slots] >= self._limit) & (step.ending == Ending.NONE)
+        if cut.any() and not self._told:
+            self._told = True
+            warn(f"An episode did not end, so episodes are cut short at {self._limit:,} steps. {TIME_LIMIT_ADVICE}")
+        return step._replace(ending=np.where(cut, Ending.TRUNCATED, step.ending))
+
+    def get_sub_environments(self) -> list[Any]:
+        return self.inner.get_sub_environments()
+
+    def close(self) -> None:
+        self.inner.close()

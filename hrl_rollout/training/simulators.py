@@ -1,0 +1,140 @@
+"""From a config to the simulators that a run trains and tests in."""
+
+import traceback
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hrl_rollout.core.environment import Environment
+from hrl_rollout.core.errors import RunError, UserError, warn
+from hrl_rollout.core.imports import find
+from hrl_rollout.core.patience import abandonable
+from hrl_rollout.core.task import Task
+from hrl_rollout.envs.adapter import describe, with_extra_keys
+from hrl_rollout.envs.calls import no_exit
+from hrl_rollout.envs.checker import check
+from hrl_rollout.envs.instances import make_instances
+from hrl_rollout.envs.limit import TimeLimited
+from hrl_rollout.envs.making import GymEnv, make_env
+from hrl_rollout.envs.opening import as_pool, is_plain
+from hrl_rollout.envs.pool import EnvPool
+from hrl_rollout.rollout.team import NO_MULTI_AGENT_HIERARCHY
+from hrl_rollout.rollout.worker import MAX_EPISODE_LENGTH
+from hrl_rollout.training.config import Config
+
+_SHORTEST_LIMIT = 1000  # steps, for an episode of an environment that declares no limit
+_STARTING_S = 20.0
+
+
+class Simulators(NamedTuple):
+    train: Environment
+    test: Environment | None
+    note: str | None = None
+    """What a user would not expect of them."""
+
+
+def make_simulator(config: Config, **more_kwargs: Any) -> Any:
+    env, kwargs = config.env, config.env.kwargs | more_kwargs
+    if not (env.id or env.factory):
+        raise UserError("This config has env.spaces but no environment. Set env.id, or use `hrl-rollout serve`.")
+    with no_exit():
+        return make_env(env.id, kwargs) if env.id else find(str(env.factory), "function")(**kwargs)
+
+
+@abandonable(_STARTING_S)
+@no_exit()
+def open_simulators(
+    config: Config, stored: Mapping[str, Task] | None = None, *, testing: bool = False, like: Task | None = None
+) -> Simulators:
+    """One rank's simulators, and with `testing` as many again. A new run's environment is checked.
+
+    A run that has `stored` its tasks keeps them, whatever probing would find today. One that starts from another's
+    policy sees the entries of an observation that its task, `like`, did.
+    """
+    make, slots = partial(make_simulator, config), config.rollout_batch_size
+    if not is_plain(first := make()):
+        pools = [_other_pool(config, env) for env in ([first, make()] if testing else [first])]
+        return Simulators(pools[0], pools[1] if testing else None)
+    task = None if stored else _checked(first)
+    envs, why_one = make_instances(first, make, slots * (1 + testing))
+    found, reward = describe(envs[0])  # the instance that was checked may be closed by now
+    if stored:
+        task = _fitting(next(iter(stored.values())), found, envs[0])
+    else:
+        task = task or found
+        task = adjust_task(with_extra_keys(task, like.extra_keys, first.observation_space) if like else task, config)
+    train, test = (_limited(EnvPool(own, (task, reward)), found, config) for own in (envs[:slots], envs[-slots:]))
+    return Simulators(train, test if testing else None, why_one)
+
+
+def adjust_task(task: Task, config: Config) -> Task:
+    """The task with the config's say in it."""
+    if not config.levels:
+        _refuse_adjustments(config)
+        return task
+    env, actions = config.env, task.actions
+    if env.action_scale < 1:
+        if actions.choices:
+            raise UserError("env.action_scale is for continuous actions, and these are discrete. Remove it.")
+        low, high = (actions.from_unit(np.full(actions.size, sign * env.action_scale)).tolist() for sign in (-1, 1))
+        actions = actions.parse(actions.model_dump() | {"low": low, "high": high})
+    changes = {"actions": actions, "action_repeat": env.action_repeat, "success": env.success or task.success}
+    return task.model_copy(update=changes | {"goal_space": config.levels[0].goal.resolve(task, "levels.0.goal")})
+
+
+def failure_in(error: Exception) -> str:
+    """Where an environment's own code failed, which it can in any way."""
+    last = traceback.extract_tb(error.__traceback__)[-1]
+    return f"failed under random actions, in {last.name} ({last.filename}, line {last.lineno}): {error!r}."
+
+
+def _checked(env: GymEnv) -> Task | None:
+    try:
+        checkup = check(env, brief=True)
+    except (UserError, RunError):
+        raise
+    except Exception as error:  # a fault that lasts will end the run, with its traceback
+        warn(f"The environment {failure_in(error)}")
+        return None
+    for problem in checkup.problems:
+        warn(problem)
+    return checkup.task
+
+
+def _fitting(stored: Task, found: Task, env: GymEnv) -> Task:
+    found = with_extra_keys(found, stored.extra_keys, env.observation_space)
+    now, then = ((task.observation_size, task.goal_space.size, task.actions.size) for task in (found, stored))
+    if now != then:
+        raise UserError(
+            f"The run was trained on observations, goals and actions of the sizes {then}, and the environment now has "
+            f"{now}. Use the environment that it was trained on."
+        )
+    return stored
+
+
+def _other_pool(config: Config, first: Any) -> Environment:
+    """Of a vector environment, or one of several agents."""
+    more = range(config.rollout_batch_size - 1 if hasattr(first, "possible_agents") else 0)
+    envs: Sequence[Any] = [first, *(make_simulator(config) for _ in more)]
+    pool = as_pool(envs)
+    if config.levels and any(task.goal_space.size for task in pool.tasks.values()):
+        raise UserError("Hindsight needs compute_reward, which a vector environment lacks. Give a single one.")
+    if len(config.levels) > 1:
+        single = len(pool.tasks) == 1
+        raise UserError("A vector environment works under a flat agent only." if single else NO_MULTI_AGENT_HIERARCHY)
+    _refuse_adjustments(config)
+    return _limited(pool, next(iter(pool.tasks.values())), config)
+
+
+def _refuse_adjustments(config: Config) -> None:
+    if (config.env.action_repeat, config.env.action_scale, config.env.success) != (1, 1, None):
+        raise UserError("env.action_repeat, action_scale and success work for plain Gymnasium environments only.")
+
+
+def _limited(pool: Environment, task: Task, config: Config) -> Environment:
+    """Without a limit of its own, an episode may spend its slot's share of the budget."""
+    if task.episode_steps and task.episode_steps <= MAX_EPISODE_LENGTH:
+        return pool
+    return TimeLimited(pool, int(np.clip(config.total_steps // pool.num_envs, _SHORTEST_LIMIT, MAX_EPISODE_LENGTH)))
