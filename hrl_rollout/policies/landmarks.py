@@ -25,7 +25,7 @@ class LandmarkPolicy(Policy):
         roam: Positive = 3.0
         """How far from a rarely visited landmark exploring subgoals lie, in spacings."""
         roam_steps: Index = 4
-        """Exploring subgoals given there before the next such landmark is chosen."""
+        """Exploring subgoals in a row that find no new ground before the next such landmark is chosen."""
         failure_cost: NonNegative = 4.0
         """An edge on which the child always fails costs this many lengths more."""
         max_landmarks: Count = 20_000
@@ -55,7 +55,7 @@ class LandmarkPolicy(Policy):
             position, goal = situation.achieved[row], situation.goal[row]
             here = self._setting_out(episode, position, nearest[row])
             if situation.explore[row] and (gaps[row] > graph.spacing or not graph.joins(here, there[row])):
-                subgoals[row], edges[row] = self._explore(episode, position, here)
+                subgoals[row], edges[row] = self._explore(episode, position, here, goal)
             elif staying[row]:
                 continue
             elif len(graph.nodes):
@@ -117,19 +117,32 @@ class LandmarkPolicy(Policy):
             beyond = 2 * beyond - position
         return subgoal
 
-    def _explore(self, episode: Episode, position: Array, here: int) -> tuple[Array, tuple[int, int]]:
-        """Head for a rarely visited landmark, roam around it for a while, then choose another."""
+    def _explore(self, episode: Episode, position: Array, here: int, goal: Array) -> tuple[Array, tuple[int, int]]:
+        """Head for a rarely visited landmark, and roam from there until no new ground turns up. Then choose another."""
         graph, plan, rng = self.graph, episode.user_data, episode.rng
         reach = self.options.roam * graph.spacing
-        centre = position
-        if len(graph.nodes):
-            if plan.get("roamed", np.inf) >= self.options.roam_steps:
-                weights = 1 / (1.0 + graph.visits) ** 2
-                plan.update(frontier=rng.choice(len(weights), p=weights / weights.sum()), roamed=0)
-            centre = graph.nodes[plan["frontier"]]
-            if not plan["roamed"]:
-                subgoal, edge = self._toward(episode, position, here, plan["frontier"], centre)
-                if subgoal is not centre:
-                    return subgoal, edge
-            plan["roamed"] += 1
+        if self._on_new_ground(episode, position):
+            plan.update(frontier=None, centre=position, roamed=0)
+        elif len(graph.nodes) and plan.get("roamed", np.inf) >= self.options.roam_steps:
+            # Near ones cost little travel. Nearness to the goal may mislead, but then visits there soon outweigh it.
+            from_here, from_goal = (reach + np.linalg.norm(graph.nodes - end, axis=1) for end in (position, goal))
+            weights = ((1.0 + graph.visits) * from_here * from_goal) ** -2
+            frontier = rng.choice(len(weights), p=weights / weights.sum())
+            plan.update(frontier=frontier, centre=graph.nodes[frontier], roamed=0)
+        centre = plan["centre"]
+        if plan["frontier"] is not None and not plan["roamed"]:
+            subgoal, edge = self._toward(episode, position, here, plan["frontier"], centre)
+            if subgoal is not centre:
+                return subgoal, edge
+        plan["roamed"] += 1
         return centre + rng.uniform(-reach, reach, len(centre)), _NO_EDGE
+
+    def _on_new_ground(self, episode: Episode, position: Array) -> bool:
+        """Whether neither the graph nor this episode, which the graph has yet to learn from, has been here."""
+        graph, found = self.graph, episode.user_data.setdefault("found", [])
+        if graph.nearest(position)[0] <= graph.spacing:
+            return False
+        if found and np.linalg.norm(np.subtract(found, position), axis=1).min() <= graph.spacing:
+            return False
+        found.append(position)
+        return True

@@ -55,10 +55,11 @@ def test_subgoals_follow_the_moves_made_and_not_the_straight_line():
 def test_training_heads_for_rarely_visited_landmarks_while_the_goal_is_unknown():
     policy = LandmarkPolicy(Straight(horizon=3))
     worker = RolloutWorker(plane(30, start=[0, 0], goal=[0, 99]), policy, rollout_batch_size=8)
-    for _ in range(20):
+    for _ in range(200):  # enough visits to outweigh being near
         walk(policy.graph, (-8, 0), (6, 0))
     walk(policy.graph, (6, 0), (8, 0))
-    assert worker.generate_rollouts()[0]["new_obs"][:, 0].mean() > 4
+    top = worker.generate_rollouts()[0]
+    assert len(np.unique(top["eps_id"][top["new_obs"][:, 0] > 5])) >= 7
 
 
 class Content(Straight):
@@ -127,6 +128,20 @@ def test_training_explores_while_no_route_leads_to_a_visited_goal():
     for _ in range(100):
         walk(worker.policy.graph, (-6, 0), (-6, 0.1))
     assert worker.generate_rollouts()[0]["new_obs"][:, 0].max() > 5
+
+
+def test_roaming_goes_on_for_as_long_as_it_finds_new_ground():
+    top = on_a_path([(0, 0)], [0, 0], [0, 99], exploit=False).generate_rollouts()[0]
+    assert np.abs(top["new_obs"]).max() > 2.5  # around the only landmark it reaches 1.5
+
+
+@pytest.mark.parametrize(("start", "goal"), [(8, [0, 99]), (0, [8, 1])], ids=["the child", "the goal"])
+def test_among_equally_rare_landmarks_exploring_favours_those_near(start, goal):
+    policy = LandmarkPolicy(content_child(0.5), horizon=1)
+    worker = RolloutWorker(plane(start=[start, 0], goal=goal), policy)
+    nodes, visits = np.array([[-8.0, 0], [0, 0], [8, 0]]), np.array([0, 10**6, 0])
+    policy.set_state({"nodes": nodes, "visits": visits, "edges": np.zeros((0, 4), int)})
+    assert (worker.generate_rollouts(20)[0]["actions"][:, 0] > 0).mean() > 0.85
 
 
 def test_a_goal_that_looks_met_is_pursued_until_the_task_agrees():
