@@ -74,11 +74,6 @@ class Step(NamedTuple):
     facts: dict[str, Array]
     """Further columns to record, such as the `info` that rewards depend on."""
 
-    def judged(self, reached: Array, ending: Array) -> "Step":
-        """The same step as a level sees it. `_replace` would do, but takes several times as long."""
-        state, goal, scored_goal, reward, steps, success, _, _, raw, infos, facts = self
-        return Step(state, goal, scored_goal, reward, steps, success, ending, reached, raw, infos, facts)
-
 
 class Reward(Protocol):
     """A task's reward for any goal, as hindsight needs it."""

@@ -109,11 +109,7 @@ class Task(Settings):
             return np.asarray(np.arange(self.observation_size) == _table(raw) - self.one_hot_from, np.float32)
         if not self.goal_space.size:
             return _table(raw)
-        keys = self.keys
-        parts = [each[key] for each in raw for key in keys]
-        if all(getattr(part, "ndim", 0) == 1 for part in parts[: len(keys)]):  # plain vectors join in one call
-            return np.concatenate(parts).astype(np.float32).reshape(len(raw), -1)
-        return _table([tuple(each[key] for key in keys) for each in raw])
+        return np.concatenate([_table([each[key] for each in raw]) for key in self.keys], axis=1)
 
     def finite_rows(self, raw: Sequence[Any], seeds: Sequence[int] | Array) -> tuple[Array, Array]:
         """Raw observations as (states, goals), which must be finite. `seeds` name the episodes in the error."""

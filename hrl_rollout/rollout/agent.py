@@ -5,11 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from hrl_rollout.core.environment import Ending
+from hrl_rollout.core.environment import StopTest
 from hrl_rollout.core.episode import Episode, level_rng
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.policy import ActOptions, Policy, Situation
 from hrl_rollout.core.types import DEFAULT_AGENT, Array
+from hrl_rollout.rollout.goal_sources import GoalSource
+
+_SLOT, _NO = np.zeros(1, int), np.zeros(1, bool)
+_GOING = np.zeros(1, int)
 
 
 @dataclass
@@ -25,6 +29,7 @@ class Agent:
     def __init__(self, policy: Policy, compute_Q: bool = False) -> None:
         self.policy = policy
         self._levels = policy.levels()
+        self._sources = [GoalSource(level, 1) for level in self._levels]
         self._options = ActOptions(compute_Q=compute_Q)
         self.reset()
 
@@ -66,36 +71,37 @@ class Agent:
             self._close_attempts(state)
             self._attempts[0].goal = goal
         else:
-            self._begin(goal)
+            self._begin(goal, state)
         while True:
             attempt, policy = self._attempts[-1], self._levels[len(self._attempts) - 1]
             attempt.episode.raw_observations[DEFAULT_AGENT] = observation
-            achieved, no, slot = policy.goal_space.project(state), np.zeros(1, bool), np.zeros(1, int)
-            decision = policy.act(Situation(state, achieved, attempt.goal, no, [attempt.episode], slot, self._options))
+            achieved = policy.goal_space.project(state)
+            decision = policy.act(
+                Situation(state, achieved, attempt.goal, _NO, [attempt.episode], _SLOT, self._options)
+            )
             attempt.q = None if decision.q is None else float(decision.q[0])
             attempt.episode.extra_batches.clear()
             if policy.child_policy is None:
                 return np.ravel(decision.actions[0])
-            self._begin(decision.actions.astype(np.float32))
+            self._begin(decision.actions.astype(np.float32), state)
 
-    def _begin(self, goal: Array) -> None:
+    def _begin(self, goal: Array, state: Array) -> None:
         h_level = len(self._attempts)
         policy, episode = self._levels[h_level], Episode(self._begun, 0, self._seed, self._rngs[h_level])
         self._begun += 1
         self._attempts.append(_Attempt(episode, goal))
+        self._sources[h_level].begin(_SLOT, goal, state, _NO, [episode])
         policy.exploration.on_episode_start(policy, episode)
 
     def _close_attempts(self, state: Array) -> None:
         """Count the step just taken, and end attempts from the bottom up. The top's is the caller's to end."""
-        children = list(zip(self._levels[1:], self._attempts[1:], strict=True))
-        met = [p.goal_space.met(p.goal_space.project(state), attempt.goal) for p, attempt in children]
-        stops = [reached[0] and policy.ends_on_arrival for reached, (policy, _) in zip(met, children, strict=True)]
-        for index, (policy, attempt) in reversed(list(enumerate(children))):
-            attempt.episode.length += 1
-            exhausted = np.array([attempt.episode.length == policy.horizon])
-            if not Ending.of_attempt(
-                np.zeros(1, int), met[index], policy.ends_on_arrival, any(stops[:index]), exhausted
-            ):
+        stops: list[StopTest | None] = [None]
+        for source in self._sources[1:-1]:
+            stops.append(source.stop_test(stops[-1]))
+        while len(self._attempts) > 1:
+            self._attempts[-1].episode.length += 1
+            _, ending = self._sources[len(self._attempts) - 1].judge(_SLOT, state, _NO, _GOING, stops.pop())
+            if not ending[0]:
                 return
             self._attempts.pop()
         self._attempts[0].episode.length += 1

@@ -1,54 +1,31 @@
 """Hooks into every level's episodes."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from hrl_rollout.core.environment import Environment
 from hrl_rollout.core.episode import Episode
 from hrl_rollout.core.errors import UserError, suggest
 from hrl_rollout.core.policy import Policy
 
-if TYPE_CHECKING:
-    from hrl_rollout.rollout.worker import RolloutWorker
-
 EVENTS = ("on_episode_start", "on_episode_step", "on_episode_end")
 
 
 class Callbacks:
-    """Override any of these. They run at every level, and `worker.h_level` tells which."""
+    """Override any of these. They run at every level, whose `RolloutWorker` is `worker`."""
 
     def on_episode_start(
-        self,
-        *,
-        worker: RolloutWorker,
-        base_env: Environment,
-        policies: dict[str, Policy],
-        episode: Episode,
-        env_index: int,
+        self, *, worker: Any, base_env: Environment, policies: dict[str, Policy], episode: Episode, env_index: int
     ) -> None:
         """After the reset, before the first action."""
 
     def on_episode_step(
-        self,
-        *,
-        worker: RolloutWorker,
-        base_env: Environment,
-        policies: dict[str, Policy],
-        episode: Episode,
-        env_index: int,
+        self, *, worker: Any, base_env: Environment, policies: dict[str, Policy], episode: Episode, env_index: int
     ) -> None:
         """After each step, the last included."""
 
     def on_episode_end(
-        self,
-        *,
-        worker: RolloutWorker,
-        base_env: Environment,
-        policies: dict[str, Policy],
-        episode: Episode,
-        env_index: int,
+        self, *, worker: Any, base_env: Environment, policies: dict[str, Policy], episode: Episode, env_index: int
     ) -> None:
         """After the last step, before `episode.custom_metrics` is read."""
 
@@ -60,7 +37,7 @@ CallbackSource = Callbacks | type[Callbacks] | CallbackFunctions
 class Notifier:
     """Calls a worker's callbacks, in whichever form they were given."""
 
-    def __init__(self, source: CallbackSource | None, worker: RolloutWorker) -> None:
+    def __init__(self, source: CallbackSource | None, worker: Any) -> None:
         self.callbacks = source() if isinstance(source, type) else source
         self._worker = worker
         for event in source if isinstance(source, Mapping) else ():

@@ -13,13 +13,14 @@ class History:
 
     def __init__(self, length: int) -> None:
         self.series: defaultdict[str, deque[float]] = defaultdict(lambda: deque(maxlen=length))
+        self.paused = False
         self.rollouts = 0
         self.steps = 0
         self.seconds_acting = 0.0
         self.seconds_stepping = 0.0
 
     def record(self, *summaries: Summary) -> None:
-        for summary in summaries:
+        for summary in () if self.paused else summaries:
             self._record(summary)
 
     def _record(self, summary: Summary) -> None:

@@ -10,17 +10,18 @@ from hrl_rollout.core.episode import Episode
 from hrl_rollout.core.errors import warn
 from hrl_rollout.core.policy import Decision, Policy, Situation
 from hrl_rollout.core.types import Array
-from hrl_rollout.rollout.team import Team
+from hrl_rollout.rollout.policy_map import PolicyMap
+from hrl_rollout.rollout.seating import Seating
 
 _DERIVED = ("env_id", "agent_index", "terminateds", "truncateds", "info")
 
 
 class Recorder:
-    def __init__(self, team: Team, agents: Sequence[str]) -> None:
+    def __init__(self, policy_map: PolicyMap, seating: Seating) -> None:
         self.count = 0
         self.summaries: list[Summary] = []
-        self._team = team
-        self._n_agents = len(agents)
+        self._policy_map = policy_map
+        self._seating = seating
         self._steps: list[dict[str, Array]] = []
         self._imagined: dict[str, list[Batch]] = {}
         self._n_imagined = 0
@@ -57,13 +58,13 @@ class Recorder:
         for name, column in decision.extras.items():
             columns[self._renamed(name) if name in columns or name in _DERIVED else name] = np.array(column)
         self._steps.append(columns)
-        self.count += len(situation.slots) if self._n_agents == 1 else len(set(situation.episodes))
+        self.count += len(set(situation.episodes))  # agents share their episode, and its step
 
     def take_imagined(self, episodes: Sequence[Episode]) -> None:
         """Move over what policies and callbacks have added to these episodes."""
         for episode in [episode for episode in episodes if episode.extra_batches]:
             for policy_id, batch in episode.extra_batches:
-                blank = _blank(self._team.policies[self._team.require(policy_id)], batch.rows)
+                blank = _blank(self._policy_map.policies[self._policy_map.require(policy_id)], batch.rows)
                 self._n_imagined += 1
                 marks = {"t": np.arange(batch.rows), "eps_id": np.full(batch.rows, -self._n_imagined)}
                 self._imagined.setdefault(policy_id, []).append(Batch({**blank, **batch, **marks}))
@@ -77,7 +78,7 @@ class Recorder:
             self._steps, steps, count = [dict(steps.take(slice(limit, None)))], steps.take(slice(limit)), limit
         self.count -= count
 
-        batches = self._team.split(self._finish(steps)) if steps.rows else {}
+        batches = self._policy_map.split(self._finish(steps)) if steps.rows else {}
         for policy_id, imagined in self._imagined.items():
             batches[policy_id] = Batch.concat([batches.get(policy_id, Batch({})), *imagined])
         rollout = as_rollout(batches, count, self.summaries)
@@ -93,7 +94,8 @@ class Recorder:
     def _finish(self, steps: Batch) -> Batch:
         """Order the rows by episode, and add the columns that follow from others."""
         columns = dict(steps.take(np.lexsort((steps["t"], steps["slot"], steps["eps_id"]))))
-        columns["env_id"], columns["agent_index"] = np.divmod(columns.pop("slot"), self._n_agents)
+        slots = columns.pop("slot")
+        columns["env_id"], columns["agent_index"] = self._seating.env_id[slots], self._seating.agent_index[slots]
         columns["terminateds"] = columns["ending"] == Ending.TERMINATED
         columns["truncateds"] = (columns["ending"] != Ending.NONE) & ~columns["terminateds"]
         return Batch(columns)

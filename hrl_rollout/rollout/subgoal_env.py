@@ -1,23 +1,30 @@
 """A worker as its parent's environment."""
 
-from __future__ import annotations
-
 from copy import copy, deepcopy
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 
-from hrl_rollout.core.environment import Directive, Ending, Start, Step
+from hrl_rollout.core.environment import Directive, Ending, Environment, Start, Step, StopTest
 from hrl_rollout.core.types import Array
 
-if TYPE_CHECKING:
-    from hrl_rollout.rollout.worker import RolloutWorker
+
+class Child(Protocol):
+    """A worker, as far as its parent's environment needs it."""
+
+    env: Environment
+
+    def reset(self, slots: Array, seeds: list[int]) -> Start: ...
+
+    def begin(self, slots: Array, goals: Array, explore: Array) -> None: ...
+
+    def step(self, slots: Array, stop: StopTest | None = None) -> Step: ...
 
 
 class SubgoalEnv:
     """An action is a goal for the child, and a step is the child's whole attempt at it."""
 
-    def __init__(self, child: RolloutWorker) -> None:
+    def __init__(self, child: Child) -> None:
         self.child = child
         self.tasks = child.env.tasks
         self.num_envs = child.env.num_envs
@@ -39,7 +46,7 @@ class SubgoalEnv:
         return self.child.env.get_sub_environments()
 
     def close(self) -> None:
-        self.child.close()
+        self.child.env.close()
 
 
 def _extend(attempt: Step, rows: Array, step: Step) -> None:

@@ -12,22 +12,24 @@ from hrl_rollout.core.batch import Rollout
 from hrl_rollout.core.environment import Directive, Environment, Start, Step, StopTest
 from hrl_rollout.core.episode import episode_seed
 from hrl_rollout.core.errors import UserError
-from hrl_rollout.core.policy import ActOptions, Policy
+from hrl_rollout.core.policy import ActOptions, Policy, Situation
 from hrl_rollout.core.types import Array, level_suffix
 from hrl_rollout.envs.opening import EnvContext, open_environment
 from hrl_rollout.goals.curriculum import Curriculum
 from hrl_rollout.goals.samplers import as_curriculum
 from hrl_rollout.rollout.callbacks import CallbackSource, Notifier
+from hrl_rollout.rollout.goal_sources import GoalSource, goals_for_the_top
 from hrl_rollout.rollout.history import HasHistory, History
+from hrl_rollout.rollout.policy_map import HasPolicies, MappingFn, PolicyMap
 from hrl_rollout.rollout.recorder import Recorder
+from hrl_rollout.rollout.seating import Seating
 from hrl_rollout.rollout.slots import Slots
 from hrl_rollout.rollout.subgoal_env import SubgoalEnv
-from hrl_rollout.rollout.team import HasTeam, MappingFn, Team
 
 MAX_EPISODE_LENGTH = 100_000
 
 
-class RolloutWorker(HasHistory, HasTeam):
+class RolloutWorker(HasHistory, HasPolicies):
     """Collects and counts one level's experience, in `rollout_batch_size` slots at once.
 
     A policy with a `child_policy` gets a child worker as its environment: its actions are the child's
@@ -54,19 +56,19 @@ class RolloutWorker(HasHistory, HasTeam):
         env_config: Mapping[str, Any] | None = None,
         validate_env: Callable[[Any, EnvContext], None] | None = None,
         seed: int | Sequence[int] = 0,
-        _h_level: int = 0,
+        _parent: RolloutWorker | None = None,
     ) -> None:
         if batch_mode not in ("truncate_episodes", "complete_episodes"):
             raise UserError(f"batch_mode is truncate_episodes or complete_episodes, not '{batch_mode}'.")
         if min(rollout_batch_size, history_len, rollout_fragment_length) < 1:
             raise UserError("rollout_batch_size, history_len and rollout_fragment_length are at least 1.")
-        self.h_level = _h_level
+        self.h_level: int = _parent.h_level + 1 if _parent else 0
         self.exploit = exploit
         self.rollout_fragment_length = rollout_fragment_length
         self.batch_mode = batch_mode
         self.seed = seed
         self.episodes_started = 0
-        self.team = Team(policy, policy_mapping_fn)
+        self.policy_map = PolicyMap(policy, policy_mapping_fn)
         self.history = History(history_len)
         self.curriculum = as_curriculum(curriculum)
         self._options = ActOptions(noise_eps, random_eps, use_target_net, compute_Q)
@@ -74,8 +76,7 @@ class RolloutWorker(HasHistory, HasTeam):
 
         trained_on = getattr(self.policy, "task", None)  # a policy that is already bound has one
         self.env = open_environment(make_env, rollout_batch_size, env_config, validate_env, trained_on)
-        if self.h_level == 0:
-            self.team.bind(self.env.tasks, np.random.default_rng(seed))
+        self.policy_map.bind(self.env.tasks, np.random.default_rng(seed))
         self.child_rollout: RolloutWorker | None = None
         if self.policy.child_policy:
             self.child_rollout = RolloutWorker(
@@ -84,14 +85,20 @@ class RolloutWorker(HasHistory, HasTeam):
                 history_len=history_len,
                 exploit=exploit,
                 callbacks=self._notify.callbacks,
-                _h_level=self.h_level + 1,
+                _parent=self,
                 **self._options._asdict(),
             )
             self.env = SubgoalEnv(self.child_rollout)
-        if self.curriculum:
-            self.curriculum.bind(self.policy.goal_space)
-        self._slots = Slots(self.env, self.policy, self.h_level)
-        self._recorder = Recorder(self.team, self._slots.agents)
+        self._seating = seating = Seating(self.env)
+        self._goals = (
+            GoalSource(self.policy, seating.count)
+            if _parent
+            else goals_for_the_top(self.policy, seating.count, self.curriculum)
+        )
+        self._slots = Slots(
+            seating, self._goals, max(task.state_size for task in self.env.tasks.values()), self.h_level
+        )
+        self._recorder = Recorder(self.policy_map, seating)
 
     @property
     def is_leaf(self) -> bool:
@@ -107,21 +114,22 @@ class RolloutWorker(HasHistory, HasTeam):
         """Act, step, record, call back. `slots` ascend. The result's `ending` and `reached` are this level's own."""
         situation = self._slots.situation(slots, self._options)
         began = perf_counter()
-        decision = self.team.act(situation)
-        tested = self._slots.draw_tests(slots)
+        decision = self.policy_map.act(situation, self._seating)
+        tested = self._draw_tests(situation)
         decided = perf_counter()
-        explore = situation.explore & ~tested if self.child_rollout else situation.explore
-        directive = Directive(explore, self._slots.stop_test(stop))
+        directive = Directive(situation.explore & ~tested, self._goals.stop_test(stop))
         below = self.env.step(slots, decision.actions, directive)
         self.history.add_time(acting=decided - began, stepping=perf_counter() - decided)
 
-        step = self._slots.judge(slots, below, stop)
-        self._recorder.add(self._slots.facts(slots, below), situation, decision, tested, below, step)
+        facts = self._slots.facts(slots, below)
+        reached, ending = self._goals.judge(slots, below.state, below.success, below.ending, stop)
+        step = below._replace(reached=reached, ending=ending)
+        self._recorder.add(facts, situation, decision, tested, below, step)
         finished = self._slots.advance(slots, step, below.reached, decision.q)
         self._notify("on_episode_step", situation.episodes)
         self._notify("on_episode_end", finished)
         for episode, row in finished.items():
-            summary = self._slots.summary(slots[row], step, row, self.team.assigned(episode))
+            summary = self._slots.summary(slots[row], step, row, self.policy_map.assigned(episode))
             self.history.record(summary)
             self._recorder.summaries.append(summary)
         self._recorder.take_imagined(situation.episodes)
@@ -133,10 +141,10 @@ class RolloutWorker(HasHistory, HasTeam):
         self._slots.reset(start, dict(zip(slots.tolist(), seeds, strict=True)))
         return start
 
-    def begin(self, slots: Array, goals: Array, explore: Array, curriculum: Curriculum | None = None) -> None:
+    def begin(self, slots: Array, goals: Array, explore: Array) -> None:
         """Start an attempt at each goal, from wherever the slot stands."""
-        episodes = self._slots.begin(slots, goals, explore, curriculum)
-        self.team.begin(episodes, self._slots.agents)
+        episodes = self._slots.begin(slots, goals, explore)
+        self.policy_map.begin(episodes)
         self._notify("on_episode_start", episodes)
 
     # Thin loops around it.
@@ -160,7 +168,7 @@ class RolloutWorker(HasHistory, HasTeam):
             if whole:
                 self._run_whole(self.env.num_envs)
             else:
-                if len(slots := self._slots.running()) < self._slots.count:
+                if len(slots := self._slots.running()) < self._seating.count:
                     self._start(self._slots.idle_envs())
                     slots = self._slots.running()
                 self.step(slots)
@@ -175,6 +183,15 @@ class RolloutWorker(HasHistory, HasTeam):
 
     def close(self) -> None:
         self.env.close()
+
+    def _draw_tests(self, situation: Situation) -> Array:
+        """Which subgoals the lower levels pursue without noise. All do while this level has none itself."""
+        if self.is_leaf:
+            return np.zeros(len(situation.slots), bool)
+        tested = ~situation.explore
+        for row in situation.exploring if self.policy.test_subgoal_perc else ():
+            tested[row] = situation.episodes[row].rng.random() < self.policy.test_subgoal_perc
+        return tested
 
     def _run_whole(self, count: int, probe: bool = False) -> None:
         if len(left := self._slots.abandon()):  # a vector environment restarts only when told of every copy
@@ -193,10 +210,10 @@ class RolloutWorker(HasHistory, HasTeam):
         if not len(envs):
             return
         seeds = [episode_seed(self.seed, self.episodes_started + n) for n in range(len(envs))]
-        start = self.reset(self._slots.of(envs), np.repeat(seeds, len(self._slots.agents)).tolist())
-        self.episodes_started += len(start.slots) // len(self._slots.agents)
-        explore = not (self.exploit or probe)  # what does not explore is evaluation, and is never masked
-        self.begin(start.slots, start.goal, np.full(len(start.slots), explore), self.curriculum if explore else None)
+        start = self.reset(self._seating.slots_of(envs), self._seating.per_slot(seeds))
+        self.episodes_started += len(self._seating.envs_of(start.slots))
+        explore = not (self.exploit or probe)  # what does not explore is evaluation, and pursues the task's own goal
+        self.begin(start.slots, start.goal, np.full(len(start.slots), explore))
 
     def _drain(self, limit: int | None = None) -> list[Rollout]:
         return [self._recorder.drain(limit), *(self.child_rollout._drain() if self.child_rollout else [])]

@@ -15,7 +15,7 @@ from hrl_rollout.goals.curriculum import Curriculum
 from hrl_rollout.goals.samplers import CURRICULA, as_curriculum
 from hrl_rollout.policies.registry import POLICIES
 from hrl_rollout.rollout.callbacks import Callbacks
-from hrl_rollout.rollout.team import MappingFn, Team
+from hrl_rollout.rollout.policy_map import MappingFn, PolicyMap
 from hrl_rollout.rollout.worker import RolloutWorker
 from hrl_rollout.training.config import Config, LevelSettings
 
@@ -41,8 +41,8 @@ def build_policies(config: Config, tasks: Mapping[str, Task]) -> dict[str, Polic
             space = level.goal.resolve(task, f"levels.{h_level}.goal")
             child = _build_policy(level, config, child, goal_space=space)
             policies = {name: child} | policies
-    team = Team(top_policies(config, policies), _mapping_fn(config))
-    team.bind(tasks, np.random.default_rng([config.seed, Stream.WEIGHTS]))
+    policy_map = PolicyMap(top_policies(config, policies), _mapping_fn(config))
+    policy_map.bind(tasks, np.random.default_rng([config.seed, Stream.WEIGHTS]))
     return policies
 
 

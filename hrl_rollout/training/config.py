@@ -16,7 +16,7 @@ from hrl_rollout.goals.settings import GoalSettings
 from hrl_rollout.learners.registry import LEARNERS
 from hrl_rollout.policies.registry import POLICIES
 from hrl_rollout.replay.settings import ReplaySettings
-from hrl_rollout.rollout.team import NO_MULTI_AGENT_HIERARCHY
+from hrl_rollout.rollout.policy_map import NO_MULTI_AGENT_HIERARCHY
 from hrl_rollout.training.distributed_settings import DistributedSettings
 from hrl_rollout.training.stated_spaces import StatedSpaces
 

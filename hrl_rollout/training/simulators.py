@@ -20,7 +20,7 @@ from hrl_rollout.envs.limit import TimeLimited
 from hrl_rollout.envs.making import GymEnv, make_env
 from hrl_rollout.envs.opening import as_pool, is_plain
 from hrl_rollout.envs.pool import EnvPool
-from hrl_rollout.rollout.team import NO_MULTI_AGENT_HIERARCHY
+from hrl_rollout.rollout.policy_map import NO_MULTI_AGENT_HIERARCHY
 from hrl_rollout.rollout.worker import MAX_EPISODE_LENGTH
 from hrl_rollout.training.config import Config
 

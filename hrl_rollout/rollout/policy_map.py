@@ -13,6 +13,7 @@ from hrl_rollout.core.errors import UserError, suggest
 from hrl_rollout.core.policy import Decision, Policy, Situation
 from hrl_rollout.core.task import Task
 from hrl_rollout.core.types import DEFAULT_POLICY, Array, State
+from hrl_rollout.rollout.seating import Seating
 
 MappingFn = Callable[..., str]
 """From an agent's id, and the episode if it takes a second argument, to a policy's id."""
@@ -21,7 +22,7 @@ T = TypeVar("T")
 NO_MULTI_AGENT_HIERARCHY = "Several agents or policies work in a flat agent only, not in a hierarchy. Use one level."
 
 
-class Team:
+class PolicyMap:
     def __init__(self, policies: Policy | Mapping[str, Policy], mapping_fn: MappingFn | None) -> None:
         self.policies = dict(policies) if isinstance(policies, Mapping) else {DEFAULT_POLICY: policies}
         self.lead = next(iter(self.policies.values()))
@@ -48,7 +49,8 @@ class Team:
             raise UserError(f"There is no policy '{name}'. {suggest(str(name), self.policies)}")
         return name
 
-    def begin(self, episodes: Sequence[Episode], agents: Sequence[str]) -> None:
+    def begin(self, episodes: Sequence[Episode]) -> None:
+        agents = list(self._tasks)
         for episode in episodes:
             names = self._assigned[episode.env_id] = [self._policy_of(agent, episode) for agent in agents]
             if len(agents) > 1:
@@ -60,11 +62,11 @@ class Team:
         """Each agent's policy in this episode."""
         return self._assigned[episode.env_id]
 
-    def act(self, situation: Situation) -> Decision:
+    def act(self, situation: Situation, seating: Seating) -> Decision:
         if len(self._names) == 1:
             return _checked(self.lead, situation)
-        count, n_agents = len(situation.slots), len(self._tasks)
-        owners = np.array([self._names.index(self._assigned[s // n_agents][s % n_agents]) for s in situation.slots])
+        count, seats = len(situation.slots), zip(situation.episodes, seating.agent_index[situation.slots], strict=True)
+        owners = np.array([self._names.index(self.assigned(episode)[agent]) for episode, agent in seats])
         actions = np.zeros((count, max(task.actions.size for task in self._tasks.values())), np.float32)
         columns, q = {"policy": owners}, np.full(count, np.nan)
         for owner in np.unique(owners):
@@ -109,18 +111,18 @@ class Team:
                 raise UserError(f"Agent '{agent}' has other spaces than policy '{name}'. Give it its own policy.")
 
 
-class HasTeam:
+class HasPolicies:
     """A worker's access to its policies."""
 
-    team: Team
+    policy_map: PolicyMap
 
     @property
     def policy(self) -> Policy:
-        return self.team.lead
+        return self.policy_map.lead
 
     @property
     def policies(self) -> dict[str, Policy]:
-        return self.team.policies
+        return self.policy_map.policies
 
     def foreach_trainable_policy(self, function: Callable[[Policy, str], T]) -> list[T]:
         """Call `function(policy, policy_id)` on each policy of this level and those below that is not frozen."""
@@ -137,7 +139,7 @@ class HasTeam:
     def set_weights(self, weights: Mapping[str, State]) -> None:
         policies = self.all_policies()
         for name, state in weights.items():
-            policies[name if name in policies else self.team.require(name)].set_state(deepcopy(state))
+            policies[name if name in policies else self.policy_map.require(name)].set_state(deepcopy(state))
 
 
 def _checked(policy: Policy, situation: Situation) -> Decision:

@@ -1,0 +1,133 @@
+"""Which goal a level pursues in each slot, and when that ends its attempt: the task's, or one that it is assigned."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from hrl_rollout.core.environment import Ending, Step, StopTest
+from hrl_rollout.core.episode import Episode
+from hrl_rollout.core.goal_space import masked_goal
+from hrl_rollout.core.policy import Policy
+from hrl_rollout.core.types import Array
+from hrl_rollout.goals.curriculum import Curriculum
+
+
+class GoalSource:
+    """Goals that a parent assigns. They stay as they are, and the level's goal space judges them."""
+
+    def __init__(self, policy: Policy, slots: int) -> None:
+        self.space = policy.goal_space
+        self.ends_on_arrival = policy.ends_on_arrival
+        self.goal = np.zeros((slots, self.space.size), np.float32)
+        self.mask = np.ones((slots, self.space.size), bool)
+        self.t = np.zeros(slots, np.int64)
+        self._horizon = policy.horizon or np.inf
+
+    def begin(self, slots: Array, goals: Array, state: Array, explore: Array, episodes: Sequence[Episode]) -> None:
+        self.goal[slots], self.t[slots] = goals, 0
+
+    def pursued(self, slots: Array, achieved: Array) -> Array:
+        """The goal as the policy sees it."""
+        return self.goal.take(slots, 0)
+
+    def columns(self, slots: Array, below: Step) -> dict[str, Array]:
+        """What is recorded of the goal, which is stored unmasked."""
+        return {"goal": self.goal.take(slots, 0), "mask": self.mask.take(slots, 0), "t": self.t[slots]}
+
+    def met(self, slots: Array, state: Array) -> Array:
+        return self.space.met(self.space.project(state), self.goal.take(slots, 0))
+
+    def reached(self, slots: Array, state: Array, success: Array) -> Array:
+        """`success` is the simulator's own test."""
+        return self.met(slots, state)
+
+    def succeeded(self, step: Step) -> Array:
+        """What counts toward the level's success rate."""
+        return step.reached
+
+    def follow(self, slots: Array, step: Step) -> None:
+        """Take in the task's goal, which may move within an episode."""
+
+    def stop_test(self, ancestors: StopTest | None) -> StopTest | None:
+        """The test that interrupts the child: this level's goal is met, or an ancestor's."""
+        if not self.ends_on_arrival:
+            return ancestors
+        return self.met if ancestors is None else lambda slots, state: self.met(slots, state) | ancestors(slots, state)
+
+    def judge(
+        self, slots: Array, state: Array, success: Array, below: Array, ancestors: StopTest | None
+    ) -> tuple[Array, Array]:
+        """Count a step that ended as `below`. Returns whether it reached the goal, and how it ends the attempt."""
+        self.t[slots] = t = self.t[slots] + 1
+        reached = self.reached(slots, state, success)
+        interrupted = ancestors(slots, state) if ancestors else False
+        return reached, Ending.of_attempt(below, reached, self.ends_on_arrival, interrupted, t >= self._horizon)
+
+
+class TaskGoals(GoalSource):
+    """The simulator's goals, which it judges itself."""
+
+    def __init__(self, policy: Policy, slots: int) -> None:
+        super().__init__(policy, slots)
+        self.ends_on_arrival = policy.task.success == "arrival"
+
+    def columns(self, slots: Array, below: Step) -> dict[str, Array]:
+        return super().columns(slots, below) | {"goal": below.scored_goal}
+
+    def reached(self, slots: Array, state: Array, success: Array) -> Array:
+        return success
+
+    def succeeded(self, step: Step) -> Array:
+        return step.success
+
+    def follow(self, slots: Array, step: Step) -> None:
+        self.goal[slots] = step.goal
+
+    def stop_test(self, ancestors: StopTest | None) -> StopTest | None:
+        return ancestors
+
+
+class CurriculumGoals(TaskGoals):
+    """The task's goals, which a curriculum may mask or replace in episodes that explore."""
+
+    def __init__(self, policy: Policy, slots: int, curriculum: Curriculum) -> None:
+        super().__init__(policy, slots)
+        curriculum.bind(self.space)
+        self._curriculum = curriculum
+        self._assigned = np.zeros(slots, bool)
+
+    def begin(self, slots: Array, goals: Array, state: Array, explore: Array, episodes: Sequence[Episode]) -> None:
+        super().begin(slots, goals, state, explore, episodes)
+        self.mask[slots], self._assigned[slots] = True, False
+        for row in np.flatnonzero(explore):
+            slot, rng = slots[row], episodes[row].rng
+            self.mask[slot] = self._curriculum.draw_mask(rng)
+            if (goal := self._curriculum.draw_goal(state[row], goals[row], rng)) is not None:
+                self.goal[slot], self._assigned[slot] = goal, True
+
+    def pursued(self, slots: Array, achieved: Array) -> Array:
+        return masked_goal(self.goal.take(slots, 0), achieved, self.mask.take(slots, 0))
+
+    def columns(self, slots: Array, below: Step) -> dict[str, Array]:
+        goal = np.where(self._assigned[slots, None], self.goal[slots], below.scored_goal)
+        return super().columns(slots, below) | {"goal": goal, "task_goal": below.scored_goal}
+
+    def met(self, slots: Array, state: Array) -> Array:
+        met = self.space.met(self.space.project(state), self.goal[slots], self.mask[slots])
+        return np.asarray(met & self._altered(slots))
+
+    def reached(self, slots: Array, state: Array, success: Array) -> Array:
+        return np.asarray(self.met(slots, state) | (success & ~self._altered(slots)))
+
+    def follow(self, slots: Array, step: Step) -> None:
+        self.goal[slots] = np.where(self._assigned[slots, None], self.goal[slots], step.goal)
+
+    stop_test = GoalSource.stop_test
+
+    def _altered(self, slots: Array) -> Array:
+        """Where the simulator's test is not of the goal that is pursued."""
+        return np.asarray(self._assigned[slots] | ~self.mask[slots].all(1))
+
+
+def goals_for_the_top(policy: Policy, slots: int, curriculum: Curriculum | None) -> GoalSource:
+    return CurriculumGoals(policy, slots, curriculum) if curriculum else TaskGoals(policy, slots)
