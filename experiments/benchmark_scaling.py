@@ -61,7 +61,7 @@ def microseconds_per_step() -> float:
 
 
 def traces() -> int:
-    return trainer.rounds.students[1].learner.descent.traces
+    return trainer.rounds.students[1].learner.optimizer.traces
 
 
 def simulator_megabytes(count: int) -> float:

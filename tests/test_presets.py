@@ -29,7 +29,7 @@ def test_a_preset_trains(name):
 
     learners = {student.name: student.learner for student in trainer.rounds.students if student.learner}
     assert set(result["info"]["learner"]) == set(learners)
-    assert [learner.descent.traces for learner in learners.values()] == [1] * len(learners)
+    assert [learner.optimizer.traces for learner in learners.values()] == [1] * len(learners)
     assert np.isfinite(list(result["metrics"].values())).all()
     names = {re.sub(r"^(train|test)(_\d+)?/", "", column) for column in result["metrics"]}
     assert [name for name in names if not any(fnmatch(name, pattern) for pattern in DOCUMENTED)] == []

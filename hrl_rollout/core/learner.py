@@ -21,7 +21,34 @@ Averaging = Literal["gradients", "weights"]
 """What ranks average: gradients at every update, or weights after every call."""
 
 
-class LearnerSettings(Settings):
+class LearnerOptions(Settings):
+    """Subclass this to declare a learner's settings, which a config gives as `options`."""
+
+
+class ValueOptions(LearnerOptions):
+    eta: Share = 1.0
+    """Weight of the task's reward against curiosity. Below 1, the level trains a forward model."""
+    forward_hidden: tuple[Annotated[Count, Field(le=100_000)], ...] = Field(default=(128, 128, 128), max_length=64)
+    """Layer widths of that forward model."""
+
+
+class ActorCriticOptions(ValueOptions):
+    critics: Count | None = Field(default=None, le=64)
+    """DDPG, SAC: how many critics there are. Targets come from the lowest. By default 1, or 2 where they are twins."""
+
+
+class DdpgOptions(ActorCriticOptions):
+    action_l2: NonNegative = 1.0
+    """DDPG: weight of the mean squared action in the actor's loss."""
+    preactivation_l2: NonNegative = 0.0
+    """DDPG: the same before the tanh, which keeps it from saturating."""
+    imitation: NonNegative = 0.0
+    """DDPG, sparse rewards: weight of the squared distance from actions that met their goal, if only in hindsight."""
+    twin_critic: bool = False
+    """DDPG: take targets from the lower of two critics. SAC always does."""
+
+
+class _Common(Settings):
     name: str = "ddpg"
     """`ddpg`, `sac`, `dqn`, or your own `module:Class`."""
     batch_size: Count = Field(default=256, le=2**20)
@@ -38,20 +65,20 @@ class LearnerSettings(Settings):
     """Under sparse rewards, targets are clipped to [−bound, 0]. By default the horizon, or 1/(1 − gamma)."""
     tau: Share = 0.005
     """How far the target networks move after each update. 1 does without them."""
-    action_l2: NonNegative = 1.0
-    """DDPG: weight of the mean squared action in the actor's loss."""
-    preactivation_l2: NonNegative = 0.0
-    """DDPG: the same before the tanh, which keeps it from saturating."""
-    imitation: NonNegative = 0.0
-    """DDPG, sparse rewards: weight of the squared distance from actions that met their goal, if only in hindsight."""
-    twin_critic: bool = False
-    """DDPG: take targets from the lower of two critics. SAC always does."""
-    eta: Share = 1.0
-    """Weight of the task's reward against curiosity. Below 1, the level trains a forward model."""
-    forward_hidden: tuple[Annotated[Count, Field(le=100_000)], ...] = Field(default=(128, 128, 128), max_length=64)
-    """Layer widths of that forward model."""
     options: dict[str, Any] = {}
-    """Settings for your own learner."""
+    """The settings that the learner declares. Those of the built-in ones, below, may also stand directly under it."""
+
+
+class LearnerSettings(DdpgOptions, _Common):
+    def typed(self, declared: Any) -> tuple[Self, Any]:
+        """These settings with every option written out once, and the options as `declared`, if a learner does so."""
+        if declared is LearnerOptions or LearnerOptions not in getattr(declared, "__mro__", ()):
+            return self, self.options
+        built_in = (ValueOptions, ActorCriticOptions, DdpgOptions)
+        flat = {key for base in built_in if issubclass(declared, base) for key in base.model_fields}
+        options = declared.parse(self.model_dump(include=flat, exclude_unset=True) | self.options, "options")
+        own = options.model_dump(mode="json", exclude=flat)
+        return self.model_copy(update=options.model_dump(include=flat) | {"options": own}), options
 
     @model_validator(mode="after")
     def _fits_in_memory(self) -> Self:
@@ -86,13 +113,16 @@ class Transitions(NamedTuple):
 class Learner:
     """Changes a policy's weights. Write `update` to learn from replay, or `observe` to learn on-policy."""
 
+    Options: ClassVar[Any] = LearnerOptions
     uses_replay: ClassVar[bool] = True
+    replay_columns: ClassVar[tuple[str, ...]] = ()
+    """Recorded columns that replay is to keep beyond the usual ones, for `sample_replay`."""
 
     def __init__(
         self, policy: Policy, settings: LearnerSettings, context: LearnerContext, rng: np.random.Generator
     ) -> None:
         self.policy: Any = policy
-        self.settings = settings
+        self.settings, self.options = settings.typed(self.Options)
         self.context = context
         self.setup(rng)
 
@@ -102,6 +132,10 @@ class Learner:
     def observe(self, batch: Batch, rng: np.random.Generator) -> Stats:
         """Called with the whole episodes that all ranks have just collected."""
         return {}
+
+    def sample_replay(self, replay: Any, updates: int, batch_size: int, rng: np.random.Generator) -> Any:
+        """What `update` gets, drawn from a `ReplayView`."""
+        return replay.transitions(*replay.draw(updates, batch_size, rng))
 
     def update(self, transitions: Transitions, rng: np.random.Generator) -> Stats:
         """Make one update per leading row of `transitions`, which hold this rank's share of each batch."""

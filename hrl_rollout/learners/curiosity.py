@@ -5,7 +5,7 @@ import numpy as np
 from hrl_rollout.core.learner import LearnerContext, LearnerSettings, Stats
 from hrl_rollout.core.types import Array, State
 from hrl_rollout.learners.backend import Tensor, Tensors, forward, tf
-from hrl_rollout.learners.descent import Descent
+from hrl_rollout.learners.optimizer import Optimizer
 from hrl_rollout.policies.networks import Mlp
 from hrl_rollout.policies.normaliser import Normaliser
 
@@ -33,15 +33,15 @@ class Curiosity:
         self._normaliser = Normaliser(state_size)
         self._weights = {"model": self._model.initial(rng, 0.1)}
         self._targets = dict(self._weights)
-        self._descent = Descent(self._loss, self._weights, self._targets, ["model"], settings, context)
+        self._optimizer = Optimizer(self._loss, self._weights, self._targets, ["model"], settings, context)
         self._range = [np.inf, -np.inf]
 
     def reward(self, state: Array, action: Array, next_state: Array, reward: Array) -> tuple[Array, Stats]:
         """Train on (updates, batch, ...) rows, and return η·reward + (1−η)·curiosity for them."""
-        warm = self._descent.step >= WARM_UP_UPDATES
+        warm = self._optimizer.step >= WARM_UP_UPDATES
         self._normaliser.update(state[0], self._communicator)
         batches = {"state": self._normaliser(state), "action": action, "next": self._normaliser(next_state)}
-        errors = self._descent.run(batches)["errors"]
+        errors = self._optimizer.run(batches)["errors"]
         stats = {"fw_loss": errors.mean()}
         if not warm:
             return reward, stats
@@ -51,11 +51,11 @@ class Curiosity:
         return self._eta * reward + (1 - self._eta) * bonus, stats | {"fw_bonus": bonus.mean()}
 
     def get_state(self) -> State:
-        parts = {"descent": self._descent.get_state(), "normaliser": self._normaliser.get_state()}
+        parts = {"descent": self._optimizer.get_state(), "normaliser": self._normaliser.get_state()}
         return parts | {"weights": self._weights, "range": self._range}
 
     def set_state(self, state: State) -> None:
-        self._descent.set_state(state["descent"])
+        self._optimizer.set_state(state["descent"])
         self._normaliser.set_state(state["normaliser"])
         self._weights.update(state["weights"])
         self._range = state["range"]

@@ -1,32 +1,37 @@
 """DDPG (Lillicrap et al., arXiv:1509.02971), with the changes that HER made to it."""
 
+from typing import Any
+
 import numpy as np
 
-from hrl_rollout.core.learner import Transitions
-from hrl_rollout.core.types import Array
+from hrl_rollout.core.learner import DdpgOptions, Transitions
 from hrl_rollout.learners.actor_critic import ActorCriticLearner
 from hrl_rollout.learners.backend import Tensor, Tensors, tf
+from hrl_rollout.policies.network_policy import Inputs
 
 
 class DdpgLearner(ActorCriticLearner):
-    def encode_actions(self, rows: Transitions, rng: np.random.Generator) -> dict[str, Array]:
-        return super().encode_actions(rows, rng) | {"met": (rows.reward == 0).astype(np.float32)}
+    Options = DdpgOptions
 
-    def next_value(self, weights: Tensors, targets: Tensors, x: Tensor, batch: Tensors) -> Tensor:
-        return tf.reduce_min(self.values(targets, x, tf.tanh(self._preactivation(targets, x))), 0)
+    def prepare(self, rows: Transitions, rng: np.random.Generator) -> dict[str, Any]:
+        return super().prepare(rows, rng) | {"met": (rows.reward == 0).astype(np.float32)}
 
-    def actor_loss(self, weights: Tensors, x: Tensor, batch: Tensors) -> tuple[Tensor, Tensors]:
-        preactivation = self._preactivation(weights, x)
+    def next_value(self, weights: Tensors, targets: Tensors, seen: Inputs, batch: Tensors) -> Tensor:
+        seen = self.front(targets, seen)
+        return tf.reduce_min(self.values(targets, seen, tf.tanh(self._preactivation(targets, seen))), 0)
+
+    def actor_loss(self, weights: Tensors, seen: Inputs, batch: Tensors) -> tuple[Tensor, Tensors]:
+        preactivation = self._preactivation(weights, seen)
         action = tf.tanh(preactivation)
         loss = (
-            -tf.reduce_mean(self.values(weights, x, action)[0])
-            + self.settings.action_l2 * tf.reduce_mean(tf.square(action))
-            + self.settings.preactivation_l2 * tf.reduce_mean(tf.square(preactivation))
+            -tf.reduce_mean(self.values(weights, seen, action)[0])
+            + self.options.action_l2 * tf.reduce_mean(tf.square(action))
+            + self.options.preactivation_l2 * tf.reduce_mean(tf.square(preactivation))
         )
-        if self.settings.imitation and np.isfinite(self.context.value_range[0]):  # rewards are sparse
+        if self.options.imitation and np.isfinite(self.context.value_range[0]):  # rewards are sparse
             squares = batch["met"][:, None] * tf.square(action - batch["action"])
-            loss += self.settings.imitation * tf.reduce_mean(squares)
+            loss += self.options.imitation * tf.reduce_mean(squares)
         return loss, {"pi_loss": loss}
 
-    def _preactivation(self, weights: Tensors, x: Tensor) -> Tensor:
-        return self.network("actor", weights, x)[:, : self.policy.action_space.size]
+    def _preactivation(self, weights: Tensors, seen: Inputs) -> Tensor:
+        return self.network(weights, "actor", seen.joint)[:, : self.policy.action_space.size]

@@ -1,22 +1,20 @@
 """Double DQN (van Hasselt et al., arXiv:1509.06461)."""
 
-import numpy as np
-
-from hrl_rollout.core.learner import Transitions
-from hrl_rollout.core.types import Array
+from hrl_rollout.core.learner import ValueOptions
 from hrl_rollout.learners.backend import Tensor, Tensors, tf
-from hrl_rollout.learners.value_learner import ValueLearner
+from hrl_rollout.learners.gradient import GradientLearner
+from hrl_rollout.policies.network_policy import Inputs
 from hrl_rollout.policies.q_network import QNetworkPolicy
 
 
-class DqnLearner(ValueLearner):
+class DqnLearner(GradientLearner):
     trains = QNetworkPolicy
+    Options = ValueOptions
 
-    def encode_actions(self, rows: Transitions, rng: np.random.Generator) -> dict[str, Array]:
-        return {"action": (rows.action[..., None] == np.arange(self.policy.action_space.choices)).astype(np.float32)}
+    def next_value(self, weights: Tensors, targets: Tensors, seen: Inputs, batch: Tensors) -> Tensor:
+        best = tf.argmax(self.network(weights, "critic", seen.joint), 1)
+        return tf.gather(self.network(targets, "critic", seen.joint), best, batch_dims=1)
 
     def loss(self, weights: Tensors, targets: Tensors, batch: Tensors) -> tuple[Tensor, Tensors]:
-        best = tf.argmax(self.network("critic", weights, batch["next_input"]), 1)
-        next_value = tf.gather(self.network("critic", targets, batch["next_input"]), best, batch_dims=1)
-        q = tf.reduce_sum(self.network("critic", weights, batch["input"]) * batch["action"], 1)
-        return self.critic_loss([q], batch, next_value)
+        q = tf.reduce_sum(self.network(weights, "critic", batch["seen"].joint) * batch["action"], 1)
+        return self.critic_loss([q], self.target(weights, targets, batch))

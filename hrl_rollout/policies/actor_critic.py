@@ -1,17 +1,32 @@
 """A tanh actor with its critic, for primitive actions or subgoals alike."""
 
-from typing import Literal
+from collections.abc import Callable
+from typing import Any, Literal
 
 import numpy as np
 
 from hrl_rollout.core.errors import UserError
+from hrl_rollout.core.imports import find_class
 from hrl_rollout.core.policy import Decision, Situation
 from hrl_rollout.core.settings import Positive
 from hrl_rollout.core.types import Array
-from hrl_rollout.policies.network_policy import NetworkPolicy
+from hrl_rollout.policies.network_policy import Inputs, NetworkPolicy
 from hrl_rollout.policies.networks import Mlp, front_end
 
 LOG_STD_RANGE = (-5.0, 2.0)
+CRITICS = {"mlp": f"{__name__}:Critic"}
+
+
+class Critic:
+    """Q(state, action, goal). As it stands, one MLP over them all. The policy holds the weights of each copy."""
+
+    def layers(self, sizes: Inputs, actions: int, hidden: tuple[int, ...]) -> dict[str, tuple[int, ...]]:
+        """Each of its networks' widths, from input to output. `sizes` holds the widths of the inputs."""
+        return {"": (sizes.joint + actions, *hidden, 1)}
+
+    def value(self, network: Callable[..., Any], seen: Inputs, action: Any) -> Any:
+        """Of shape (batch,). `network(name, *inputs)` runs one: on tensors to learn, and on arrays to act."""
+        return network("", seen.joint, action)[:, 0]
 
 
 class ActorCriticPolicy(NetworkPolicy):
@@ -24,6 +39,8 @@ class ActorCriticPolicy(NetworkPolicy):
         """A learned layer over the inputs that actor and critic share."""
         stochastic: bool = False
         """The actor also gives a spread, and samples from it when exploring. SAC turns this on."""
+        critic: str | None = "mlp"
+        """`mlp`, your own `module:Class`, or null under a learner that trains none."""
 
     def setup(self, rng: np.random.Generator) -> None:
         if self.action_space.choices:
@@ -36,9 +53,25 @@ class ActorCriticPolicy(NetworkPolicy):
         if reach and (self.child_policy is None or len(reach) != actions):
             raise UserError("subgoal_reach is for a parent, and needs one value per dimension of its subgoals.")
         self.add_network("actor", self.mlp(inputs, actions * (1 + self.options.stochastic)), rng, 0.1)
-        self.add_network("critic", self.mlp(inputs + actions, 1), rng, 0.1)
+        self.critics: list[str] = []
+        if self.options.critic:
+            self._critic: Critic = find_class(self.options.critic, Critic, CRITICS)()
+            self.add_critics(1, rng)
         if self.options.front_end:
             self.add_network("front", Mlp((inputs, inputs)), rng, 0.0)
+
+    def add_critics(self, count: int, rng: np.random.Generator) -> None:
+        """Make the critics up to `count`. The networks of each are named `critic/part`."""
+        blank = self.inputs(np.zeros((1, self.task.state_size)), np.zeros((1, self.goal_space.size)))
+        sizes = Inputs(*(part.shape[1] for part in blank))
+        for index in range(len(self.critics), count):
+            self.critics.append(name := ("critic", "twin")[index] if index < 2 else f"critic_{index}")
+            for part, widths in self._critic.layers(sizes, self.action_space.size, self.options.hidden).items():
+                self.add_network(f"{name}/{part}".rstrip("/"), Mlp(widths, self.options.layer_norm), rng, 0.1)
+
+    def critic_value(self, critic: str, network: Callable[..., Any], seen: Inputs, action: Any) -> Any:
+        """One critic's value. `network(name, *inputs)` runs one of this policy's, in NumPy or in TensorFlow."""
+        return self._critic.value(lambda part, *inputs: network(f"{critic}/{part}".rstrip("/"), *inputs), seen, action)
 
     def act(self, situation: Situation) -> Decision:
         weights, x = self.acting_with(situation)
@@ -50,9 +83,13 @@ class ActorCriticPolicy(NetworkPolicy):
             for row in situation.exploring:
                 output[row, :size] += spread[row] * situation.episodes[row].rng.standard_normal(size)
         unit = np.tanh(output[:, :size])
+
+        def network(name: str, *inputs: Array) -> Array:
+            return self.networks[name](weights[name], np.concatenate(inputs, -1))
+
         q = None
-        if situation.options.compute_Q:
-            q = self.networks["critic"](weights["critic"], np.concatenate([x, unit], axis=1))[:, 0]
+        if situation.options.compute_Q and self.critics:
+            q = np.asarray(self.critic_value("critic", network, self.inputs(situation.state, situation.goal, x), unit))
         return Decision(self.from_unit(self.exploration.perturb(unit, situation), situation.state), q)
 
     def from_unit(self, unit: Array, state: Array) -> Array:

@@ -1,5 +1,7 @@
 """What the policies with neural networks share: inputs, their normaliser, and weights."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 from pydantic import Field
 
@@ -10,6 +12,17 @@ from hrl_rollout.core.types import Array, State
 from hrl_rollout.policies.body_frame import BodyFrame
 from hrl_rollout.policies.networks import Mlp
 from hrl_rollout.policies.normaliser import Normaliser
+
+
+class Inputs(NamedTuple):
+    """What networks see of a state and a goal, each of shape (..., width) and scaled to about ±1."""
+
+    state: Any
+    """The observation and the achieved goal, with nothing of the goal."""
+    goal: Any
+    """The goal alone."""
+    joint: Any
+    """The policy's features of both, such as the offset between them."""
 
 
 class NetworkPolicy(Policy):
@@ -44,7 +57,10 @@ class NetworkPolicy(Policy):
         self.input_size = self.features(*np.split(blank, [task.state_size], axis=1)).shape[1]
         # The usual floor of 0.01 would erase a task that is measured in tiny units.
         self.normaliser = Normaliser(self.input_size, np.clip(self.goal_space.tolerance / 5, 1e-8, 0.01))
+        low, high = np.array([self.goal_space.low, self.goal_space.high], np.float32)
+        self._centre, self._radius = (high + low) / 2, np.maximum((high - low) / 2, self.goal_space.tolerance + 1e-8)
         self.networks: dict[str, Mlp] = {}
+        self.trained: list[str] = []  # `weights` may hold more, from the learner of a run that it started from
         self.weights: dict[str, Array] = {}
         self.targets: dict[str, Array] = {}
 
@@ -55,7 +71,11 @@ class NetworkPolicy(Policy):
         """Register a network, with fresh weights unless it has some. A learner may add its own."""
         network.check_size("hidden")
         self.networks[name] = network
-        self.weights.setdefault(name, network.initial(rng, output_scale))
+        self.add_weights(name, network.initial(rng, output_scale))
+
+    def add_weights(self, name: str, initial: Array) -> None:
+        self.trained.append(name)
+        self.weights.setdefault(name, initial)
         self.targets.setdefault(name, self.weights[name])
 
     def features(self, state: Array, goal: Array) -> Array:
@@ -79,6 +99,12 @@ class NetworkPolicy(Policy):
             phase = np.concatenate([achieved / span, goal / span], axis=-1) * np.float32(2 * np.pi)
             parts += [wave(phase * 2**octave) for octave in range(options.octaves) for wave in (np.sin, np.cos)]
         return np.concatenate(parts, axis=-1, dtype=np.float32)
+
+    def inputs(self, state: Array, goal: Array, joint: Array | None = None) -> Inputs:
+        joint = self.normaliser(self.features(state, goal)) if joint is None else joint
+        achieved, goal = ((each - self._centre) / self._radius for each in (self.goal_space.project(state), goal))
+        observed = joint[..., : self._observed.stop - self._observed.start]
+        return Inputs(np.concatenate([observed, achieved], -1), goal, joint)
 
     def acting_with(self, situation: Situation) -> tuple[dict[str, Array], Array]:
         """The weights to act with, and the standardised inputs."""

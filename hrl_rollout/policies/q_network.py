@@ -4,6 +4,7 @@ import numpy as np
 
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.policy import Decision, Situation
+from hrl_rollout.core.types import Array
 from hrl_rollout.policies.network_policy import NetworkPolicy
 
 
@@ -22,3 +23,7 @@ class QNetworkPolicy(NetworkPolicy):
         values = self.networks["critic"](weights["critic"], x)
         actions = self.exploration.choose(values.argmax(1), self._choices, situation)
         return Decision(actions, values.max(1) if situation.options.compute_Q else None)
+
+    def to_unit(self, actions: Array, state: Array) -> Array:
+        """Actions as a learner takes them: one-hot."""
+        return np.asarray(actions[..., None] == np.arange(self._choices), np.float32)

@@ -1,9 +1,13 @@
 """A ring of whole episodes. It stores facts; relabelling and normalising happen at sampling."""
 
+from bisect import bisect_left
 from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
 
+from hrl_rollout.core.errors import UserError
+from hrl_rollout.core.goal_space import GoalSpace
 from hrl_rollout.core.types import Array
 
 
@@ -19,7 +23,7 @@ class ReplayBuffer:
         self.first = 0
         self.end = 0
         self._columns: dict[str, Array] = {}
-        self._flagged = {name: _Numbers(capacity) for name in flags}
+        self._flagged = {name: ReplayBuffer(capacity) for name in flags}  # each a ring of row numbers
 
     def __len__(self) -> int:
         return self.end - self.first
@@ -36,11 +40,14 @@ class ReplayBuffer:
             if name not in self._columns:  # zeros take up memory only once they are written to
                 self._columns[name] = np.zeros((self.capacity, *values.shape[1:]), values.dtype)
             self._columns[name][numbers % self.capacity] = values[-self.capacity :]
+        for name in self._columns.keys() - columns.keys():
+            self._columns[name][numbers % self.capacity] = 0
         for name, flagged in self._flagged.items():
-            flagged.forget_before(self.first)
-            flagged.extend(numbers[columns[name][-self.capacity :]])
+            flagged.add({"row": numbers[columns[name][-self.capacity :]]})
+            held = range(flagged.first, flagged.end)
+            flagged.first += bisect_left(held, self.first, key=partial(flagged.get, "row"))
 
-    def get(self, column: str, numbers: Array) -> Array:
+    def get(self, column: str, numbers: Array | int) -> Array:
         return self._columns[column].take(numbers % self.capacity, axis=0)
 
     def count(self, flag: str) -> int:
@@ -48,7 +55,9 @@ class ReplayBuffer:
 
     def draw(self, count: int, rng: np.random.Generator, flag: str | None = None) -> Array:
         """Row numbers, uniformly from all rows or from those with a flag."""
-        return rng.integers(self.first, self.end, count) if flag is None else self._flagged[flag].draw(count, rng)
+        if flag is None:
+            return rng.integers(self.first, self.end, count)
+        return self._flagged[flag].get("row", self._flagged[flag].draw(count, rng))
 
     def since(self, number: int) -> dict[str, Array]:
         """The rows from `number` on, for a checkpoint."""
@@ -63,23 +72,28 @@ class ReplayBuffer:
         self.add(columns)
 
 
-class _Numbers:
-    """A ring of ascending row numbers."""
+class Facts:
+    """A buffer for reading only. Rows go by their numbers, in arrays of any shape; an episode's are consecutive."""
 
-    def __init__(self, capacity: int) -> None:
-        self._ring = np.zeros(capacity, np.int64)
-        self._first = self._end = 0
+    def __init__(self, buffer: ReplayBuffer, goal_space: GoalSpace) -> None:
+        self._buffer = buffer
+        self.goal_space = goal_space
 
-    def __len__(self) -> int:
-        return self._end - self._first
+    def bounds(self) -> tuple[int, int]:
+        """The first and the last row held."""
+        return self._buffer.first, self._buffer.end - 1
 
-    def extend(self, numbers: Array) -> None:
-        self._ring.put(np.arange(self._end, self._end + len(numbers)) % len(self._ring), numbers)
-        self._end += len(numbers)
+    def episode_bounds(self, rows: Array) -> tuple[Array, Array]:
+        """The first and the last row held of each row's episode."""
+        return (rows - self.get("t", rows)).clip(min=self._buffer.first), rows + self.get("remaining", rows)
 
-    def forget_before(self, number: int) -> None:
-        while len(self) and self._ring[self._first % len(self._ring)] < number:
-            self._first += 1
+    def get(self, column: str, rows: Array) -> Array:
+        if column not in self._buffer:
+            raise UserError(f"Replay has no column '{column}'. If it is recorded, list it in `replay_columns`.")
+        if rows.size and not self._buffer.first <= rows.min() <= rows.max() < self._buffer.end:
+            raise UserError(f"Replay holds only the rows {self.bounds()}. Keep within `episode_bounds`.")
+        return self._buffer.get(column, rows)
 
-    def draw(self, count: int, rng: np.random.Generator) -> Array:
-        return self._ring.take(rng.integers(self._first, self._end, count) % len(self._ring))
+    def achieved(self, rows: Array) -> Array:
+        """The goal that each row's step ended at."""
+        return self.goal_space.project(self.get("new_obs", rows))

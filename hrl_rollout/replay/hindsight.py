@@ -1,26 +1,76 @@
-"""Goal relabelling as one mixture over row numbers (Andrychowicz et al., arXiv:1707.01495)."""
+"""Goal relabelling as one mixture of strategies over row numbers (Andrychowicz et al., arXiv:1707.01495)."""
+
+from collections.abc import Mapping
+from typing import ClassVar
 
 import numpy as np
 
-from hrl_rollout.core.goal_space import GoalSpace
 from hrl_rollout.core.types import Array
-from hrl_rollout.replay.buffer import ReplayBuffer
-from hrl_rollout.replay.settings import Mixture
+from hrl_rollout.replay.buffer import Facts
 
-SOURCES = tuple(Mixture.model_fields)
-REAL, FUTURE, FINAL, EPISODE, ACTUAL, ACHIEVED = range(len(SOURCES))
+Span = tuple[Array | int, Array | int]
 
 
-def relabel(buffer: ReplayBuffer, rows: Array, mixture: Mixture, space: GoalSpace, rng: np.random.Generator) -> Array:
-    """A goal for each row, from a source drawn per row: (rows,) to (rows, goal)."""
-    weights = np.cumsum([getattr(mixture, source) for source in SOURCES])
-    source = weights.searchsorted(rng.random(len(rows)) * weights[-1], side="right")
+class Relabeller:
+    """Gives rows their goals. As it stands it is `future`: what this or a later step of the episode achieved."""
 
-    episode_first = np.maximum(rows - buffer.get("t", rows), buffer.first)
-    episode_last = rows + buffer.get("remaining", rows)
-    lowest = np.choose(source, [rows, rows, episode_last, episode_first, buffer.first, buffer.first])
-    highest = np.choose(source, [rows, episode_last, episode_last, episode_last, buffer.end - 1, buffer.end - 1])
-    donors = rng.integers(lowest, highest + 1)
+    replay_columns: ClassVar[tuple[str, ...]] = ()
+    """Recorded columns to keep beyond the usual ones."""
 
-    pursued = (source == REAL) | (source == ACTUAL)
-    return np.where(pursued[:, None], buffer.get("goal", donors), space.project(buffer.get("new_obs", donors)))
+    def choose(self, replay: Facts, rows: Array, rng: np.random.Generator) -> Array:
+        """As many rows, to learn from in place of those drawn."""
+        return rows
+
+    def span(self, replay: Facts, rows: Array) -> Span:
+        """The first and the last row between which each row's donor is drawn, uniformly."""
+        return rows, replay.episode_bounds(rows)[1]
+
+    def goals(self, replay: Facts, rows: Array, donors: Array, rng: np.random.Generator) -> Array:
+        return replay.achieved(donors)
+
+
+class Final(Relabeller):
+    def span(self, replay: Facts, rows: Array) -> Span:
+        _, last = replay.episode_bounds(rows)
+        return last, last
+
+
+class Episode(Relabeller):
+    def span(self, replay: Facts, rows: Array) -> Span:
+        return replay.episode_bounds(rows)
+
+
+class Achieved(Relabeller):
+    def span(self, replay: Facts, rows: Array) -> Span:
+        return replay.bounds()
+
+
+class Actual(Achieved):
+    def goals(self, replay: Facts, rows: Array, donors: Array, rng: np.random.Generator) -> Array:
+        return replay.get("goal", donors)
+
+
+class Real(Actual):
+    def span(self, replay: Facts, rows: Array) -> Span:
+        return rows, rows
+
+
+Future = Relabeller
+RELABELLERS = {name.lower(): f"{__name__}:{name}" for name in "Real Future Final Episode Actual Achieved".split()}
+
+
+def relabel(
+    replay: Facts, rows: Array, fixed: Array, mixture: Mapping[Relabeller, float], rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """(rows,) numbers and their (rows, goal) goals, by a strategy drawn per row. `fixed` rows are not replaced."""
+    weights = np.cumsum(list(mixture.values()))
+    drawn = weights.searchsorted(rng.random(len(rows)) * weights[-1], side="right")
+    shares = {strategy: own for index, strategy in enumerate(mixture) if len(own := np.flatnonzero(drawn == index))}
+    rows, (first, last) = rows.copy(), np.zeros((2, len(rows)), np.int64)
+    for strategy, own in shares.items():
+        rows[own] = np.where(fixed[own], rows[own], strategy.choose(replay, rows[own], rng))
+        first[own], last[own] = strategy.span(replay, rows[own])
+    donors, goals = rng.integers(first, last + 1), replay.get("goal", rows)
+    for strategy, own in shares.items():
+        goals[own] = strategy.goals(replay, rows[own], donors[own], rng)
+    return rows, goals

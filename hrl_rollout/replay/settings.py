@@ -1,15 +1,20 @@
 """What a config says about replay."""
 
-from typing import Self
+from typing import Any, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
+from hrl_rollout.core.imports import find_class
 from hrl_rollout.core.settings import Count, Index, NonNegative, Positive, Settings, Share
+from hrl_rollout.core.types import Array
+from hrl_rollout.replay.hindsight import RELABELLERS, Relabeller
 
 
-class Mixture(Settings):
+class Mixture(Settings, extra="allow"):
     """Weights of the sources that each row's goal is drawn from. Those left out are 0."""
 
+    __pydantic_extra__: dict[str, NonNegative] = Field(init=False)  # the user's own, by `module:Class`
     real: NonNegative = 0
     """The goal that was pursued."""
     future: NonNegative = 0
@@ -23,11 +28,21 @@ class Mixture(Settings):
     achieved: NonNegative = 0
     """Anything that was ever achieved."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any) -> Any:
+        for key in data if isinstance(data, dict) else ():
+            find_class(str(key), Relabeller, RELABELLERS)
+        return data
+
     @model_validator(mode="after")
     def _not_empty(self) -> Self:
-        if not any(self.model_dump().values()):
+        if not self.strategies():
             raise ValueError("give at least one source a weight; `real: 1` turns hindsight off.")
         return self
+
+    def strategies(self) -> list[tuple[type[Relabeller], float]]:
+        return [(find_class(name, Relabeller, RELABELLERS), weight) for name, weight in self if weight]
 
 
 class ReplaySettings(Settings):
@@ -36,7 +51,7 @@ class ReplaySettings(Settings):
     warm_up: Index = Field(default=0, le=10**10)
     """Rows to collect before the first update. Learning never starts before an episode has ended."""
     relabel: Mixture = Mixture(real=0.2, future=0.8)
-    """Where each sampled row's goal comes from."""
+    """Where each sampled row's goal comes from. A key may also be your own `module:Class`."""
     moved_share: Share = 0.0
     """Share of rows drawn only from episodes whose achieved goal moved by more than its tolerance."""
     motion_bonus: Share = 0.0
@@ -57,3 +72,7 @@ class ReplaySettings(Settings):
         if self.partial_credit and self.moved_dims is None:
             raise ValueError("partial_credit needs moved_dims, the part of the goal that earns it.")
         return self
+
+    def watched(self, mask: Array) -> Array:
+        """The `moved_dims` that each row's mask leaves."""
+        return mask if self.moved_dims is None else mask & np.isin(np.arange(mask.shape[1]), self.moved_dims)

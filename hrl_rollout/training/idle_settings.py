@@ -6,7 +6,7 @@ from hrl_rollout.core.errors import warn
 from hrl_rollout.core.policy import Policy
 from hrl_rollout.learners.registry import LEARNERS
 from hrl_rollout.policies.network_policy import NetworkPolicy
-from hrl_rollout.replay.replay import Rules
+from hrl_rollout.replay.rows import Rules
 from hrl_rollout.training.config import LevelSettings
 
 _BONUSES = "replay.motion_bonus replay.motion_bonus_rows replay.partial_credit replay.progress_bonus"
@@ -50,7 +50,9 @@ def _idle(level: LevelSettings, policy: Policy, rules: Rules | None) -> Iterator
     if not (replay.moved_share or replay.motion_bonus or replay.partial_credit):
         yield "replay.moved_dims", "without moved_share, motion_bonus or partial_credit"
     if learner.name in ("sac", "dqn"):
-        twin = " learner.twin_critic" * (learner.name == "dqn")
+        twin = " learner.twin_critic learner.critics" * (learner.name == "dqn")
         yield f"learner.action_l2 learner.preactivation_l2 learner.imitation{twin}", f"under {learner.name}"
+    if learner.name in LEARNERS and learner.critics:
+        yield "learner.twin_critic", "where `critics` gives their number"
     if learner.name in LEARNERS and learner.eta == 1:
         yield "learner.forward_hidden", "unless eta is below 1"

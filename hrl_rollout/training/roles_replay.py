@@ -62,7 +62,7 @@ class RemoteReplay(Replay):
     def ready(self) -> bool:
         return sum(shard.end for shard in self.by_rank.values()) >= max(self.settings.warm_up, 1)
 
-    def add(self, batch: Batch) -> None:
+    def add(self, batch: Batch, below: Batch | None = None) -> None:
         """A replay rank already has."""
 
     def sample(self, updates: int, batch_size: int, rng: np.random.Generator) -> Transitions:

@@ -1,6 +1,7 @@
 """One policy with its learner and replay."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import psutil
@@ -15,7 +16,8 @@ from hrl_rollout.core.learner import Averaging, Learner, LearnerContext, Learner
 from hrl_rollout.core.policy import Policy
 from hrl_rollout.core.types import DEFAULT_POLICY, State
 from hrl_rollout.learners.registry import LEARNERS
-from hrl_rollout.replay.replay import Replay, Rules
+from hrl_rollout.replay.replay import Replay
+from hrl_rollout.replay.rows import Rules
 from hrl_rollout.training.config import LevelSettings
 from hrl_rollout.training.idle_settings import warn_of_idle_settings
 
@@ -34,11 +36,14 @@ class Student:
         self.replay: Replay | None = None
         self.owed = 0.0
         self.rows_trained = 0
+        self.samples_for_itself = False
         if self.settings:
             self.rules = _rules(policy, self.settings, h_level, reward if h_level == 0 else None)
-            if self.settings.name in LEARNERS or find_class(self.settings.name, Learner).uses_replay:
+            kind = Learner if self.settings.name in LEARNERS else find_class(self.settings.name, Learner)
+            self.samples_for_itself = kind.sample_replay is not Learner.sample_replay
+            if kind.uses_replay:
                 _check_replay(name, level, policy, self.rules)
-                self.replay = Replay(level.replay, self.rules)
+                self.replay = Replay(level.replay, self.rules, kind.replay_columns)
         if not level.frozen:  # freezing a level should not mean having to strip it of its settings
             where = f"levels.{h_level}" if h_level or name == DEFAULT_POLICY else f"multiagent.policies.{name}"
             warn_of_idle_settings(where, level, policy, self.rules if self.replay else None)
@@ -58,7 +63,7 @@ class Student:
         if batches[0].rows and not self.policy.frozen:
             self.policy.observe(batches)
             if self.replay:
-                self.replay.add(batches[0])
+                self.replay.add(*batches[:2])
         if self.settings and self.replay and self.replay.ready:
             self.owed += env_steps * self.settings.updates_per_step
         if not (self.learner and batches[0].rows and (stats := self.learner.observe(batches[0], rng))):
@@ -74,7 +79,8 @@ class Student:
             ranks = learner.context.communicator.size
             share = learner.settings.batch_size // ranks
             with clock.part("sampling"):
-                transitions = replay.sample(updates, share, rng)
+                sample = partial(learner.sample_replay, replay.view) if self.samples_for_itself else replay.sample
+                transitions = sample(updates, share, rng)
             stats.append(self._finite(learner.update(transitions, rng)))
             self.owed -= updates
             self.rows_trained += updates * share * ranks
@@ -122,6 +128,7 @@ def _rules(policy: Policy, settings: LearnerSettings, h_level: int, reward: Rewa
         value_bound=bound,
         task_reward=reward,
         subgoal_space=policy.child_policy.goal_space if policy.child_policy else None,
+        child_horizon=policy.child_policy.horizon if policy.child_policy else None,
     )
 
 

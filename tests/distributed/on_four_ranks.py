@@ -64,10 +64,10 @@ def averaged_gradients(trainer, communicator):
     for group, rows in [(communicator, share), (Alone(), whole)][: 1 if rank else 2]:
         student.set_state(unpack(start))
         # Another learner would compile everything again.
-        learner.context = learner.descent._context = learner.context._replace(communicator=group)
+        learner.context = learner.optimizer._context = learner.context._replace(communicator=group)
         learner.update(rows, rng)
         results.append(
-            {"mean": learner.descent.get_state()["mean"], "policy": unpack(pack(student.policy.get_state()))}
+            {"mean": learner.optimizer.get_state()["mean"], "policy": unpack(pack(student.policy.get_state()))}
         )
     return results
 

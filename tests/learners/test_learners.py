@@ -1,15 +1,19 @@
+import gymnasium
 import numpy as np
 import pytest
 from scipy.stats import norm
 from toys import plane
 
-from hrl_rollout import ActorCriticPolicy, RolloutWorker, Transitions
+from hrl_rollout import ActorCriticPolicy, GradientLearner, QNetworkPolicy, RolloutWorker, Transitions
+from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.learner import LearnerContext, LearnerSettings
 from hrl_rollout.learners.backend import forward, tf
 from hrl_rollout.learners.curiosity import Curiosity, curiosity_reward
 from hrl_rollout.learners.ddpg import DdpgLearner
-from hrl_rollout.learners.descent import Descent
+from hrl_rollout.learners.dqn import DqnLearner
+from hrl_rollout.learners.optimizer import Optimizer
 from hrl_rollout.learners.sac import SacLearner, squashed_sample
+from hrl_rollout.policies.network_policy import Inputs
 from hrl_rollout.policies.networks import Mlp
 
 CONTEXT = LearnerContext(gamma=0.9, value_range=(-10, 0))
@@ -43,8 +47,8 @@ def test_adam_and_the_target_update_match_values_worked_out_by_hand():
     def loss(weights, targets, batch):
         return tf.reduce_sum(weights["w"] * batch["slope"]), {"first": weights["w"][0]}
 
-    descent = Descent(loss, weights, targets, ["w"], LearnerSettings(learning_rate=0.1, tau=0.5), CONTEXT)
-    reports = descent.run({"slope": np.float32([[3, -7], [3, -7]])})
+    optimizer = Optimizer(loss, weights, targets, ["w"], LearnerSettings(learning_rate=0.1, tau=0.5), CONTEXT)
+    reports = optimizer.run({"slope": np.float32([[3, -7], [3, -7]])})
     # Under a constant gradient, Adam moves by the learning rate.
     np.testing.assert_allclose(reports["first"], [1, 0.9], atol=1e-4)
     np.testing.assert_allclose(weights["w"], [0.8, 1.2], atol=1e-4)
@@ -53,8 +57,26 @@ def test_adam_and_the_target_update_match_values_worked_out_by_hand():
 
 def test_targets_are_per_row_and_the_clip_keeps_a_full_penalty():
     batch = {"reward": tf.constant([-1.0, -10, -1, 0]), "discount": tf.constant([0.9, 0, 0.9, 0.9])}
-    _, report = learner_for().critic_loss([tf.zeros(4)], batch, tf.constant([-2.0, -5, -50, 3]))
+    learner = learner_for()
+    learner.next_value = lambda *_: tf.constant([-2.0, -5, -50, 3])
+    _, report = learner.critic_loss([tf.zeros(4)], learner.target({}, {}, batch | {"next_seen": None}))
     np.testing.assert_allclose(report["td_error"], [2.8, 10, 10, 0], rtol=1e-6)
+
+
+def test_dqn_chooses_by_the_online_network_and_values_by_the_target():
+    policy = QNetworkPolicy(hidden=())
+    RolloutWorker(lambda: gymnasium.make("CartPole-v1"), policy)
+    learner = DqnLearner(policy, LearnerSettings(), CONTEXT, np.random.default_rng(0))
+    # A 4×2 matrix, then two biases: online Q is (−2 + x, −2 − x), and the target's is (−5, −3) everywhere.
+    weights, targets = ({"critic": tf.constant(w)} for w in ([1.0, -1] + [0] * 6 + [-2, -2], [0.0] * 8 + [-5, -3]))
+    seen, next_seen = (Inputs(None, None, np.float32(np.outer(x, [1, 0, 0, 0]))) for x in ([1, 1, 0], [1, -1, 1]))
+    batch = {"seen": seen, "next_seen": next_seen, "action": policy.to_unit(np.array([0, 1, 1]), None)}
+    batch |= {"reward": tf.constant([-1.0, -1, 0]), "discount": tf.constant([0.9, 0.9, 0])}
+    loss, report = learner.loss(weights, targets, batch)
+    np.testing.assert_allclose(report["q"], [-1, -3, -2])
+    # The targets are −1 + 0.9·(−5), where a plain maximum would take the −3; −1 + 0.9·(−3); and 0.
+    np.testing.assert_allclose(report["td_error"], [4.5, 0.7, -2], rtol=1e-5)
+    assert float(loss) == pytest.approx((4.5**2 + 0.7**2 + 4) / 3)
 
 
 @pytest.mark.parametrize(
@@ -71,20 +93,46 @@ def test_the_actor_finds_the_best_action_without_retracing(kind, options, settin
     actions = RolloutWorker(plane(1, start=[0, 0], goal=[0, 0]), learner.policy, exploit=True).sample()["actions"]
     np.testing.assert_allclose(actions, 0.5, atol=0.15)
     assert stats["td_error"].shape == (64,)
-    assert learner.descent.traces == 1
+    assert learner.optimizer.traces == 1
 
 
-def test_twin_critics_bootstrap_from_the_lower():
-    learner = learner_for(twin_critic=True)
+@pytest.mark.parametrize(("settings", "lowest"), [({}, -2), ({"twin_critic": True}, -3), ({"critics": 3}, -4)])
+def test_critics_bootstrap_from_the_lowest(settings, lowest):
+    learner = learner_for(**settings)
     targets = {name: 0 * weights for name, weights in learner.policy.targets.items()}
-    targets["critic"][-1], targets["twin"][-1] = -2, -3  # the output biases
-    assert learner.next_value(None, targets, tf.zeros((1, learner.policy.input_size)), {}) == -3
+    for name, bias in zip(learner.policy.critics, (-2, -3, -4), strict=False):
+        targets[name][-1] = bias
+    assert learner.next_value(None, targets, Inputs(None, None, tf.zeros((1, learner.policy.input_size))), {}) == lowest
+
+
+def test_a_critic_sees_state_and_goal_apart():
+    policy = learner_for().policy
+    state, other_state, goal, other_goal = (np.full((1, size), value) for size in (4, 2) for value in (0.1, 0.2))
+    seen, moved, aimed = (policy.inputs(*p) for p in ((state, goal), (other_state, goal), (state, other_goal)))
+    assert (seen.goal == moved.goal).all() and (seen.state != moved.state).all()
+    assert (seen.state == aimed.state).all() and (seen.goal != aimed.goal).all()
+
+
+class Cloning(GradientLearner):
+    def loss(self, weights, targets, batch):
+        action = tf.tanh(self.network(weights, "actor", batch["seen"].joint))
+        return tf.reduce_mean(tf.square(action - batch["action"])), {}
+
+
+def test_a_critic_that_is_not_trained_is_never_logged():
+    rng = np.random.default_rng(0)
+    with pytest.raises(UserError, match="does not train critic"):
+        learner_for(Cloning).update(bandit(rng), rng)
+    assert "q" not in RolloutWorker(plane(), learner_for(Cloning, {"critic": None}).policy, compute_Q=True).sample()
+    with pytest.raises(UserError, match="needs a critic"):
+        learner_for(options={"critic": None})
 
 
 def test_the_front_end_descends_preproc_loss_and_the_actor_leaves_the_critic_alone(monkeypatch):
     learner, rng = learner_for(options={"front_end": "linear"}), np.random.default_rng(0)
     x = tf.constant(rng.normal(size=(8, learner.policy.input_size)), tf.float32)
-    batch = {"input": x, "next_input": x, "action": x[:, :2], "reward": -tf.ones(8), "discount": tf.zeros(8)}
+    seen = Inputs(None, None, x)
+    batch = {"seen": seen, "next_seen": seen, "action": x[:, :2], "reward": -tf.ones(8), "discount": tf.zeros(8)}
     weights = {name: tf.constant(value) for name, value in learner.policy.weights.items()}
 
     def gradient(name, of=None):

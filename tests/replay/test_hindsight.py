@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hrl_rollout import Batch, GoalGroup, GoalSpace
-from hrl_rollout.replay.replay import Replay, Rules
+from hrl_rollout.replay.replay import Replay
+from hrl_rollout.replay.rows import Rules
 from hrl_rollout.replay.settings import ReplaySettings
 
 # A state is (episode, time), and the goal of episode e is (e, −1), so every value tells where it came from.

@@ -24,7 +24,7 @@ def test_format_1_resumes_with_all_that_it_held(tmp_path):
     run = shutil.copytree(FORMAT_1, tmp_path / "run")
     with hrl_rollout.Trainer.resume(run, ["total_steps=480"]) as trainer:
         child = trainer.rounds.students[1]
-        assert (trainer.iteration, len(child.replay.buffer), child.learner.descent.step) == (2, 361, 80)
+        assert (trainer.iteration, len(child.replay.buffer), child.learner.optimizer.step) == (2, 361, 80)
         assert len(trainer.worker.curriculum.history) == 2
         assert np.all(trainer.rounds.noise.sigma > 0)
         assert trainer.train()["timesteps_total"] >= 480

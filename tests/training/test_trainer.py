@@ -88,7 +88,7 @@ def test_the_result_is_measured(hierarchy):
     assert result["episodes_total"] == stepped // 20 == len(result["hist_stats"]["episode_reward"])
     assert result["episode_reward_mean"] == pytest.approx(np.mean(result["hist_stats"]["episode_reward"]))
     assert result["info"]["learner"]["level_1"]["td_error"].shape == (32,)
-    assert result["info"]["num_env_steps_trained"] == 32 * trainer.rounds.students[1].learner.descent.step > 0
+    assert result["info"]["num_env_steps_trained"] == 32 * trainer.rounds.students[1].learner.optimizer.step > 0
     assert sum(each["time_this_iter_s"] for each in results) == pytest.approx(result["time_total_s"], rel=0.05)
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.learner import LearnerContext, LearnerSettings
 from hrl_rollout.core.types import Array, State
 from hrl_rollout.learners.backend import Tensor, Tensors, tf
@@ -27,7 +28,7 @@ class _Carry(NamedTuple):
     step: Tensor
 
 
-class Descent:
+class Optimizer:
     """Minimises `loss` over the entries `names` of `weights`, and replaces them there and in `targets`."""
 
     def __init__(
@@ -54,11 +55,11 @@ class Descent:
         """How often TensorFlow has had to build a graph."""
         return sum(function.experimental_get_tracing_count() for function in self._compiled.values())
 
-    def run(self, batches: Arrays) -> Arrays:
+    def run(self, batches: Tensors) -> Arrays:
         """One update per leading row of `batches`. Returns the reports, stacked the same way."""
         own = [{name: source[name] for name in self._names} for source in (self._weights, self._targets)]
         carry = _Carry(own[0], own[1], self._mean, self._square, np.float32(self.step))
-        updates = len(next(iter(batches.values())))
+        updates = len(tf.nest.flatten(batches)[0])
         if self._context.communicator.size == 1:
             carry, reports = _to_numpy(self._compiled["_fused"](carry, batches))
         elif self._context.average == "weights":
@@ -81,7 +82,10 @@ class Descent:
         with tf.GradientTape() as tape:
             tape.watch(carry.weights)
             loss, report = self._loss(carry.weights, carry.targets, batch)
-        return tape.gradient(loss, carry.weights), report
+        gradients = tape.gradient(loss, carry.weights)
+        if idle := [name for name, gradient in gradients.items() if gradient is None]:
+            raise UserError(f"The loss does not train {', '.join(idle)}. To do without a critic, set `critic: null`.")
+        return gradients, report
 
     def _apply(self, carry: _Carry, gradients: Tensors) -> _Carry:
         each, step = tf.nest.map_structure, carry.step + 1
@@ -93,24 +97,23 @@ class Descent:
         return _Carry(weights, targets, mean, square, step)
 
     def _fused(self, carry: _Carry, batches: Tensors) -> tuple[_Carry, Tensors]:
-        updates = next(iter(batches.values())).shape[0]
+        updates = tf.nest.flatten(batches)[0].shape[0]
         # Only the shapes of this first report are used, so the compiler drops the work behind it.
-        _, example = self._loss(carry.weights, carry.targets, {name: rows[0] for name, rows in batches.items()})
+        _, example = self._loss(carry.weights, carry.targets, _row(batches, 0))
         reports = {name: tf.TensorArray(tf.float32, updates, element_shape=r.shape) for name, r in example.items()}
 
         def update(index: Tensor, carry: _Carry, reports: Tensors) -> tuple[Tensor, _Carry, Tensors]:
-            gradients, report = self._gradients(carry, {name: rows[index] for name, rows in batches.items()})
+            gradients, report = self._gradients(carry, _row(batches, index))
             reports = {name: stack.write(index, report[name]) for name, stack in reports.items()}
             return index + 1, self._apply(carry, gradients), reports
 
         _, carry, reports = tf.while_loop(lambda index, *_: index < updates, update, (0, carry, reports))
         return carry, {name: stack.stack() for name, stack in reports.items()}
 
-    def _with_averaged_gradients(self, carry: _Carry, batches: Arrays, updates: int) -> tuple[_Carry, Arrays]:
+    def _with_averaged_gradients(self, carry: _Carry, batches: Tensors, updates: int) -> tuple[_Carry, Arrays]:
         reports = []
         for index in range(updates):
-            batch = {name: rows[index] for name, rows in batches.items()}
-            gradients, report = _to_numpy(self._compiled["_gradients"](carry, batch))
+            gradients, report = _to_numpy(self._compiled["_gradients"](carry, _row(batches, index)))
             carry = self._compiled["_apply"](carry, self._average(gradients))
             reports.append(report)
         return _to_numpy(carry), tf.nest.map_structure(lambda *values: np.stack(values), *reports)
@@ -121,6 +124,10 @@ class Descent:
         mean = self._context.communicator.mean(np.concatenate([np.ravel(leaf) for leaf in leaves]))
         parts = np.split(mean, np.cumsum([np.size(leaf) for leaf in leaves])[:-1])
         return tf.nest.pack_sequence_as(tree, [p.reshape(np.shape(v)) for p, v in zip(parts, leaves, strict=True)])
+
+
+def _row(batches: Tensors, index: Tensor) -> Tensor:
+    return tf.nest.map_structure(lambda rows: rows[index], batches)
 
 
 def _to_numpy(tree: Tensor) -> Tensor:

@@ -1,0 +1,92 @@
+"""Learning by gradient descent. A subclass writes only its loss."""
+
+from functools import partial
+from typing import Any, ClassVar
+
+import numpy as np
+
+from hrl_rollout.core.errors import UserError
+from hrl_rollout.core.learner import Learner, Stats, Transitions
+from hrl_rollout.core.types import State
+from hrl_rollout.learners.backend import Tensor, Tensors, forward, tf
+from hrl_rollout.learners.curiosity import Curiosity
+from hrl_rollout.learners.optimizer import Optimizer
+from hrl_rollout.policies.network_policy import Inputs, NetworkPolicy
+
+
+class GradientLearner(Learner):
+    trains: ClassVar[type[NetworkPolicy]] = NetworkPolicy
+
+    def setup(self, rng: np.random.Generator) -> None:
+        policy, settings = self.policy, self.settings
+        if not isinstance(policy, self.trains):
+            raise UserError(
+                f"The {settings.name} learner cannot train a {type(policy).__name__}. "
+                "Pair ddpg or sac with the actor-critic policy, and dqn with q-network."
+            )
+        self.add_weights(rng)
+        self.optimizer = Optimizer(self.loss, policy.weights, policy.targets, policy.trained, settings, self.context)
+        sizes = policy.task.state_size, policy.action_space.choices or policy.action_space.size
+        self._curiosity = Curiosity(*sizes, settings, self.context, rng) if settings.eta < 1 else None
+        self._curiosity_stats: Stats = {}
+
+    def add_weights(self, rng: np.random.Generator) -> None:
+        """Add to the policy what only this learner uses."""
+
+    def prepare(self, rows: Transitions, rng: np.random.Generator) -> dict[str, Any]:
+        """What the loss gets, as arrays of shape (updates, batch, ...). This also updates the normaliser."""
+        policy = self.policy
+        policy.normaliser.update(policy.features(rows.state[0], rows.goal[0]), self.context.communicator)
+        seen, next_seen = policy.inputs(rows.state, rows.goal), policy.inputs(rows.next_state, rows.next_goal)
+        action, reward = policy.to_unit(rows.action, rows.state), rows.reward
+        if self._curiosity:
+            reward, self._curiosity_stats = self._curiosity.reward(rows.state, action, rows.next_state, reward)
+        return {"seen": seen, "action": action, "reward": reward, "discount": rows.discount, "next_seen": next_seen}
+
+    def loss(self, weights: Tensors, targets: Tensors, batch: Tensors) -> tuple[Tensor, Tensors]:
+        """The sum of all networks' losses, each cut off from the others' weights, and what to report."""
+        raise NotImplementedError
+
+    def update(self, transitions: Transitions, rng: np.random.Generator) -> Stats:
+        reports = self.optimizer.run(self.prepare(transitions, rng))
+        q, td_error = reports.pop("q", None), reports.pop("td_error", None)
+        stats = self._curiosity_stats | {name: values.mean() for name, values in reports.items()}
+        stats |= {} if q is None else {"min_q": q.min(), "max_q": q.max()}
+        return stats if td_error is None else stats | {"td_error": td_error[-1]}
+
+    def network(self, weights: Tensors, name: str, *inputs: Tensor) -> Tensor:
+        """A network's output, for its inputs side by side."""
+        return forward(self.policy.networks[name], weights[name], tf.concat(inputs, -1))
+
+    def values(self, weights: Tensors, seen: Inputs, action: Tensor) -> list[Tensor]:
+        """Each critic's Q, of shape (batch,)."""
+        network = partial(self.network, weights)
+        return [self.policy.critic_value(name, network, seen, action) for name in self.policy.critics]
+
+    def holding_critics(self, weights: Tensors) -> Tensors:
+        """`weights` for an actor's loss, which must not move the critics."""
+        held = [name for name in weights if name.partition("/")[0] in self.policy.critics]
+        return weights | {name: tf.stop_gradient(weights[name]) for name in held}
+
+    def next_value(self, weights: Tensors, targets: Tensors, seen: Inputs, batch: Tensors) -> Tensor:
+        """What the states in `seen` are worth, to bootstrap from."""
+        raise NotImplementedError
+
+    def target(self, weights: Tensors, targets: Tensors, batch: Tensors) -> Tensor:
+        # Clipping the next value too keeps a step from ever looking free, or standing still would be optimal.
+        next_value = self.next_value(weights, targets, batch["next_seen"], batch)
+        return batch["reward"] + batch["discount"] * tf.clip_by_value(next_value, *self.context.value_range)
+
+    def critic_loss(self, values: list[Tensor], target: Tensor) -> tuple[Tensor, Tensors]:
+        """Each critic's mean squared error against the clipped target. All are of shape (batch,)."""
+        target = tf.stop_gradient(tf.clip_by_value(target, *self.context.value_range))
+        losses = [tf.reduce_mean(tf.square(q - target)) for q in values]
+        return tf.add_n(losses), {"q_loss": losses[0], "q": values[0], "td_error": values[0] - target}
+
+    def get_state(self) -> State:
+        return {"descent": self.optimizer.get_state(), "curiosity": self._curiosity and self._curiosity.get_state()}
+
+    def set_state(self, state: State) -> None:
+        self.optimizer.set_state(state["descent"])
+        if self._curiosity:
+            self._curiosity.set_state(state["curiosity"])
