@@ -1,0 +1,68 @@
+"""The published methods in experiments/methods, which stand for a user's own."""
+
+import ast
+import shutil
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from tiny_runs import finish, progress
+
+import hrl_rollout
+from hrl_rollout import Trainer, load_config
+
+FOLDER = Path(__file__).parents[2] / "experiments" / "methods"
+each_method = pytest.mark.parametrize("path", sorted(FOLDER.glob("*.py")), ids=lambda path: path.stem)
+
+
+@pytest.fixture(autouse=True)
+def importable(monkeypatch):
+    monkeypatch.syspath_prepend(FOLDER)
+
+
+@each_method
+def test_it_is_short_and_imports_only_public_names(path):
+    assert len(path.read_text().splitlines()) < 100
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            names = {alias.name for alias in node.names}
+            ours = getattr(node, "module", None) == "hrl_rollout"
+            assert names <= (set(hrl_rollout.__all__) if ours else {"numpy"})
+        assert not getattr(node, "attr", "").startswith("_")
+
+
+@each_method
+def test_it_learns_and_resumes_exactly(path, tmp_path):
+    short = {"total_steps": 1600, "steps_per_iteration": 1500, "evaluation.every": 2}
+    with Trainer(load_config(path.with_suffix(".yaml"), short), tmp_path / "whole") as trainer:
+        trainer.train()
+        shutil.copytree(tmp_path / "whole", tmp_path / "resumed", ignore=shutil.ignore_patterns("*lock"))
+        assert trainer.train()["metrics"]["test/success_rate"] >= 0.6  # chance gives under 0.05
+    finish(Trainer.resume(tmp_path / "resumed"))
+    assert progress(tmp_path / "resumed") == progress(tmp_path / "whole")
+
+
+def test_work_by_hand():
+    from energy import work
+
+    x = np.array([0, 0, 0.02, 0.02, 0.10])  # rest, 0.5 m/s, rest, and 2 m/s, whose 2 J/kg is clipped
+    assert work(np.stack([x, 0 * x, 0 * x], 1)[None]) == pytest.approx([0.125 + 0.5])
+
+
+def test_the_metric_residual_value_by_hand():
+    from metric_residual import MetricResidual
+
+    ends = {"here": np.float32([[1, -7]]), "there": np.float32([[0, 0]])}
+    seen = SimpleNamespace(state=None, joint=None)
+    assert MetricResidual().value(lambda name, x, *_: ends.get(name, x), seen, None)[0] == pytest.approx(-(5 + 1))
+
+
+def test_the_lambda_return_by_hand():
+    from lambda_returns import LambdaReturns
+
+    learner = SimpleNamespace(context=SimpleNamespace(value_range=(-10, 0)), next_value=lambda w, t, seen, b: seen)
+    batch = {"rewards": -np.ones((2, 2), np.float32), "discounts": np.float32([[0.5, 0.5], [0, 0.5]])}
+    batch |= {"later": [np.float32([-4, -4]), np.float32([-2, -2])], "weight": np.float32([[0.75, 0.25]] * 2)}
+    # One step gives −1 − 2, and two −1 − 0.5 − 0.5. The second row ends at its first step.
+    np.testing.assert_allclose(LambdaReturns.target(learner, None, None, batch), [0.75 * -3 + 0.25 * -2, -1])
