@@ -6,14 +6,14 @@ from pydantic import Field, field_validator, model_validator
 
 from hrl_rollout.core.errors import warn
 from hrl_rollout.core.imports import find_class
-from hrl_rollout.core.learner import Learner, LearnerSettings
+from hrl_rollout.core.learner import LearnerSettings
 from hrl_rollout.core.policy import Policy
 from hrl_rollout.core.settings import Count, Index, NonNegative, Positive, Settings, Share
 from hrl_rollout.core.types import DEFAULT_POLICY
 from hrl_rollout.goals.curriculum import Curriculum, Units
 from hrl_rollout.goals.samplers import CURRICULA, as_curriculum
 from hrl_rollout.goals.settings import GoalSettings
-from hrl_rollout.learners.registry import LEARNERS
+from hrl_rollout.learners.registry import options_of
 from hrl_rollout.policies.registry import POLICIES
 from hrl_rollout.replay.settings import ReplaySettings
 from hrl_rollout.rollout.policy_map import NO_MULTI_AGENT_HIERARCHY
@@ -103,11 +103,7 @@ class LevelSettings(Settings):
     @field_validator("learner")
     @classmethod
     def _learner_exists(cls, learner: LearnerSettings | None) -> LearnerSettings | None:
-        if learner and learner.name not in LEARNERS:  # the built-in ones would load TensorFlow
-            find_class(learner.name, Learner, LEARNERS)
-        if learner and learner.name in LEARNERS and learner.options:
-            raise ValueError(f"{learner.name} takes no options. Its settings go directly under `learner`.")
-        return learner
+        return learner and learner.typed(options_of(learner.name))[0]
 
 
 class CurriculumSettings(Settings):

@@ -47,6 +47,11 @@ class Roles(Rounds):
                 f"distributed.mode=roles needs {shards + 2} ranks or more: a learner, {shards} for replay and a "
                 f"sampler. There are {size}, so start more or choose another mode."
             )
+        if own := [student.name for student in self.students if student.samples_for_itself]:
+            raise UserError(
+                f"{own[0]}: its learner samples for itself, but under distributed.mode=roles replay is on other "
+                "ranks. Choose another mode."
+            )
         self._mailbox = cast("MpiCommunicator", self.communicator).mailbox
         self._replay_ranks, self._samplers = range(1, 1 + shards), range(1 + shards, size)
         self._remote: dict[str, RemoteReplay] = {}
@@ -57,7 +62,7 @@ class Roles(Rounds):
                 self._remote[student.name] = student.replay
             elif whole and rank in self._replay_ranks:
                 share = whole.settings.model_copy(update={"capacity": max(whole.settings.capacity // shards, 1)})
-                self._held[student.name] = student.replay = Replay(share, whole.rules)
+                self._held[student.name] = student.replay = Replay(share, whole.rules, whole.columns)
         super().start_learners()
         self._forwards_rows: bool = self.communicator.gather(self._reads_rows() if rank == LEARNER else None)[LEARNER]
 
@@ -157,8 +162,8 @@ class Roles(Rounds):
     def _store(self, sampler: int, levels: list[State], probe: bool) -> None:
         rollouts = [from_state(state) for state in levels]
         for student in self.students:
-            if student.replay and (batch := self._batches(student, rollouts)[0]).rows:
-                student.replay.add(batch)
+            if student.replay and (batches := self._batches(student, rollouts))[0].rows:
+                student.replay.add(*batches[:2])
         report = {
             "sampler": sampler,
             "steps": simulator_steps(rollouts[0]),
