@@ -8,10 +8,10 @@ from typing import Any, get_args, get_origin
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
+from hrl_rollout.config.models import Config, LevelSettings
 from hrl_rollout.core.imports import find
 from hrl_rollout.goals.samplers import CURRICULA
 from hrl_rollout.policies.registry import POLICIES
-from hrl_rollout.training.config import Config, LevelSettings
 
 INTRODUCTION = """\
 # Config

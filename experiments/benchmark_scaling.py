@@ -47,21 +47,21 @@ def prepare(slots: int, capacity: int, steps: int) -> tuple[float, float, float]
     trainer = Trainer(load_config("point-maze-large", settings))
     trainer.train()
     first = megabytes()
-    while trainer.rounds.env_steps < steps:
+    while trainer.loop.env_steps < steps:
         trainer.train()
     last = megabytes()
-    rows = trainer.rounds.students[1].replay.buffer.since(0)
+    rows = trainer.loop.levels[1].replay.buffer.since(0)
     return first, last, sum(column.nbytes for column in rows.values()) / 1e6
 
 
 def microseconds_per_step() -> float:
-    steps, began = trainer.rounds.env_steps, time.process_time()
+    steps, began = trainer.loop.env_steps, time.process_time()
     trainer.train()
-    return 1e6 * (time.process_time() - began) / (trainer.rounds.env_steps - steps)
+    return 1e6 * (time.process_time() - began) / (trainer.loop.env_steps - steps)
 
 
 def traces() -> int:
-    return trainer.rounds.students[1].learner.optimizer.traces
+    return trainer.loop.levels[1].learner.optimizer.traces
 
 
 def simulator_megabytes(count: int) -> float:

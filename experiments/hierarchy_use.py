@@ -6,9 +6,9 @@ python experiments/hierarchy_use.py RUN... [--env-kwargs YAML]
 import argparse
 
 from hrl_rollout import RandomPolicy, RolloutWorker, load, load_config
+from hrl_rollout.config.yaml_text import parse_yaml
 from hrl_rollout.envs.making import make_env
 from hrl_rollout.envs.pool import EnvPool
-from hrl_rollout.training.yaml_text import parse_yaml
 
 
 def score(run: str, env_kwargs: dict, random_level: int | None = None) -> list[float]:

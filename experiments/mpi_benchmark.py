@@ -25,7 +25,7 @@ from typing import Any
 import numpy as np
 
 from hrl_rollout import Trainer, load_config
-from hrl_rollout.core.batch import from_state, simulator_steps, to_state
+from hrl_rollout.core.batch import Experience, count_steps
 from hrl_rollout.core.packing import pack, unpack
 
 MODES = ["weights", "gradients", "levels", "pipeline"]
@@ -95,20 +95,20 @@ def cpu_ms(work: Callable[[], Any], repeats: int = 3) -> float:
 
 def sizes_and_times(preset: str) -> dict[str, float]:
     with Trainer(load_config(preset, UNTESTED)) as trainer:
-        rounds, rng = trainer.rounds, np.random.default_rng(0)
-        rounds.run()
-        student, rollouts = rounds.students[-1], rounds.collect(probe=False)
-        settings, policy = student.settings, student.policy
-        batch = pack([to_state(rollout) for rollout in rollouts])
-        summaries = pack([to_state(rollout) | {"batches": {}} for rollout in rollouts])
+        loop, rng = trainer.loop, np.random.default_rng(0)
+        loop.sync.advance(lambda: True, lambda: None)
+        level, (experience,) = loop.levels[-1], loop.collect()
+        settings, policy = level.settings, level.policy
+        batch = pack(state := experience.to_state())
+        summaries = pack([each | {"batches": {}} for each in state["levels"]])
 
         def draw(rows: int = settings.batch_size) -> Any:
-            return student.replay.sample(settings.updates_per_call, rows, rng)
+            return level.replay.sample(settings.updates_per_call, rows, rng)
 
         whole, small = draw(), draw(4)
         drawn, gradient = pack(whole), sum(weights.nbytes for weights in policy.weights.values())
         return {
-            "steps in a batch": (steps := simulator_steps(rollouts[0])),
+            "steps in a batch": (steps := count_steps(experience.levels[0])[0]),
             "learner calls per batch": steps * settings.updates_per_step / settings.updates_per_call,
             "batch, kB": len(batch) / 1e3,
             "its summaries, kB": len(summaries) / 1e3,
@@ -116,12 +116,12 @@ def sizes_and_times(preset: str) -> dict[str, float]:
             "weights, targets and Adam, kB": 4 * gradient / 1e3,
             "published policies, kB": len(pack(trainer.worker.get_weights())) / 1e3,
             "rows for one call, kB": len(drawn) / 1e3,
-            "collecting a batch, ms": cpu_ms(lambda: rounds.collect(probe=False)),
-            "taking in a batch, ms": cpu_ms(lambda: rounds.absorb([*map(from_state, unpack(batch))], probe=False)),
+            "collecting a batch, ms": cpu_ms(loop.collect),
+            "taking in a batch, ms": cpu_ms(lambda: loop.absorb(Experience.from_state(unpack(batch)))),
             "drawing and packing for a call, ms": cpu_ms(lambda: pack(draw())),
             "unpacking that, ms": cpu_ms(lambda: unpack(drawn)),
-            "a call, ms": cpu_ms(lambda: student.learner.update(whole, rng)),
-            "a call on 4 rows an update, ms": cpu_ms(lambda: student.learner.update(small, rng)),
+            "a call, ms": cpu_ms(lambda: level.learner.update(whole, rng)),
+            "a call on 4 rows an update, ms": cpu_ms(lambda: level.learner.update(small, rng)),
         }
 
 
@@ -137,7 +137,7 @@ def checkpoints(options: argparse.Namespace) -> None:
     with tempfile.TemporaryDirectory(dir=".") as folder:  # on the disk that runs go to
         with Trainer(config, folder) as trainer:
             trainer.train()
-            buffer = trainer.rounds.students[0].replay.buffer
+            buffer = trainer.loop.levels[0].replay.buffer
             rows = buffer.since(0)
             while buffer.end < options.rows:  # copies of one iteration's rows, saved as a long run would save them
                 buffer.add(rows)

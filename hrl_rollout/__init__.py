@@ -9,8 +9,8 @@ from typing import Any
 from hrl_rollout.envs.tasks import register as _register
 
 _HOMES = {
-    "training.loading": ["load"],
-    "training.config_file": ["load_config"],
+    "runs.loading": ["load"],
+    "config.reading": ["load_config"],
     "training.trainer": ["Trainer"],
     "training.results": ["check_train_results"],
     "serving.client": ["PolicyClient"],
@@ -24,7 +24,8 @@ _HOMES = {
     "replay.hindsight": ["Relabeller"],
     "replay.replay": ["ReplayView"],
     "core.goal_space": ["GoalSpace", "GoalGroup"],
-    "core.batch": ["Batch"],
+    "core.batch": ["Batch", "Experience"],
+    "training.experience": ["ExperienceSource"],
     "core.episode": ["Episode"],
     "goals.curriculum": ["Curriculum"],
     "policies.actor_critic": ["ActorCriticPolicy", "Critic"],

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from hrl_rollout import Trainer, check_train_results, load_config
-from hrl_rollout.training.config_file import presets
+from hrl_rollout.config.reading import presets
 
 ROOT = Path(__file__).parents[1]
 COLUMNS = (ROOT / "docs/metrics.md").read_text().partition("## The result")[0]
@@ -27,7 +27,7 @@ def test_a_preset_trains(name):
         for _ in range(3):
             result = check_train_results(trainer.train())
 
-    learners = {student.name: student.learner for student in trainer.rounds.students if student.learner}
+    learners = {student.name: student.learner for student in trainer.loop.levels if student.learner}
     assert set(result["info"]["learner"]) == set(learners)
     assert [learner.optimizer.traces for learner in learners.values()] == [1] * len(learners)
     assert np.isfinite(list(result["metrics"].values())).all()

@@ -9,17 +9,16 @@ import gymnasium
 import numpy as np
 from matplotlib.colors import to_rgba
 
-from hrl_rollout.core.episode import episode_seed
+from hrl_rollout.core.episode import Stream, episode_seed
 from hrl_rollout.core.errors import UserError, warn
 from hrl_rollout.core.types import Array
 from hrl_rollout.envs import rendering
 from hrl_rollout.envs.adapter import describe
 from hrl_rollout.envs.simulator import Simulator
-from hrl_rollout.goals.probe import UNLIMITED
+from hrl_rollout.goals.measuring import UNLIMITED
 from hrl_rollout.rollout.agent import Agent
 from hrl_rollout.rollout.worker import MAX_EPISODE_LENGTH
-from hrl_rollout.training.assembly import Stream
-from hrl_rollout.training.loading import open_run
+from hrl_rollout.runs.loading import open_run
 from hrl_rollout.training.simulators import make_simulator
 
 _COLOURS = ("#1a9850", "#f46d00", "#8e44d0", "#e0218a", "#00a6c7", "#8c6d31")

@@ -13,7 +13,7 @@ from hrl_rollout.analysis.runs import find_runs
 from hrl_rollout.analysis.statistics import RESAMPLES
 from hrl_rollout.analysis.tables import as_csv, group_row, run_row
 from hrl_rollout.core.errors import UserError
-from hrl_rollout.training.run_folder import write_atomically, writing
+from hrl_rollout.runs.folder import write_atomically, writing
 
 
 def write_report(folders: Sequence[Path], out: Path, threshold: float = 0.9) -> Path:

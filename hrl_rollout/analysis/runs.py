@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from hrl_rollout.config.yaml_text import read_yaml
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.types import Array
-from hrl_rollout.training.edits import fixed_settings
-from hrl_rollout.training.run_folder import kept_warnings
-from hrl_rollout.training.yaml_text import read_yaml
+from hrl_rollout.runs.edits import fixed_settings
+from hrl_rollout.runs.folder import kept_warnings
 
 SUCCESS = "test/success_rate"
 CASE_FILE = "sweep.json"

@@ -16,7 +16,7 @@ from hrl_rollout.analysis.picture import Picture
 from hrl_rollout.analysis.playback import Moment, Playback
 from hrl_rollout.core.errors import UserError, missing_extra
 from hrl_rollout.core.types import Array
-from hrl_rollout.training.run_folder import write_atomically, writing
+from hrl_rollout.runs.folder import write_atomically, writing
 
 FPS = 20
 _MOST_FRAMES = 300  # per episode of full length; a longer one plays faster

@@ -12,10 +12,10 @@ from typing import Literal, NamedTuple
 
 from hrl_rollout.analysis.runs import CASE_FILE, SCORE_FILE, read_run
 from hrl_rollout.analysis.sweep_file import Job
+from hrl_rollout.config.yaml_text import dump_yaml
 from hrl_rollout.core.errors import RunError, UserError
-from hrl_rollout.training.edits import fixed_settings
-from hrl_rollout.training.run_folder import RunFolder, write_atomically
-from hrl_rollout.training.yaml_text import dump_yaml
+from hrl_rollout.runs.edits import fixed_settings
+from hrl_rollout.runs.folder import RunFolder, write_atomically
 
 EPISODES = 100
 LOG_FILE = "output.log"

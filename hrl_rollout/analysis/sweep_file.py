@@ -11,11 +11,11 @@ from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
+from hrl_rollout.config.models import Config
+from hrl_rollout.config.reading import load_config
+from hrl_rollout.config.yaml_text import read_yaml
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.settings import Index, Settings
-from hrl_rollout.training.config import Config
-from hrl_rollout.training.config_file import load_config
-from hrl_rollout.training.yaml_text import read_yaml
 
 MAX_RUNS = 1000
 

@@ -15,14 +15,14 @@ def check_env(
     ] = None,
 ) -> None:
     """Check an environment against the goal contract, and print a config to start from."""
-    from hrl_rollout.training import config_file
-    from hrl_rollout.training.yaml_text import dump_yaml, read_yaml
+    from hrl_rollout.config import reading
+    from hrl_rollout.config.yaml_text import dump_yaml, read_yaml
 
-    changes = config_file.parse_overrides(overrides or [])
+    changes = reading.parse_overrides(overrides or [])
     if others := [key for key in changes if key.split(".")[:2] != ["env", "kwargs"]]:
         raise UserError(f"check-env takes only env.kwargs.NAME=VALUE, not {others[0]}. Give that to `train`.")
-    config = config_file.load_config("her", changes)
-    config_file.warn_of_doubts(config)
+    config = reading.load_config("her", changes)
+    reading.warn_of_doubts(config)
     kwargs = config.env.kwargs
 
     from hrl_rollout.envs.adapter import has_goals, success_test
@@ -43,7 +43,7 @@ def check_env(
                 )
             checkup = check(env)
             assert checkup.reward is not None
-            tolerance_is_probed = success_test(env, checkup.reward) is not None
+            tolerance_is_measured = success_test(env, checkup.reward) is not None
             envs, why_one = make_instances(env, lambda: make_env(env_id, kwargs), 2)
     except (UserError, RunError):
         raise
@@ -59,11 +59,11 @@ def check_env(
         _comment(text, f"{grade:9}")
     if problems := checkup.problems:
         raise UserError(f"{env_id} breaks the goal contract. {problems[0]}")
-    advice = advise(checkup, tolerance_is_probed)
+    advice = advise(checkup, tolerance_is_measured)
     print("#")
     for remark in advice.remarks:
         _comment(remark)
-    fitted = read_yaml(config_file.presets()["her"])
+    fitted = read_yaml(reading.presets()["her"])
     fitted["env"] = {"id": env_id, **({"kwargs": kwargs} if kwargs else {}), "success": checkup.task.success}
     fitted["levels"][0] |= advice.level
     _comment("Save this output as my-task.yaml, then run: hrl-rollout train my-task.yaml")

@@ -35,8 +35,8 @@ def evaluate(
         for path in filter(None, (video, plot)):
             print(f"Wrote {path}.", file=sys.stderr if as_json else sys.stdout, flush=True)
 
-    from hrl_rollout.training import loading
+    from hrl_rollout.training import evaluation
 
-    scores = loading.evaluate(folder, episodes, seed, last=last)
+    scores = evaluation.evaluate(folder, episodes, seed, last=last)
     summary = f"Success {scores['success_rate']:.0%} over {episodes} episodes; mean return {scores['test/return']:.4g}."
     print(json.dumps(scores) if as_json else summary)

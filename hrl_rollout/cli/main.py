@@ -16,8 +16,8 @@ from hrl_rollout.cli.serve import serve
 from hrl_rollout.cli.sweep import sweep
 from hrl_rollout.cli.train import resume, train
 from hrl_rollout.core.errors import Listener, RunError, UserError, listening
-from hrl_rollout.distributed.launcher import launched
-from hrl_rollout.distributed.world import fail
+from hrl_rollout.parallel.launcher import launched
+from hrl_rollout.parallel.world import fail
 
 app = typer.Typer(
     help="Hierarchical goal-conditioned reinforcement learning.",

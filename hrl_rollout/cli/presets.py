@@ -11,9 +11,9 @@ def presets(
     name: Annotated[str | None, typer.Argument(help="Print this one, to start from.")] = None,
 ) -> None:
     """List the presets, or print one."""
-    from hrl_rollout.training import config_file
+    from hrl_rollout.config import reading
 
-    texts = {known: path.read_text(encoding="utf-8") for known, path in config_file.presets().items()}
+    texts = {known: path.read_text(encoding="utf-8") for known, path in reading.presets().items()}
     if name is None:
         width = max(map(len, texts))
         for known, text in texts.items():

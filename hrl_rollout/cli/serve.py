@@ -28,8 +28,8 @@ def serve(
     limit: Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Such as open_episodes=256.")] = None,
 ) -> None:
     """Give actions to outside simulators over HTTP, from a saved run or while training on what they send."""
+    from hrl_rollout.config.reading import load_config, parse_overrides, presets
     from hrl_rollout.serving.protocol import TOKEN_VARIABLE, Limits
-    from hrl_rollout.training.config_file import load_config, parse_overrides, presets
 
     saved = resume or (Path(source).is_dir() and (source not in presets() or Path(source, "config.yaml").exists()))
     if saved and out:
@@ -55,7 +55,7 @@ def serve(
         folder = Path(source) if resume else out or new_folder(Path(source).stem)
         with (
             ServedTrainer(config, folder) if config else ServedTrainer.resume(folder, overrides or []) as trainer,
-            serving(Service(trainer.rounds.actor, trainer.rounds.inbox, limits), listener, token) as url,
+            serving(Service(trainer.clients.actor, trainer.clients.inbox, limits), listener, token) as url,
         ):
             print(f"Serving at {url} and training in {folder}. Ctrl-C saves and stops.", flush=True)
             _train(trainer, folder, signalled)
@@ -64,15 +64,15 @@ def serve(
 def _train(trainer: "ServedTrainer", folder: Path, signalled: list[float]) -> None:
     from hrl_rollout.cli.view import View
 
-    view = View(trainer.config, trainer.rounds.env_steps)
+    view = View(trainer.config, trainer.loop.env_steps)
 
     def should_stop() -> bool:
-        view.advance(trainer.rounds.env_steps)
+        view.advance(trainer.loop.env_steps)
         return bool(signalled)
 
     with view.shown():
         trainer.run(lambda result: view.add_row(result["metrics"]), should_stop)
-    steps = f"{trainer.rounds.env_steps:,} steps"
+    steps = f"{trainer.loop.env_steps:,} steps"
     if trainer.done:
         print(f"Done after {steps}, and saved. Serving the last policy until Ctrl-C.", flush=True)
         _wait_for(signalled)

@@ -26,7 +26,7 @@ def sweep(
     """Train and score a grid of settings and seeds. Run it again to continue."""
     from hrl_rollout.analysis.sweep import Sweep
     from hrl_rollout.analysis.sweep_file import plan
-    from hrl_rollout.distributed.world import cores_per_rank, world
+    from hrl_rollout.parallel.world import cores_per_rank, world
 
     communicator = world()
     jobs, out = plan(file), out or Path("runs") / file.stem

@@ -11,8 +11,8 @@ import typer
 from hrl_rollout.cli.signals import catch_signals
 from hrl_rollout.core.communicator import Communicator
 from hrl_rollout.core.errors import UserError
-from hrl_rollout.distributed.launcher import launch, leave_step_without_mpi
-from hrl_rollout.distributed.world import world
+from hrl_rollout.parallel.launcher import launch, leave_step_without_mpi
+from hrl_rollout.parallel.world import world
 
 if TYPE_CHECKING:
     from hrl_rollout.training.trainer import Trainer
@@ -30,7 +30,7 @@ def train(
     ranks: Ranks = None,
 ) -> None:
     """Train an agent from a preset or a YAML file."""
-    from hrl_rollout.training.config_file import load_config
+    from hrl_rollout.config.reading import load_config
 
     signalled = catch_signals()
     communicator = _world_for(ranks)
@@ -49,7 +49,7 @@ def train(
 
 def resume(folder: RunFolder, overrides: Overrides = None, ranks: Ranks = None) -> None:
     """Continue a run from its last checkpoint."""
-    from hrl_rollout.training import run_folder
+    from hrl_rollout.runs import folder as run_folder
 
     signalled = catch_signals()
     communicator = _world_for(ranks)
@@ -95,10 +95,10 @@ def _run(start: Callable[[], "Trainer"], folder: Path, signalled: list[float]) -
         from hrl_rollout.training.trainer import Stopped
 
         rank, size = trainer.communicator.rank, trainer.communicator.size
-        view, place = View(trainer.config, trainer.rounds.env_steps, quiet=rank > 0), shlex.quote(str(folder))
+        view, place = View(trainer.config, trainer.loop.env_steps, quiet=rank > 0), shlex.quote(str(folder))
 
         def on_round() -> None:
-            view.advance(trainer.rounds.env_steps)
+            view.advance(trainer.loop.env_steps)
             if signalled:
                 trainer.request_stop()
 
@@ -113,9 +113,9 @@ def _run(start: Callable[[], "Trainer"], folder: Path, signalled: list[float]) -
                     view.add_row(trainer.train()["metrics"])
         except Stopped:
             command = f"hrl-rollout resume {place}{f' --ranks {size}' if size > 1 else ''}"
-            view.say(f"Saved at {trainer.rounds.env_steps:,} steps. Continue with: {command}")
+            view.say(f"Saved at {trainer.loop.env_steps:,} steps. Continue with: {command}")
         else:
-            view.say(f"Done after {trainer.rounds.env_steps:,} steps. Score it with: hrl-rollout evaluate {place}")
+            view.say(f"Done after {trainer.loop.env_steps:,} steps. Score it with: hrl-rollout evaluate {place}")
 
 
 def _describe_task(trainer: "Trainer") -> str:

@@ -10,9 +10,9 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, Ti
 from rich.table import Table
 from rich.text import Text
 
+from hrl_rollout.config.models import Config
 from hrl_rollout.core.types import level_suffix
-from hrl_rollout.distributed.launcher import launched
-from hrl_rollout.training.config import Config
+from hrl_rollout.parallel.launcher import launched
 
 _COLUMNS = (
     ("test\nsuccess", "test", "success_rate", ".0%"),

@@ -120,16 +120,32 @@ def join(rollouts: Sequence[Rollout]) -> Rollout:
     )
 
 
-def simulator_steps(rollout: Rollout) -> int:
-    """Calls to the simulator's `step` that went into a rollout of any level."""
-    return sum(int(batch["steps"].sum()) for batch in rollout.policy_batches.values() if "steps" in batch)
+class Experience(NamedTuple):
+    """Whole episodes, as `RolloutWorker.generate_rollouts` gives them."""
+
+    levels: Sequence[Rollout]
+    """Top first."""
+    probe: bool = False
+    """They ran without noise or mask, for the curriculum."""
+
+    def to_state(self) -> State:
+        def level(rollout: Rollout) -> State:
+            batches = {name: dict(batch) for name, batch in rollout.policy_batches.items()}
+            return {"batches": batches, "count": rollout.count, "summaries": rollout.summaries}
+
+        return {"levels": list(map(level, self.levels)), "probe": self.probe}
+
+    @staticmethod
+    def from_state(state: State) -> "Experience":
+        def level(state: State) -> Rollout:
+            batches = {name: Batch(columns) for name, columns in state["batches"].items()}
+            return as_rollout(batches, state["count"], [Summary(*fields) for fields in state["summaries"]])
+
+        return Experience(list(map(level, state["levels"])), state["probe"])
 
 
-def to_state(rollout: Rollout) -> State:
-    batches = {name: dict(batch) for name, batch in rollout.policy_batches.items()}
-    return {"batches": batches, "count": rollout.count, "summaries": rollout.summaries}
-
-
-def from_state(state: State) -> Rollout:
-    batches = {name: Batch(columns) for name, columns in state["batches"].items()}
-    return as_rollout(batches, state["count"], [Summary(*fields) for fields in state["summaries"]])
+def count_steps(top: Rollout) -> tuple[int, int]:
+    """The simulator's steps in a top level's rollout, and the agents'. Imagined rows count for neither."""
+    batches = top.policy_batches.values()
+    steps = sum(int(batch["steps"].sum()) for batch in batches if "steps" in batch)
+    return steps, sum(int((batch["eps_id"] >= 0).sum()) for batch in batches) - top.count + steps

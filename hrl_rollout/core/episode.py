@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
+from enum import IntEnum
 from typing import Any
 
 import numpy as np
@@ -46,6 +47,16 @@ class Episode:
         """Add an imagined trajectory for `policy_id`, or one for each policy that the batch names."""
         for name, rows in batch.policy_batches.items():
             self.extra_batches.append((policy_id or name, rows))
+
+
+class Stream(IntEnum):
+    """Independent streams of randomness, each seeded by [the run's seed, stream, ...]."""
+
+    WEIGHTS = 1
+    TRAIN = 2
+    TEST = 3
+    LEARN = 4
+    EVALUATE = 5
 
 
 def episode_seed(run_seed: int | Sequence[int], number: int) -> int:

@@ -14,7 +14,7 @@ from hrl_rollout.core.types import Array
 from hrl_rollout.envs import calls
 from hrl_rollout.envs.making import GymEnv
 from hrl_rollout.envs.reward import TaskReward
-from hrl_rollout.goals.probe import SuccessTest, probed_groups
+from hrl_rollout.goals.measuring import SuccessTest, fitting_groups
 
 _RESETS = 32
 _GUESSED_TOLERANCE = 0.05  # of the widest goal dimension, where no reward tells
@@ -48,7 +48,7 @@ def describe(env: GymEnv) -> tuple[Task, TaskReward | None]:
         reward.calibrate([_random_step(env, task, seed, reset=True) for seed in range(_RESETS)])
 
     goal_space = _goal_space(env.observation_space, task.observation_size, reward.samples)
-    if (met := success_test(env, reward)) and (groups := probed_groups(met, reward.samples)):
+    if (met := success_test(env, reward)) and (groups := fitting_groups(met, reward.samples)):
         goal_space = GoalSpace.parse(goal_space.model_dump() | {"groups": groups})
     key = next((key for key in SUCCESS_KEYS if key in info), None)
     arrival = key == "success" or _terminates_at_goal(env, starts[0]["desired_goal"], info)

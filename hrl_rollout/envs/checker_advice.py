@@ -10,7 +10,7 @@ import numpy as np
 
 from hrl_rollout.core.goal_space import GoalGroup
 from hrl_rollout.envs.checker import Checkup
-from hrl_rollout.goals.probe import UNLIMITED
+from hrl_rollout.goals.measuring import UNLIMITED
 
 _RARELY_MOVED = 0.5  # share of random episodes
 _LONG_EPISODE = 200  # steps, from which a hierarchy is worth a try
@@ -22,13 +22,13 @@ class Advice(NamedTuple):
     """Settings for the one level of the `her` preset."""
 
 
-def advise(checkup: Checkup, tolerance_is_probed: bool) -> Advice:
+def advise(checkup: Checkup, tolerance_is_measured: bool) -> Advice:
     task, _, trials, _ = checkup
     space = task.goal_space
     met = [trial.successes for trial in trials]
     achieved = [trial.goals("achieved_goal") for trial in trials]
     groups, origin = list(space.groups), "Probing the environment's own test shows that"
-    if not tolerance_is_probed:
+    if not tolerance_is_measured:
         tolerance = _tolerance_from_successes(checkup, met)
         origin = "Random successes suggest that" if tolerance else "This is only a guess, so check it:"
         groups = [groups[0].model_copy(update={"tolerance": _rounded(tolerance or space.tolerance)})]

@@ -11,7 +11,7 @@ from hrl_rollout.envs.checker_episodes import Trial
 from hrl_rollout.envs.finding import Finding
 from hrl_rollout.envs.making import GymEnv
 from hrl_rollout.envs.reward import TaskReward
-from hrl_rollout.goals.probe import probed_groups
+from hrl_rollout.goals.measuring import fitting_groups
 
 _OWN_ARGUMENTS = "It must judge the two goals that it is passed"
 
@@ -22,7 +22,7 @@ def reward_findings(env: GymEnv, task: Task, reward: TaskReward, trials: Sequenc
         return
     yield _paid(env, trials)
     yield _kind(reward)
-    if (met := success_test(env, reward)) and probed_groups(met, reward.samples) is None:
+    if (met := success_test(env, reward)) and fitting_groups(met, reward.samples) is None:
         yield Finding(
             "problem",
             "No tolerance describes when compute_reward takes a goal as met, as where any of several targets will do. "

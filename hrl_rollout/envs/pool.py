@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from hrl_rollout.core.environment import Directive, Start, Step
+from hrl_rollout.core.environment import Directive, Reward, Start, Step
 from hrl_rollout.core.task import Task
 from hrl_rollout.core.types import DEFAULT_AGENT, Array
 from hrl_rollout.envs import calls
@@ -21,9 +21,10 @@ class EnvPool:
     def __init__(self, envs: Sequence[GymEnv], described: tuple[Task, TaskReward | None] | None = None) -> None:
         self.envs = list(envs)
         self.num_envs = len(envs)
-        self.task, self.reward = described or describe(envs[0])
+        self.task, self._reward = described or describe(envs[0])
+        self.reward: Reward | None = self._reward
         self.tasks = {DEFAULT_AGENT: self.task}
-        self._simulators = [Simulator(env, self.task, self.reward) for env in envs]
+        self._simulators = [Simulator(env, self.task, self._reward) for env in envs]
         self._seeds = np.zeros(len(envs), np.int64)
         self._faults = Faults()
 
@@ -41,7 +42,7 @@ class EnvPool:
         for fault in faults:
             self._faults.tell(fault)
         state, goal = self.task.finite_rows(raw, self._seeds[slots])
-        reward = self.reward
+        reward = self._reward
         return Step(
             state=state,
             goal=goal,

@@ -1,14 +1,33 @@
 """A ring of whole episodes. It stores facts; relabelling and normalising happen at sampling."""
 
 from bisect import bisect_left
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
+from typing import Protocol
 
 import numpy as np
 
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.goal_space import GoalSpace
 from hrl_rollout.core.types import Array
+
+
+class Rows(Protocol):
+    """A replay buffer, as far as saving goes. It may live on another rank."""
+
+    @property
+    def first(self) -> int: ...
+
+    @property
+    def end(self) -> int: ...
+
+    def since(self, number: int) -> dict[str, Array]: ...
+
+    def restore(self, end: int, columns: Mapping[str, Array]) -> None: ...
+
+
+Buffers = Mapping[str, Sequence[Rows]]
+"""Each policy's replay, in one or more shards."""
 
 
 class ReplayBuffer:

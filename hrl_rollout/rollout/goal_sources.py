@@ -99,7 +99,7 @@ class CurriculumGoals(TaskGoals):
     def begin(self, slots: Array, goals: Array, state: Array, explore: Array, episodes: Sequence[Episode]) -> None:
         super().begin(slots, goals, state, explore, episodes)
         self.mask[slots], self._assigned[slots] = True, False
-        for row in np.flatnonzero(explore):
+        for row in np.flatnonzero(explore).tolist():
             slot, rng = slots[row], episodes[row].rng
             self.mask[slot] = self._curriculum.draw_mask(rng)
             if (goal := self._curriculum.draw_goal(state[row], goals[row], rng)) is not None:

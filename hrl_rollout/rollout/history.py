@@ -1,7 +1,8 @@
 """One level's recent past, from which its logs are made."""
 
 from collections import defaultdict, deque
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from statistics import fmean
 
 from hrl_rollout.core.batch import Summary
@@ -81,6 +82,20 @@ class HasHistory:
     """A worker's history deques, under the names that this field uses. One entry per episode."""
 
     history: History
+
+    def levels(self) -> Sequence["HasHistory"]:
+        raise NotImplementedError
+
+    @contextmanager
+    def uncounted(self) -> Iterator[None]:
+        """Leave it to the caller to record episodes, as a trainer does for those of all ranks alike."""
+        for level in self.levels():
+            level.history.paused = True
+        try:
+            yield
+        finally:
+            for level in self.levels():
+                level.history.paused = False
 
     @property
     def success_history(self) -> deque[float]:

@@ -5,8 +5,10 @@ from functools import cache
 from itertools import count
 from typing import Any, NamedTuple
 
+from hrl_rollout.config.models import Config
+from hrl_rollout.config.policies import build_policies
 from hrl_rollout.core.environment import Environment
-from hrl_rollout.core.episode import episode_seed
+from hrl_rollout.core.episode import Stream, episode_seed
 from hrl_rollout.core.policy import Policy
 from hrl_rollout.core.task import Task
 from hrl_rollout.core.types import DEFAULT_AGENT, DEFAULT_POLICY, State
@@ -14,8 +16,7 @@ from hrl_rollout.rollout.agent import Agent
 from hrl_rollout.rollout.worker import RolloutWorker
 from hrl_rollout.serving.layout import part_ends
 from hrl_rollout.serving.outside import DrivenEpisode
-from hrl_rollout.training.assembly import Stream, build_policies, build_worker
-from hrl_rollout.training.config import Config
+from hrl_rollout.training.assembly import build_worker
 
 
 class Snapshot(NamedTuple):

@@ -2,7 +2,7 @@
 
 from threading import Condition
 
-from hrl_rollout.serving.outside import Experience
+from hrl_rollout.core.batch import Experience
 from hrl_rollout.serving.protocol import BUSY, Refusal
 
 PATIENCE_S = 0.25  # then a waiting thread goes back to see whether it is still wanted

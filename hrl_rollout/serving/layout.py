@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from hrl_rollout.config.models import Config
 from hrl_rollout.core.errors import UserError, warn
 from hrl_rollout.core.task import Task
-from hrl_rollout.training.config import Config
 from hrl_rollout.training.simulators import make_simulator
 
 

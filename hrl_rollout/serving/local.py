@@ -6,6 +6,7 @@ import time
 from functools import cache
 from threading import Lock, Thread
 
+from hrl_rollout.config.models import Config
 from hrl_rollout.core.packing import unpack
 from hrl_rollout.core.task import Task
 from hrl_rollout.serving.actor import Actor, Snapshot
@@ -14,7 +15,6 @@ from hrl_rollout.serving.episodes import Episodes, Reply
 from hrl_rollout.serving.inbox import Inbox
 from hrl_rollout.serving.protocol import BUSY, Limits, Refusal
 from hrl_rollout.serving.samples import write_samples
-from hrl_rollout.training.config import Config
 
 
 class LocalWorker:

@@ -7,27 +7,18 @@ over a Gymnasium environment whose `step` waits for the caller. The two take tur
 from collections.abc import Callable
 from queue import SimpleQueue
 from threading import Thread
-from typing import Any, NamedTuple
+from typing import Any
 
 import gymnasium
 import numpy as np
 
-from hrl_rollout.core.batch import Batch
+from hrl_rollout.core.batch import Batch, Experience
 from hrl_rollout.core.environment import Ending, Environment
 from hrl_rollout.core.task import SUCCESS_KEYS, Task, reported_success
 from hrl_rollout.core.types import DEFAULT_POLICY, Array
 from hrl_rollout.envs.calls import Outcome
 from hrl_rollout.envs.pool import EnvPool
 from hrl_rollout.rollout.worker import RolloutWorker
-
-
-class Experience(NamedTuple):
-    """One whole episode."""
-
-    levels: list[Batch]
-    """Top first."""
-    probe: bool
-    """It ran without noise or mask, for the curriculum."""
 
 
 class _Abandoned(Exception):

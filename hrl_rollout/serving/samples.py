@@ -6,14 +6,13 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field, StrictBool
 
-from hrl_rollout.core.batch import Batch, Summary
+from hrl_rollout.core.batch import Batch, Experience, Summary
 from hrl_rollout.core.environment import Ending
 from hrl_rollout.core.settings import Settings
 from hrl_rollout.core.types import DEFAULT_POLICY, Array
 from hrl_rollout.envs.calls import Outcome
 from hrl_rollout.serving import protocol
 from hrl_rollout.serving.actor import Actor
-from hrl_rollout.serving.outside import Experience
 from hrl_rollout.serving.protocol import Limits, Refusal
 from hrl_rollout.serving.values import read_numbers, within
 
@@ -31,10 +30,14 @@ class _Shipment(Settings):
     probe: StrictBool = False
 
 
+def _batches(experience: Experience) -> list[Batch]:
+    return [level.policy_batches[DEFAULT_POLICY] for level in experience.levels]
+
+
 def write_samples(experience: Experience) -> bytes:
     levels = [
         {"columns": dict(batch), "custom_metrics": [summary.custom_metrics for summary in batch.summaries]}
-        for batch in experience.levels
+        for batch in _batches(experience)
     ]
     return protocol.encode({"levels": levels, "probe": experience.probe})
 
@@ -84,7 +87,7 @@ class SampleReader:
         driven = self._actor.drive(raw)
         driven.step(Outcome(raw, 0.0, False, True, {}))
         assert driven.experience is not None
-        return driven.experience.levels
+        return _batches(driven.experience)
 
     def _check_lowest(self, batch: Batch, where: str) -> None:
         steps, repeat, most = batch["steps"], self._task.action_repeat, self._limits.episode_steps

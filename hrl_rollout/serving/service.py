@@ -6,16 +6,16 @@ from itertools import count
 from pathlib import Path
 from typing import Self
 
+from hrl_rollout.config.models import Config
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.packing import pack
 from hrl_rollout.core.types import DEFAULT_POLICY, State
+from hrl_rollout.runs.loading import open_run
 from hrl_rollout.serving.actor import Actor, Snapshot
 from hrl_rollout.serving.episodes import Episodes, Reply
 from hrl_rollout.serving.inbox import Inbox
 from hrl_rollout.serving.protocol import Limits
 from hrl_rollout.serving.samples import SampleReader
-from hrl_rollout.training.config import Config
-from hrl_rollout.training.loading import open_run
 
 
 class Service:

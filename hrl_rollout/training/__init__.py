@@ -1,1 +1,1 @@
-"""From a config to a saved run."""
+"""The training loop, and what it is assembled from."""

@@ -8,7 +8,7 @@ import numpy as np
 import psutil
 
 from hrl_rollout.core.types import State
-from hrl_rollout.training.rounds import Rounds
+from hrl_rollout.training.loop import TrainingLoop
 
 RESULT_KEYS = (
     "agent_timesteps_total config custom_metrics episode_len_mean episode_reward_max episode_reward_mean "
@@ -20,18 +20,18 @@ RESULT_KEYS = (
 _STATISTICS: dict[str, Any] = {"max": max, "mean": fmean, "min": min}
 
 
-def build_result(rounds: Rounds, row: Mapping[str, float], restored: Mapping[str, float], steps: int) -> State:
+def build_result(loop: TrainingLoop, row: Mapping[str, float], restored: Mapping[str, float], steps: int) -> State:
     """`row` is the iteration's log row, `restored` the counters when this process began, `steps` its new steps."""
-    history = rounds.worker.history
+    history = loop.worker.history
     returns, lengths, by_policy = history.series["return"], history.series["length"], history.under("return/")
     seconds = {name.removeprefix("time/"): value for name, value in row.items() if name.startswith("time/")}
-    own_steps = max(steps / rounds.communicator.size, 1)
+    own_steps = max(steps / loop.communicator.size, 1)
     result = {
         "training_iteration": row["iteration"],
         "iterations_since_restore": row["iteration"] - restored["iteration"],
-        "timesteps_total": rounds.env_steps,
-        "timesteps_since_restore": rounds.env_steps - restored["env_steps"],
-        "agent_timesteps_total": rounds.agent_steps,
+        "timesteps_total": loop.env_steps,
+        "timesteps_since_restore": loop.env_steps - restored["env_steps"],
+        "agent_timesteps_total": loop.agent_steps,
         "episodes_total": history.rollouts,
         "episode_len_mean": fmean(lengths),
         "time_total_s": row["wall_s"],
@@ -47,14 +47,14 @@ def build_result(rounds: Rounds, row: Mapping[str, float], restored: Mapping[str
             "cpu_util_percent": psutil.cpu_percent(),
             "ram_util_percent": psutil.virtual_memory().percent,
         },
-        "num_healthy_workers": rounds.communicator.size,  # a rank that failed would have ended them all
-        "config": rounds.config.model_dump(mode="json"),
+        "num_healthy_workers": loop.communicator.size,  # a rank that failed would have ended them all
+        "config": loop.config.model_dump(mode="json"),
         "hist_stats": {"episode_reward": list(returns), "episode_lengths": list(lengths)}
         | {f"policy_{name}_reward": values for name, values in by_policy.items()},
-        "custom_metrics": _custom_metrics(rounds),
+        "custom_metrics": _custom_metrics(loop),
         "info": {
-            "num_env_steps_trained": max(student.rows_trained for student in rounds.students),
-            "learner": {name: _learner_info(stats) for name, stats in rounds.latest.items()},
+            "num_env_steps_trained": max(level.rows_trained for level in loop.levels),
+            "learner": {name: _learner_info(stats) for name, stats in loop.latest.items()},
         },
         "metrics": dict(row),
     }
@@ -83,10 +83,10 @@ def _require(mapping: Mapping[str, Any], keys: Sequence[str], what: str) -> None
         raise AssertionError(f"{what} lacks {', '.join(missing)}.")
 
 
-def _custom_metrics(rounds: Rounds) -> dict[str, float]:
+def _custom_metrics(loop: TrainingLoop) -> dict[str, float]:
     return {
         f"{f'level_{level.h_level}/' if level.h_level else ''}{name}_{label}": statistic(values)
-        for level in rounds.worker.levels()
+        for level in loop.worker.levels()
         for name, values in level.history.under("custom/").items()
         for label, statistic in _STATISTICS.items()
     }

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hrl_rollout.config.models import Config
 from hrl_rollout.core.environment import Environment
 from hrl_rollout.core.errors import RunError, UserError, warn
 from hrl_rollout.core.imports import find
@@ -22,7 +23,6 @@ from hrl_rollout.envs.opening import as_pool, is_plain
 from hrl_rollout.envs.pool import EnvPool
 from hrl_rollout.rollout.policy_map import NO_MULTI_AGENT_HIERARCHY
 from hrl_rollout.rollout.worker import MAX_EPISODE_LENGTH
-from hrl_rollout.training.config import Config
 
 _SHORTEST_LIMIT = 1000  # steps, for an episode of an environment that declares no limit
 _STARTING_S = 20.0

@@ -10,26 +10,29 @@ from typing import Any, Self
 import psutil
 from threadpoolctl import threadpool_limits
 
+from hrl_rollout.config.models import Config, warn_of_huge_counts
+from hrl_rollout.config.policies import build_policies
+from hrl_rollout.config.reading import Overrides, warn_of_doubts
 from hrl_rollout.core.clock import Clock
 from hrl_rollout.core.communicator import Communicator
+from hrl_rollout.core.episode import Stream
 from hrl_rollout.core.errors import UserError
+from hrl_rollout.core.imports import find_class
 from hrl_rollout.core.patience import Abandoned, abandonable
 from hrl_rollout.core.task import Task
 from hrl_rollout.core.types import State, level_suffix
-from hrl_rollout.distributed.world import cores_per_rank, world
 from hrl_rollout.envs.noise import NoiseScale, with_noise
-from hrl_rollout.training.assembly import Stream, build_policies, build_worker
-from hrl_rollout.training.config import Config, warn_of_huge_counts
-from hrl_rollout.training.config_file import Overrides, warn_of_doubts
-from hrl_rollout.training.findings import Findings
-from hrl_rollout.training.loading import level_to_start_from, open_run
+from hrl_rollout.parallel.world import cores_per_rank, world
+from hrl_rollout.runs.findings import Findings
+from hrl_rollout.runs.loading import level_to_start_from, open_run
+from hrl_rollout.runs.storage import Storage
+from hrl_rollout.training.assembly import build_worker
+from hrl_rollout.training.evaluation import Evaluator
+from hrl_rollout.training.experience import ExperienceSource
+from hrl_rollout.training.level_trainer import LevelTrainer
+from hrl_rollout.training.loop import TrainingLoop
 from hrl_rollout.training.results import build_result
-from hrl_rollout.training.roles import Roles
-from hrl_rollout.training.rounds import Rounds
 from hrl_rollout.training.simulators import Simulators, open_simulators
-from hrl_rollout.training.storage import Storage
-from hrl_rollout.training.student import Student
-from hrl_rollout.training.tester import Tester
 
 TIME_PARTS = "starting simulating acting recording storing sampling learning communicating evaluating saving".split()
 
@@ -72,7 +75,7 @@ class Trainer:
             if self._storage:
                 with self._storage.opening(config, _resuming) as saved:
                     self._assemble(saved)
-                    self._storage.start(config, saved, self.rounds, self.get_state)
+                    self._storage.start(config, saved, self.loop.sync, self.get_state)
                 self._findings.keep_with(self._storage.keep_warnings)
             else:
                 self._assemble(None)
@@ -97,19 +100,19 @@ class Trainer:
         return result
 
     def _iterate(self) -> dict[str, Any] | None:
-        config, rounds, steps_before = self.config, self.rounds, self._iteration_began_at
+        config, loop, steps_before = self.config, self.loop, self._iteration_began_at
         if steps_before >= config.total_steps:
             raise UserError(f"The budget of {config.total_steps:,} steps is spent. Check `done`, or raise total_steps.")
         boundary = (steps_before // config.steps_per_iteration + 1) * config.steps_per_iteration
         finished = self._run_until(min(boundary, config.total_steps))
-        if self.tester is None and self._storage:
+        if self.evaluator is None and self._storage:
             self._best = None
             self._storage.retire_best()
         if not finished:
             self.save()
             return None
         self.iteration += 1
-        self._iteration_began_at = rounds.env_steps
+        self._iteration_began_at = loop.env_steps
 
         try:
             row = self._row(self._test())
@@ -120,7 +123,7 @@ class Trainer:
         if self._storage:
             self._storage.log(row)
         self.save()
-        return build_result(rounds, row, self._restored, rounds.env_steps - steps_before)
+        return build_result(loop, row, self._restored, loop.env_steps - steps_before)
 
     def request_stop(self) -> None:
         """Make `train` save and raise `Stopped` once its running episodes end. Safe in a signal handler."""
@@ -129,14 +132,14 @@ class Trainer:
     def save(self) -> None:
         if self._storage:
             with self.clock.part("saving"):
-                self._storage.save(self.get_state, self.rounds)
+                self._storage.save(self.get_state, self.loop.sync)
 
     def close(self) -> None:
         """Close the simulators, and let go of the run folder."""
         with suppress(Abandoned), abandonable():
             self.worker.close()
-            if self.tester and self.note is None:
-                self.tester.worker.close()
+            if self.evaluator and self.note is None:
+                self.evaluator.worker.close()
         if self._storage:
             self._storage.close()
 
@@ -149,7 +152,7 @@ class Trainer:
     def get_state(self) -> State:
         return {
             "tasks": self._tasks(),
-            "rounds": self.rounds.get_state(),
+            "rounds": self.loop.get_state(),
             "iteration": self.iteration,
             "iteration_began_at": self._iteration_began_at,
             "wall_s": self._wall_s(),
@@ -157,16 +160,17 @@ class Trainer:
             "solved_under": self._ending_rule() if self._solved else None,
         }
 
-    # What a trainer with another source of experience replaces.
+    # What a server replaces.
 
     def open_simulators(self, stored: Mapping[str, Task] | None) -> Simulators:
         sources = [level.init_from.run for level in self.config.levels if level.init_from and not stored]
         like = next(iter(open_run(sources[0]).tasks.values())) if sources else None
         return open_simulators(self.config, stored, testing=self.config.evaluation.episodes > 0, like=like)
 
-    def make_rounds(self, students: list[Student], noise: NoiseScale | None) -> Rounds:
-        roles = self.config.distributed.mode == "roles" and self.communicator.size > 1
-        return (Roles if roles else Rounds)(self.config, self.worker, students, noise, self.communicator, self.clock)
+    def make_source(self) -> ExperienceSource:
+        named = self.config.experience
+        kind: type[ExperienceSource] = find_class(named, ExperienceSource) if named else ExperienceSource
+        return kind(self.worker, self.config, self.communicator.rank)
 
     def _assemble(self, saved: State | None) -> None:
         config, stored = self.config, saved and {agent: Task.parse(task) for agent, task in saved["tasks"].items()}
@@ -175,43 +179,43 @@ class Trainer:
         width = max(task.state_size for task in env.tasks.values())
         noise = NoiseScale(config.obs_noise_coeff, width) if config.obs_noise_coeff else None
         self.worker = build_worker(config, with_noise(env, noise), self.policies, [config.seed, Stream.TRAIN], False)
-        self.tester = None
+        self.evaluator = None
         if test_env:
             tests = build_worker(config, with_noise(test_env, noise), self.policies, [0], exploit=True)
-            self.tester = Tester(config, tests, self.communicator)
-        students = []
+            self.evaluator = Evaluator(config, tests, self.communicator)
+        levels = []
         for index, (name, level) in enumerate(config.policies.items()):
             policy = self.policies[name]
             if level.init_from and not saved:
                 policy.set_state(level_to_start_from(level.init_from.run, level.init_from.level, policy))
-            students.append(Student(name, 0 if config.multiagent else index, level, policy, env.reward))
-        self.rounds = self.make_rounds(students, noise)
+            levels.append(LevelTrainer(name, 0 if config.multiagent else index, level, policy, env.reward))
+        self.loop = TrainingLoop(self.make_source(), levels, noise, self.communicator, self.clock)
         _limit_threads(min(config.threads, cores_per_rank(self.communicator)))
-        self.rounds.start_learners()
+        self.loop.sync.start_learners()
         if saved:
-            self.rounds.set_state(saved["rounds"])
+            self.loop.set_state(saved["rounds"])
             self.iteration, self._iteration_began_at = saved["iteration"], saved["iteration_began_at"]
             self._best, self._solved = saved["best"], saved["solved_under"] == self._ending_rule()
             self._restored = {
                 "iteration": self.iteration,
-                "env_steps": self.rounds.env_steps,
+                "env_steps": self.loop.env_steps,
                 "wall_s": saved["wall_s"],
             }
 
     def _run_until(self, steps: int) -> bool:
         try:
-            return self.rounds.run_until(steps, lambda: self._stop_requested, self.on_round)
+            return self.loop.run_until(steps, lambda: self._stop_requested, self.on_round)
         except SystemExit as error:
             if self.communicator.size == 1:
                 raise
             raise RuntimeError("This rank exited in mid-iteration.") from error  # only an error ends the other ranks
 
     def _test(self) -> dict[str, float]:
-        if self.tester is None or (self.iteration % self.config.evaluation.every and not self.done):
+        if self.evaluator is None or (self.iteration % self.config.evaluation.every and not self.done):
             return {}
         with self.clock.part("evaluating"):
-            logs = self.tester.test(self.iteration)
-        self._solved = self.tester.solved(logs)
+            logs = self.evaluator.test(self.iteration)
+        self._solved = self.evaluator.solved(logs)
         # Without goals, the return decides. A tie goes to the later policy, which has trained longer.
         score = [
             logs["test/success_rate"],
@@ -220,7 +224,7 @@ class Trainer:
         if self._solved or self._best is None or score >= self._best:
             self._best = score
             if self._storage:
-                noise = self.rounds.noise and self.rounds.noise.get_state()
+                noise = self.loop.noise and self.loop.noise.get_state()
                 with self.clock.part("saving"):
                     self._storage.save_best(
                         {"tasks": self._tasks(), "policies": self.worker.get_weights(), "noise": noise}
@@ -228,12 +232,12 @@ class Trainer:
         return logs
 
     def _row(self, test_logs: dict[str, float]) -> dict[str, float]:
-        row = {"iteration": self.iteration, "env_steps": self.rounds.env_steps, "wall_s": self._wall_s()}
+        row = {"iteration": self.iteration, "env_steps": self.loop.env_steps, "wall_s": self._wall_s()}
         row |= self.worker.logs("train") | test_logs
-        for student in self.rounds.students:
-            label = f"train{level_suffix(student.h_level)}"
-            label += f"/{student.name}" if self.config.multiagent else ""
-            row |= {f"{label}/{name}": value for name, value in student.policy.metrics().items()}
+        for level in self.loop.levels:
+            label = f"train{level_suffix(level.h_level)}"
+            label += f"/{level.name}" if self.config.multiagent else ""
+            row |= {f"{label}/{name}": value for name, value in level.policy.metrics().items()}
         seconds, lap_began, self._lap_began = self.clock.lap(), self._lap_began, perf_counter()
         row |= {f"time/{name}": seconds.get(name, 0.0) for name in TIME_PARTS}
         return row | {"time/other": self._lap_began - lap_began - sum(seconds.values())}

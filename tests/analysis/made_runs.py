@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from hrl_rollout.training.yaml_text import dump_yaml
+from hrl_rollout.config.yaml_text import dump_yaml
 
 
 def make_run(path: Path, success: list[float | str], case: str | None = None, more: Any = (), **config: Any) -> Path:

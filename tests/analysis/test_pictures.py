@@ -15,7 +15,7 @@ from hrl_rollout.analysis.picture import Picture
 from hrl_rollout.analysis.playback import Playback, colour
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.envs import rendering
-from hrl_rollout.training.loading import evaluate
+from hrl_rollout.training.evaluation import evaluate
 
 NETWORK = {"learner": None, "options": {"hidden": [8]}}
 

@@ -10,7 +10,7 @@ from hrl_rollout.envs import checker_episodes
 from hrl_rollout.envs.adapter import describe
 from hrl_rollout.envs.making import make_env
 from hrl_rollout.envs.reward import TaskReward
-from hrl_rollout.goals.probe import probe_groups
+from hrl_rollout.goals.measuring import measure_groups
 
 FAMILIES = {
     "FetchPush-v4": ("final_step", [(3, 0.05, "euclidean")]),
@@ -55,7 +55,7 @@ def test_the_pen_is_read_rightly_from_a_goal_that_does_not_meet_itself():
     assert expected[0] == -1
     reward = TaskReward(own, goals, {})
     assert (reward.best, reward.sparse, reward(goals, goals).tolist()) == (0, True, expected)
-    groups = probe_groups(lambda achieved, goal: reward.single(achieved, goal) == 0, goals)
+    groups = measure_groups(lambda achieved, goal: reward.single(achieved, goal) == 0, goals)
     assert [group.tolerance for group in groups] == pytest.approx([0.05, 0.1], rel=0.05)
 
 

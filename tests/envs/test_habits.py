@@ -18,12 +18,12 @@ from toys import Straight, plane
 import hrl_rollout
 from hrl_rollout import RandomPolicy, RolloutWorker, Trainer, load_config
 from hrl_rollout.cli.check_env import check_env
+from hrl_rollout.config.yaml_text import dump_yaml
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.packing import pack, unpack
 from hrl_rollout.envs.adapter import describe, describe_spaces
 from hrl_rollout.envs.making import make_env
-from hrl_rollout.training.loading import evaluate
-from hrl_rollout.training.yaml_text import dump_yaml
+from hrl_rollout.training.evaluation import evaluate
 
 
 def config(name, *overrides, **kwargs):
@@ -185,7 +185,7 @@ def test_an_environment_that_exits_fails_the_run(after, tmp_path):
 
 def test_an_episode_that_never_ends_keeps_to_the_budget(caplog):
     trainer = finish(Trainer(config("Breaks", "total_steps=4000", "evaluation.episodes=1")))
-    assert trainer.rounds.env_steps == 4000
+    assert trainer.loop.env_steps == 4000
     assert ["max_episode_steps" in message for message in caplog.messages] == [True]
 
 

@@ -3,10 +3,10 @@
 import pytest
 
 from hrl_rollout import load_config
+from hrl_rollout.config.policies import build_policies
 from hrl_rollout.core.errors import UserError
-from hrl_rollout.training.assembly import build_policies
+from hrl_rollout.training.level_trainer import LevelTrainer
 from hrl_rollout.training.simulators import open_simulators
-from hrl_rollout.training.student import Student
 
 DENSE = {"env.id": "FetchReachDense-v4"}
 WALK = {"env.id": "tiny_runs:Walk-v0"}
@@ -19,7 +19,7 @@ def warnings(caplog, preset, overrides):
     env = open_simulators(config).train
     caplog.clear()
     for h_level, (name, policy) in enumerate(build_policies(config, env.tasks).items()):
-        Student(name, h_level, config.levels[h_level], policy, env.reward)
+        LevelTrainer(name, h_level, config.levels[h_level], policy, env.reward)
     env.close()
     return caplog.messages
 

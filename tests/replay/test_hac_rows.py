@@ -10,9 +10,9 @@ import pytest
 from toys import Scripted, plane
 
 from hrl_rollout import RolloutWorker
+from hrl_rollout.config.models import LevelSettings
 from hrl_rollout.core.learner import LearnerSettings
-from hrl_rollout.training.config import LevelSettings
-from hrl_rollout.training.student import Student
+from hrl_rollout.training.level_trainer import LevelTrainer
 
 
 def learned_rows(test_subgoal_perc, relabel):
@@ -24,7 +24,9 @@ def learned_rows(test_subgoal_perc, relabel):
     level = LevelSettings(learner=LearnerSettings(gamma=0.5), replay={"relabel": relabel, "capacity": 99})
     tables = []
     for h_level, (policy, batch) in enumerate(zip(top.levels(), worker.generate_rollouts(), strict=True)):
-        replay = Student("", h_level, level, policy, worker.levels()[-1].env.reward if h_level == 0 else None).replay
+        replay = LevelTrainer(
+            "", h_level, level, policy, worker.levels()[-1].env.reward if h_level == 0 else None
+        ).replay
         replay.add(batch)
         rows = replay.sample(1, 3000, np.random.default_rng(0))
         table = np.column_stack([rows.state[0, :, 0], rows.goal[0], rows.action[0], rows.reward[0], rows.discount[0]])

@@ -32,7 +32,7 @@ def test_a_parent_reads_its_extras_and_its_childs_rows_after_a_wrap_and_a_resume
     parent = {"policy": f"{__name__}:Noting", "learner": f"{__name__}:Reading", "replay": {"capacity": 70}}
     levels = [parent, {"policy": "random", "horizon": 3}]  # the child keeps no replay of its own
     finish(Trainer(tiny(overrides={"levels": levels, "rollout_batch_size": 3}), tmp_path))
-    read = finish(Trainer.resume(tmp_path, ["total_steps=400"])).rounds.students[0].learner.read
+    read = finish(Trainer.resume(tmp_path, ["total_steps=400"])).loop.levels[0].learner.read
     length = read["child/length"]
     assert len(length) == 70 and set(length) == {1, 2, 3}
     np.testing.assert_array_equal(length, read["steps"])
@@ -67,7 +67,7 @@ class Start(Relabeller):
 def test_a_strategy_that_a_config_names_gets_its_share():
     replay = {"relabel": {"real": 3, f"{__name__}:Start": 1}, "capacity": 999}
     trainer = finish(Trainer(tiny(overrides={"levels.0.replay": replay})))
-    rows = trainer.rounds.students[0].replay.sample(1, 2000, np.random.default_rng(0))
+    rows = trainer.loop.levels[0].replay.sample(1, 2000, np.random.default_rng(0))
     own = (rows.goal == rows.state[..., 2:]).all(-1)
     assert own.mean() == pytest.approx(0.25, abs=0.03)
     assert np.abs(rows.goal[own]).max() <= 0.2  # where episodes start

@@ -49,6 +49,6 @@ def test_imagined_rows_leave_the_noise_scale_alone():
     for policy in ("toys:Straight", f"{__name__}:Dreaming"):
         with Trainer(load_config(plane_config({"policy": policy}, obs_noise_coeff=0.1))) as trainer:
             trainer.train()
-            scales.append(trainer.rounds.noise.sigma)
+            scales.append(trainer.loop.noise.sigma)
     assert scales[0].all()
     np.testing.assert_equal(*scales)

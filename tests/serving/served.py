@@ -65,11 +65,11 @@ def training_server(config, out=None, token=None, learning=True, **limits):
     """On leaving, the trainer has stopped as it does on Ctrl-C."""
     stop = Event()
     with ServedTrainer(config, out) as trainer, ThreadPoolExecutor() as pool:
-        service, results = Service(trainer.rounds.actor, trainer.rounds.inbox, Limits(**limits)), []
+        service, results = Service(trainer.clients.actor, trainer.clients.inbox, Limits(**limits)), []
         with http_server(service, token) as url:
             running = pool.submit(trainer.run, results.append, stop.is_set) if learning else None
             try:
-                yield SimpleNamespace(url=url, trainer=trainer, rounds=trainer.rounds, results=results, running=running)
+                yield SimpleNamespace(url=url, trainer=trainer, loop=trainer.loop, results=results, running=running)
             finally:
                 stop.set()
                 if running:
@@ -89,5 +89,5 @@ def play(client, seed=0, steps=5, training=True, env=None):
     return np.array(actions)
 
 
-def replay(rounds, h_level=0):
-    return rounds.students[h_level].replay.buffer.since(0)
+def replay(loop, h_level=0):
+    return loop.levels[h_level].replay.buffer.since(0)

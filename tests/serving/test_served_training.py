@@ -9,10 +9,10 @@ from served import LEARNING, OBSERVATION, SPACES, config, play, replay, training
 from toys import plane
 
 from hrl_rollout import PolicyClient, RolloutWorker, check_train_results, load_config
+from hrl_rollout.config.policies import build_policies
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.envs.pool import EnvPool
 from hrl_rollout.serving.trainer import ServedTrainer
-from hrl_rollout.training.assembly import build_policies
 
 both_modes = pytest.mark.parametrize("mode", ["remote", "local"])
 HIERARCHY = (
@@ -31,11 +31,11 @@ def test_eight_clients_at_once_lose_no_episode(mode):
     with training_server(config(rollout_batch_size=5)) as server, ThreadPoolExecutor(8) as pool:
         list(pool.map(one_client, range(8)))
 
-    rows, student = replay(server.rounds), server.rounds.students[0]
+    rows, student = replay(server.loop), server.loop.levels[0]
     sent = [plane()().reset(seed=seed)[0]["desired_goal"].astype(np.float32).tolist() for seed in range(24)]
     assert sorted(rows["goal"][rows["t"] == 0].tolist()) == sorted(sent)
     assert rows["t"].tolist() == [0, 1, 2, 3, 4] * 24
-    assert student.policy.updates + student.owed == server.rounds.env_steps == 120
+    assert student.policy.updates + student.owed == server.loop.env_steps == 120
 
 
 @both_modes
@@ -45,10 +45,10 @@ def test_a_driven_hierarchy_records_what_a_worker_would(mode, repeat):
     make_env = plane(7, start=[-4, -4], goal=[3, 1])
     with training_server(settings, learning=False) as server, PolicyClient(server.url, mode) as client:
         play(client, env=make_env())
-    server.rounds.inbox.close()
-    [experience] = server.rounds.inbox.take()
+    server.loop.source.inbox.close()
+    [experience] = server.loop.source.inbox.take()
 
-    env = EnvPool([make_env()], (server.rounds.actor.task, None))
+    env = EnvPool([make_env()], (server.loop.source.actor.task, None))
     expected = RolloutWorker(env, build_policies(settings, env.tasks)["default_policy"]).generate_rollouts()
     for got, wanted in zip(experience.levels, expected, strict=True):
         assert set(got) == set(wanted)
@@ -66,7 +66,7 @@ def test_logged_actions_and_summed_rewards_reach_replay(mode):
         client.log_returns(episode, 2)
         client.get_action(episode, OBSERVATION)
         client.end_episode(episode, OBSERVATION | {"achieved_goal": [3, 3.4]}, terminated=True)
-    rows = replay(server.rounds)
+    rows = replay(server.loop)
     assert rows["actions"].tolist() == [[0.5, -1], [0, 0]]
     assert rows["rewards"].tolist() == [3, 0]
     assert rows["terminateds"].tolist() == rows["success"].tolist() == [False, True]  # judged by the stated tolerance
@@ -82,7 +82,7 @@ def test_a_parent_is_not_penalised_for_actions_that_the_caller_chose():
             act(episode, away)
             act(episode, away)
             client.end_episode(episode, away)
-    assert replay(server.rounds)["penalised"].tolist() == [True, False, False, False]
+    assert replay(server.loop)["penalised"].tolist() == [True, False, False, False]
 
 
 @both_modes
@@ -107,7 +107,7 @@ def test_steps_after_arrival_are_answered_but_not_recorded():
     with training_server(settings) as server, PolicyClient(server.url) as client:
         actions = play(client, env=plane(5, start=[0, 0], goal=[2, 0])())
     assert actions[:, 0].tolist() == [1, 1, 0, 0, 0]
-    assert server.rounds.env_steps == 2
+    assert server.loop.env_steps == 2
     assert list(server.trainer.worker.success_history) == [1]
 
 
@@ -130,7 +130,7 @@ def test_discrete_actions_and_every_kind_of_observation(mode, env_id):
     with training_server(settings) as server, PolicyClient(server.url, mode) as client:
         actions = play(client, env=gymnasium.make(env_id))
     assert actions.dtype.kind == "i"
-    assert server.rounds.env_steps == len(actions)
+    assert server.loop.env_steps == len(actions)
 
 
 def test_with_an_environment_the_server_tests_and_scores_with_it():
@@ -139,7 +139,7 @@ def test_with_an_environment_the_server_tests_and_scores_with_it():
             play(client, 0), play(client, 1)
         server.running.result()
     assert server.results[0]["metrics"]["test/rollouts"] == 20
-    assert server.rounds.students[0].rules.task_reward is not None
+    assert server.loop.levels[0].rules.task_reward is not None
 
 
 @pytest.mark.parametrize(

@@ -75,7 +75,7 @@ def test_bad_requests_are_refused_and_change_nothing():
         assert client.post("/get_action", content=acting()).json() == {"action": [0, 0]}
         assert client.post("/end_episode", content=acting()).json() == {"kept": True}
         assert_refused(client.post("/end_episode", content=acting()), 404, "has ended")
-    assert len(replay(server.rounds)["t"]) == 1
+    assert len(replay(server.loop)["t"]) == 1
 
 
 @pytest.mark.parametrize("mode", ["remote", "local"])
@@ -92,7 +92,7 @@ def test_limits_on_open_episodes_and_their_length(mode):
         with pytest.raises(ValueError, match="episode_steps"):
             client.get_action(episode, OBSERVATION)
         client.end_episode(episode, OBSERVATION)
-    assert server.rounds.env_steps == 2
+    assert server.loop.env_steps == 2
 
 
 def in_parts():
@@ -110,12 +110,12 @@ def test_unlike_parts_are_taken_only_where_the_environment_has_them(mode):
             client.get_action(episode, ([0, 0, 0], [0]))
         assert client.get_action(episode, ([0], [0, 0, 0])) in (0, 1)
         client.end_episode(episode, [[0], [0, 0, 0]])
-    assert server.rounds.env_steps == 1
+    assert server.loop.env_steps == 1
 
 
 def test_an_abandoned_episode_gives_up_its_place():
-    rounds, now = ServedTrainer(config()).rounds, [0]
-    episodes = Episodes(rounds.actor, rounds.inbox, Limits(open_episodes=1, idle_seconds=10), lambda: now[0])
+    clients, now = ServedTrainer(config()).clients, [0]
+    episodes = Episodes(clients.actor, clients.inbox, Limits(open_episodes=1, idle_seconds=10), lambda: now[0])
     episodes.call("start_episode", b'{"episode_id": "e"}')
     for now[0] in (9, 18):  # each request renews it
         episodes.call("get_action", acting())
@@ -124,7 +124,7 @@ def test_an_abandoned_episode_gives_up_its_place():
     with pytest.raises(Refusal, match="dropped after 10 s"):
         episodes.call("get_action", acting())
     assert episodes.counts() == {"episodes_open": 1, "episodes_ended": 0, "episodes_dropped": 1}
-    assert not rounds.inbox.accepted
+    assert not clients.inbox.accepted
 
 
 def test_no_training_episode_starts_while_a_round_waits():
@@ -136,7 +136,7 @@ def test_no_training_episode_starts_while_a_round_waits():
         play(client, training=False)
         client.get_action(started, OBSERVATION)
         client.end_episode(started, OBSERVATION)
-        server.rounds.run()
+        server.loop.sync.advance(bool, bool)
         assert raw.post("/start_episode").is_success
         assert client.status().items() >= {"episodes_kept": 3, "episodes_waiting": 1}.items()
 
@@ -151,7 +151,7 @@ def test_shipped_samples_are_checked_before_they_reach_replay():
     with training_server(config(*TWO_LEVELS), learning=False) as server, http(server) as raw:
         with PolicyClient(server.url) as client:
             play(client), play(client)
-        good = write_samples(server.rounds.inbox.take()[0])
+        good = write_samples(server.loop.source.inbox.take()[0])
         for body, cause in [
             (b'{"levels": []}', "2 entries"),
             (changed(0, "obs", lambda rows: [row[1:] for row in rows]), "obs must have rows of 4"),
@@ -169,7 +169,7 @@ def test_shipped_samples_are_checked_before_they_reach_replay():
             (good.replace(b'"custom_metrics":[{}', b'"custom_metrics":[{"a":NaN}'), "finite"),
         ]:
             assert_refused(raw.post("/samples", content=body), 422, cause)
-        assert not len(server.rounds.inbox)
+        assert not len(server.loop.source.inbox)
         assert raw.post("/samples", content=good).json() == {"kept": True}
 
 

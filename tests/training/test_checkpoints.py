@@ -9,8 +9,8 @@ from hrl_rollout import Trainer
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.packing import pack, unpack
 from hrl_rollout.replay.buffer import ReplayBuffer
-from hrl_rollout.training.checkpoints import Checkpoints
-from hrl_rollout.training.run_folder import FORMAT
+from hrl_rollout.runs.checkpoints import Checkpoints
+from hrl_rollout.runs.folder import FORMAT
 
 
 def add_episodes(buffer: ReplayBuffer, episodes: int) -> None:

@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hrl_rollout import load_config
+from hrl_rollout.config.reading import presets
+from hrl_rollout.config.yaml_text import dump_yaml
 from hrl_rollout.core.errors import UserError
-from hrl_rollout.training.config_file import presets
-from hrl_rollout.training.yaml_text import dump_yaml
 
 TWO_LEVELS = {"env": {"id": "X"}, "levels": [{}, {}]}
 

@@ -67,7 +67,7 @@ def test_a_signal_saves_in_mid_iteration_and_prints_the_resume_command(tmp_path:
     assert output.endswith("Continue with: hrl-rollout resume run\n")
 
     trainer = Trainer.resume(tmp_path / "run")
-    assert 0 < trainer.rounds.env_steps < 80
+    assert 0 < trainer.loop.env_steps < 80
     finish(trainer)
     assert progress(tmp_path / "run") == unbroken(tmp_path, "flat")
 
@@ -75,7 +75,7 @@ def test_a_signal_saves_in_mid_iteration_and_prints_the_resume_command(tmp_path:
 def test_a_second_ctrl_c_does_not_wait_for_the_episode(tmp_path: Path) -> None:
     assert forked(["train", tiny_file(tmp_path), "--out", "run"], tmp_path, FAULT="insist 0 3")[0] == 130
     with Trainer.resume(tmp_path / "run") as trainer:
-        assert trainer.rounds.env_steps == 0
+        assert trainer.loop.env_steps == 0
 
 
 def test_a_full_disk_is_told_in_a_sentence_and_loses_nothing(tmp_path: Path) -> None:

@@ -9,7 +9,7 @@ from tiny_runs import finish, progress, tiny
 from hrl_rollout import Trainer
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.packing import pack
-from hrl_rollout.training.loading import open_run
+from hrl_rollout.runs.loading import open_run
 
 
 @pytest.mark.parametrize("agent", ["flat", "hierarchy"])
@@ -20,7 +20,7 @@ def test_a_larger_budget_continues_as_if_it_had_been_given_at_first(tmp_path: Pa
     longer = finish(Trainer.resume(tmp_path / "short", ["total_steps=320"]))
     whole = finish(Trainer(tiny(agent), tmp_path / "whole"))
     assert progress(tmp_path / "short") == progress(tmp_path / "whole")
-    assert pack(longer.rounds.get_state()["students"]) == pack(whole.rounds.get_state()["students"])
+    assert pack(longer.loop.get_state()["students"]) == pack(whole.loop.get_state()["students"])
     assert open_run(tmp_path / "short").config.total_steps == 320
 
 

@@ -18,12 +18,12 @@ import hrl_rollout
 from hrl_rollout import Trainer
 from hrl_rollout.analysis.runs import read_run
 from hrl_rollout.analysis.sweep import Sweep
+from hrl_rollout.config.reading import set_key
+from hrl_rollout.config.yaml_text import dump_yaml, read_yaml
 from hrl_rollout.core.errors import RunError, UserError
 from hrl_rollout.core.packing import pack
-from hrl_rollout.training import lock
-from hrl_rollout.training.config_file import set_key
-from hrl_rollout.training.loading import evaluate
-from hrl_rollout.training.yaml_text import dump_yaml, read_yaml
+from hrl_rollout.runs import lock
+from hrl_rollout.training.evaluation import evaluate
 
 MORE = ["total_steps=400"]
 

@@ -11,7 +11,7 @@ from toys import plane, plane_config
 import hrl_rollout
 from hrl_rollout import Callbacks, Trainer, check_train_results, load_config
 from hrl_rollout.core.errors import RunError, UserError
-from hrl_rollout.training.loading import evaluate
+from hrl_rollout.training.evaluation import evaluate
 
 SMALL = {"options": {"hidden": [16]}, "learner": {"batch_size": 32, "updates_per_step": 0.2}}
 
@@ -88,7 +88,7 @@ def test_the_result_is_measured(hierarchy):
     assert result["episodes_total"] == stepped // 20 == len(result["hist_stats"]["episode_reward"])
     assert result["episode_reward_mean"] == pytest.approx(np.mean(result["hist_stats"]["episode_reward"]))
     assert result["info"]["learner"]["level_1"]["td_error"].shape == (32,)
-    assert result["info"]["num_env_steps_trained"] == 32 * trainer.rounds.students[1].learner.optimizer.step > 0
+    assert result["info"]["num_env_steps_trained"] == 32 * trainer.loop.levels[1].learner.optimizer.step > 0
     assert sum(each["time_this_iter_s"] for each in results) == pytest.approx(result["time_total_s"], rel=0.05)
 
 
@@ -103,7 +103,7 @@ def test_check_train_results_can_fail(hierarchy):
 
 def test_loading_and_evaluating_need_no_tensorflow_or_mpi(hierarchy):
     code = (
-        "import sys, hrl_rollout; from hrl_rollout.training.loading import evaluate;"
+        "import sys, hrl_rollout; from hrl_rollout.runs.loading import evaluate;"
         "hrl_rollout.load(sys.argv[1]); evaluate(sys.argv[1], 2); print({'tensorflow', 'mpi4py'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code, hierarchy[0]], text=True) == "set()\n"

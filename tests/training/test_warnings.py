@@ -8,7 +8,7 @@ from tiny_runs import finish, tiny, tiny_file
 from hrl_rollout import Callbacks, Trainer
 from hrl_rollout.analysis.report import write_report
 from hrl_rollout.core.errors import warn
-from hrl_rollout.distributed.world import world
+from hrl_rollout.parallel.world import world
 
 OVERRIDES = ["callbacks=training.test_warnings:Worried", "total_steps=80"]
 

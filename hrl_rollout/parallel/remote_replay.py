@@ -13,7 +13,7 @@ from hrl_rollout.core.types import Array
 from hrl_rollout.replay.replay import Replay
 
 if TYPE_CHECKING:
-    from hrl_rollout.distributed.mailbox import Mailbox, Message
+    from hrl_rollout.parallel.mailbox import Mailbox, Message
 
 LEARNER = 0
 REQUESTS = ("draw", "since", "restore")

@@ -104,7 +104,7 @@ def test_a_run_resumes_on_more_ranks(folder: Path, seen) -> None:
 def test_a_run_of_several_ranks_resumes_in_one_process(folder: Path, tmp_path: Path, name: str) -> None:
     before = progress(shutil.copytree(folder / name, tmp_path / "run"))
     trainer = Trainer.resume(tmp_path / "run", [f"total_steps={int(before[-1]['env_steps']) + 1}"])
-    assert trainer.rounds.students[-1].replay.buffer.end == trainer.rounds.env_steps  # a row for every step
+    assert trainer.loop.levels[-1].replay.buffer.end == trainer.loop.env_steps  # a row for every step
     finish(trainer)
     assert progress(tmp_path / "run")[:-1] == before
 

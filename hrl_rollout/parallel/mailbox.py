@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from mpi4py import MPI
 
 from hrl_rollout.core.packing import pack, unpack
-from hrl_rollout.distributed.waiting import wait_until
+from hrl_rollout.parallel.waiting import wait_until
 
 
 class Message(NamedTuple):

@@ -13,7 +13,7 @@ from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
 from hrl_rollout.core.errors import UserError, warn
-from hrl_rollout.training.run_folder import write_atomically
+from hrl_rollout.runs.folder import write_atomically
 
 Row = dict[str, str]
 

@@ -4,6 +4,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from hrl_rollout.config.stated_spaces import StatedSpaces
 from hrl_rollout.core.errors import warn
 from hrl_rollout.core.imports import find_class
 from hrl_rollout.core.learner import LearnerSettings
@@ -17,8 +18,6 @@ from hrl_rollout.learners.registry import options_of
 from hrl_rollout.policies.registry import POLICIES
 from hrl_rollout.replay.settings import ReplaySettings
 from hrl_rollout.rollout.policy_map import NO_MULTI_AGENT_HIERARCHY
-from hrl_rollout.training.distributed_settings import DistributedSettings
-from hrl_rollout.training.stated_spaces import StatedSpaces
 
 MAX_LEVELS = 16
 MAX_EPISODES = 10**7
@@ -36,7 +35,7 @@ class EnvSettings(Settings):
     spaces: StatedSpaces | None = None
     """For `serve`, which then makes no environment: the spaces of the outside simulator."""
     success: Literal["arrival", "final_step"] | None = None
-    """Whether reaching the goal ends the episode, or counts only at its last step. Probed by default."""
+    """Whether reaching the goal ends the episode, or counts only at its last step. Measured by default."""
     action_repeat: Count = Field(default=1, le=10**6)
     """Simulator steps that each action of the lowest level lasts, at most a million."""
     action_scale: Positive = Field(default=1.0, le=1)
@@ -146,6 +145,13 @@ class MultiAgentSettings(Settings):
     """Each agent's policy, as a table or as a `module:function` of the agent's id."""
 
 
+class DistributedSettings(Settings):
+    mode: Literal["weights", "gradients", "levels", "pipeline", "roles"] = "weights"
+    """Who collects and who learns; `docs/mpi.md` compares them. One process ignores it."""
+    replay_ranks: Count = 1
+    """Under `roles`: the ranks that share the replay. Rank 0 learns, and the rest collect."""
+
+
 class Config(Settings):
     env: EnvSettings
     """The task."""
@@ -179,6 +185,8 @@ class Config(Settings):
     """Evaluate the critic while acting, for `mean_Q`."""
     callbacks: str | None = None
     """A `module:Class` that subclasses `Callbacks`."""
+    experience: str | None = None
+    """A `module:Class` that subclasses `ExperienceSource`, to learn from other episodes than the worker's alone."""
     multiagent: MultiAgentSettings | None = None
     """Policies for a PettingZoo environment."""
     threads: Count = 1

@@ -12,9 +12,9 @@ from processes import COMMAND, forked, mpiexec, outcome, run, started, wait_for
 from tiny_runs import tiny_file
 
 from hrl_rollout.core.errors import UserError
-from hrl_rollout.distributed import launcher
-from hrl_rollout.distributed.gpus import take_own_gpu
-from hrl_rollout.distributed.world import cores_per_rank
+from hrl_rollout.parallel import launcher
+from hrl_rollout.parallel.gpus import take_own_gpu
+from hrl_rollout.parallel.world import cores_per_rank
 
 
 @pytest.mark.parametrize(
@@ -75,7 +75,7 @@ for _ in $(seq 600); do sleep 0.1; done
 """
 LAUNCH = """
 import sysconfig
-from hrl_rollout.distributed.launcher import launch
+from hrl_rollout.parallel.launcher import launch
 
 sysconfig.get_path = lambda _: "."
 launch(3, ["train"])
@@ -120,7 +120,7 @@ def test_a_nodes_ranks_take_its_gpus_in_turn(monkeypatch, tmp_path: Path, variab
 
 
 def test_joining_the_ranks_chooses_the_gpu(tmp_path: Path) -> None:
-    script = "import os; from hrl_rollout.distributed.world import world\n"
+    script = "import os; from hrl_rollout.parallel.world import world\n"
     script += "assert world().gather(os.environ['CUDA_VISIBLE_DEVICES']) == ['4', '6']"
     assert run([*mpiexec(2), sys.executable, "-c", script], tmp_path, CUDA_VISIBLE_DEVICES="4,6") == (0, "")
 

@@ -11,13 +11,13 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from hrl_rollout.config.models import Config
+from hrl_rollout.config.reading import Overrides, load_config
+from hrl_rollout.config.yaml_text import dump_yaml
 from hrl_rollout.core.errors import UserError, warn
 from hrl_rollout.core.types import State
-from hrl_rollout.training.config import Config
-from hrl_rollout.training.config_file import Overrides, load_config
-from hrl_rollout.training.edits import contradictions
-from hrl_rollout.training.lock import RunLock
-from hrl_rollout.training.yaml_text import dump_yaml
+from hrl_rollout.runs.edits import contradictions
+from hrl_rollout.runs.lock import RunLock
 
 FORMAT = 1
 

@@ -12,8 +12,8 @@ from mpi4py import MPI
 from hrl_rollout.core.errors import RunError
 from hrl_rollout.core.packing import pack, unpack
 from hrl_rollout.core.types import Array
-from hrl_rollout.distributed.mailbox import Mailbox
-from hrl_rollout.distributed.waiting import wait_until
+from hrl_rollout.parallel.mailbox import Mailbox
+from hrl_rollout.parallel.waiting import wait_until
 
 _LEAVING = -1
 

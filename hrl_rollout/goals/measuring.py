@@ -18,16 +18,16 @@ _SMALLEST = 1e-9
 _DISPUTED = 0.25  # a ball that stands in for a box or a diamond stays below this
 
 
-def probed_groups(met: SuccessTest, samples: Array) -> tuple[GoalGroup, ...] | None:
+def fitting_groups(met: SuccessTest, samples: Array) -> tuple[GoalGroup, ...] | None:
     """The groups that probing finds, or None if they judge unrelated goals otherwise than `met` does."""
-    groups, size = probe_groups(met, samples), samples.shape[1]
+    groups, size = measure_groups(met, samples), samples.shape[1]
     space = GoalSpace(dims=tuple(range(size)), low=(0,) * size, high=(0,) * size, groups=groups)
     others = np.roll(samples, 1, axis=0)
     disputed = space.met(others, samples) != [met(*pair) for pair in zip(others, samples, strict=True)]
     return groups if disputed.mean() <= _DISPUTED else None
 
 
-def probe_groups(met: SuccessTest, samples: Array) -> tuple[GoalGroup, ...]:
+def measure_groups(met: SuccessTest, samples: Array) -> tuple[GoalGroup, ...]:
     """Find tolerances, metrics and which dimensions share a distance, around one of `samples`."""
     goal = next((sample for sample in samples if met(sample, sample)), samples[0])
     axes = np.eye(len(goal))

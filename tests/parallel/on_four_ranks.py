@@ -15,8 +15,8 @@ from hrl_rollout import Trainer, Transitions, check_train_results
 from hrl_rollout.core.communicator import Alone
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.packing import pack, unpack
-from hrl_rollout.distributed.mpi import MpiCommunicator
-from hrl_rollout.distributed.world import world
+from hrl_rollout.parallel.mpi import MpiCommunicator
+from hrl_rollout.parallel.world import world
 from hrl_rollout.training.trainer import Stopped
 
 everyone = world()
@@ -28,35 +28,35 @@ seen = {}
 
 def describe(trainer):
     """Train to the end, and note what this rank holds."""
-    own_steps, collect = [], trainer.rounds.collect
+    own_steps, collect = [], trainer.loop.collect
 
-    def counted(probe):
-        rollouts = collect(probe)
-        own_steps.append(int(rollouts[0]["steps"].sum()))
-        return rollouts
+    def counted():
+        (experience,) = collect()
+        own_steps.append(int(experience.levels[0]["steps"].sum()))
+        return [experience]
 
-    trainer.rounds.collect = counted
+    trainer.loop.collect = counted
     initial = pack(trainer.worker.get_weights())
     with trainer:
         while not trainer.done:
             result = check_train_results(trainer.train())
-    state = trainer.rounds.get_state()
+    state = trainer.loop.get_state()
     return {
         "own_steps": own_steps,
-        "env_steps": trainer.rounds.env_steps,
-        "agent_steps": trainer.rounds.agent_steps,
+        "env_steps": trainer.loop.env_steps,
+        "agent_steps": trainer.loop.agent_steps,
         "changed": pack(trainer.worker.get_weights()) != initial,
         "policies": trainer.worker.get_weights(),
         "pooled": [state["curriculum"], state["noise"], state["histories"]],
         "metrics": {n: v for n, v in result["metrics"].items() if n != "wall_s" and not n.startswith("time/")},
-        "rows_trained": [student.rows_trained for student in trainer.rounds.students],
-        "has_learner": any(student.learner for student in trainer.rounds.students),
+        "rows_trained": [student.rows_trained for student in trainer.loop.levels],
+        "has_learner": any(student.learner for student in trainer.loop.levels),
     }
 
 
 def averaged_gradients(trainer, communicator):
     """Adam's running mean of the gradients after two updates: on shares of a batch, and on all of it."""
-    student, rng = trainer.rounds.students[0], np.random.default_rng(0)
+    student, rng = trainer.loop.levels[0], np.random.default_rng(0)
     start = pack(student.get_state())
     whole = student.replay.sample(2, 4 * communicator.size, rng)
     share = Transitions(*(column[:, 4 * communicator.rank :][:, :4] for column in whole))
@@ -76,7 +76,7 @@ def roles(agent, replay_ranks):
     overrides = {"distributed": {"mode": "roles", "replay_ranks": replay_ranks}, "total_steps": 400}
     level = len(tiny(agent).levels) - 1
     trainer = Trainer(tiny(agent, overrides | {f"levels.{level}.replay.capacity": 10_000}), f"roles-{agent}")
-    sent, send, student = [], everyone.mailbox.send, trainer.rounds.students[level]
+    sent, send, student = [], everyone.mailbox.send, trainer.loop.levels[level]
     debts = []
 
     def spy(ranks, kind, body=None):
@@ -97,17 +97,17 @@ def roles(agent, replay_ranks):
     try:
         trainer.train()
     except Stopped:
-        report["stopped_at"] = trainer.rounds.env_steps
+        report["stopped_at"] = trainer.loop.env_steps
     trainer.close()
     report["saved"], trainer = stored(trainer), Trainer.resume(f"roles-{agent}")
     report["restored"] = stored(trainer)
-    report["ended_at"] = finish(trainer).rounds.env_steps
+    report["ended_at"] = finish(trainer).loop.env_steps
     return report
 
 
 def stored(trainer):
     """A fingerprint of each row in this rank's part of the lowest level's replay."""
-    buffer = getattr(trainer.rounds.students[-1].replay, "buffer", None)
+    buffer = getattr(trainer.loop.levels[-1].replay, "buffer", None)
     return buffer.since(0)["new_obs"][:, 0].tolist() if buffer else []
 
 

@@ -1,18 +1,25 @@
-"""The test metrics. Testing has its own simulators and seeds, so it never changes what is learned."""
+"""Scores, during training and after. Testing has its own simulators and seeds, so it never changes what is learned."""
 
 from contextlib import suppress
+from pathlib import Path
 
+from hrl_rollout.config.models import MAX_EPISODES, Config
 from hrl_rollout.core.batch import Summary
 from hrl_rollout.core.communicator import Communicator
+from hrl_rollout.core.episode import Stream
+from hrl_rollout.core.errors import Listener, UserError, listening, warn
 from hrl_rollout.core.patience import Abandoned, abandonable
+from hrl_rollout.envs.noise import with_noise
 from hrl_rollout.rollout.worker import RolloutWorker
-from hrl_rollout.training.assembly import Stream
-from hrl_rollout.training.config import Config
+from hrl_rollout.runs.folder import RunFolder
+from hrl_rollout.runs.loading import open_run
+from hrl_rollout.training.assembly import build_worker
+from hrl_rollout.training.simulators import open_simulators
 
 EPISODES_TO_STOP = 100  # so that a lucky few do not end a run
 
 
-class Tester:
+class Evaluator:
     def __init__(self, config: Config, worker: RolloutWorker, communicator: Communicator) -> None:
         self.worker = worker
         self._config = config
@@ -20,10 +27,7 @@ class Tester:
 
     def test(self, iteration: int) -> dict[str, float]:
         config, worker = self._config, self.worker
-        worker.seed, worker.episodes_started = (
-            [config.seed, Stream.TEST, self._communicator.rank, iteration],
-            0,
-        )
+        worker.seed, worker.episodes_started = [config.seed, Stream.TEST, self._communicator.rank, iteration], 0
         for level in worker.levels():
             level.history.clear()
         self._run(config.evaluation.episodes)
@@ -47,3 +51,19 @@ class Tester:
             if sender != rank:
                 for level, rows in zip(self.worker.levels(), summaries, strict=True):
                     level.history.record(*(Summary(*row) for row in rows))
+
+
+def evaluate(path: str | Path, episodes: int = 100, seed: int = 0, *, last: bool = False) -> dict[str, float]:
+    """Score the best or `last` checkpoint on episodes that no training or test has seen, without noise or mask."""
+    if not 1 <= episodes <= MAX_EPISODES:
+        raise UserError(f"episodes must be from 1 to {MAX_EPISODES:,}, not {episodes:,}.")
+    with listening(Listener()):  # so that a kept warning is not told twice
+        for text in RunFolder(path).warnings():
+            warn(text)
+        config, policies, noise, tasks = open_run(path, last)
+        env = with_noise(open_simulators(config, tasks).train, noise)
+        worker = build_worker(config, env, policies, [seed, Stream.EVALUATE], exploit=True)
+        worker.generate_rollouts(episodes)
+    worker.close()
+    logs = worker.logs("test")
+    return {"success_rate": logs["test/success_rate"], "episodes": logs["test/rollouts"]} | logs

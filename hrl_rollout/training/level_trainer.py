@@ -6,6 +6,8 @@ from functools import partial
 import numpy as np
 import psutil
 
+from hrl_rollout.config.idle_settings import warn_of_idle_settings
+from hrl_rollout.config.models import LevelSettings
 from hrl_rollout.core.batch import Batch
 from hrl_rollout.core.clock import Clock
 from hrl_rollout.core.communicator import Communicator
@@ -18,13 +20,11 @@ from hrl_rollout.core.types import DEFAULT_POLICY, State
 from hrl_rollout.learners.registry import LEARNERS
 from hrl_rollout.replay.replay import Replay
 from hrl_rollout.replay.rows import Rules
-from hrl_rollout.training.config import LevelSettings
-from hrl_rollout.training.idle_settings import warn_of_idle_settings
 
 _STEPS_WITHOUT_LIMIT = 50  # for the default discount, where the environment declares no time limit
 
 
-class Student:
+class LevelTrainer:
     """Takes in a policy's episodes, and makes the updates that they pay for."""
 
     def __init__(self, name: str, h_level: int, level: LevelSettings, policy: Policy, reward: Reward | None) -> None:
@@ -48,7 +48,7 @@ class Student:
             where = f"levels.{h_level}" if h_level or name == DEFAULT_POLICY else f"multiagent.policies.{name}"
             warn_of_idle_settings(where, level, policy, self.rules if self.replay else None)
 
-    def start_learner(self, communicator: Communicator, averaging: Averaging, rng: np.random.Generator) -> None:
+    def start_learner(self, communicator: Communicator, averaging: Averaging, seed: list[int]) -> None:
         """Separate from construction, because it may load TensorFlow, and not every rank learns."""
         if settings := self.settings:
             if settings.batch_size < communicator.size:
@@ -56,7 +56,14 @@ class Student:
             bound = self.rules.value_bound
             value_range = (-bound, 0.0) if bound else (-np.inf, np.inf)
             context = LearnerContext(self.rules.gamma, value_range, communicator, averaging)
-            self.learner = find_class(settings.name, Learner, LEARNERS)(self.policy, settings, context, rng)
+            kind = find_class(settings.name, Learner, LEARNERS)
+            self.learner = kind(self.policy, settings, context, np.random.default_rng(seed))
+
+    @property
+    def reads_episodes(self) -> bool:
+        """Whether anything but replay learns from them."""
+        learner = type(self.learner) if self.learner else Learner
+        return type(self.policy).observe is not Policy.observe or learner.observe is not Learner.observe
 
     def observe(self, batches: Sequence[Batch], env_steps: int, rng: np.random.Generator) -> list[Stats]:
         """`batches` are this policy's new episodes, then those of the levels below."""

@@ -7,10 +7,10 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from hrl_rollout.config.models import Config
+from hrl_rollout.config.yaml_text import doubtful, naming_odd_spaces, parse_yaml, read_yaml
 from hrl_rollout.core.errors import UserError, suggest, warn
 from hrl_rollout.core.settings import Count
-from hrl_rollout.training.config import Config
-from hrl_rollout.training.yaml_text import doubtful, naming_odd_spaces, parse_yaml, read_yaml
 
 Overrides = Iterable[str] | Mapping[str, Any]
 """`KEY=VALUE` strings whose values are YAML, or a mapping from dotted keys to values."""

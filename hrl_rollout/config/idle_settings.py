@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from hrl_rollout.config.models import LevelSettings
 from hrl_rollout.core.errors import warn
 from hrl_rollout.core.policy import Policy
 from hrl_rollout.learners.registry import LEARNERS
 from hrl_rollout.policies.network_policy import NetworkPolicy
 from hrl_rollout.replay.rows import Rules
-from hrl_rollout.training.config import LevelSettings
 
 _BONUSES = "replay.motion_bonus replay.motion_bonus_rows replay.partial_credit replay.progress_bonus"
 

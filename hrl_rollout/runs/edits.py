@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+from hrl_rollout.config.models import Config
 from hrl_rollout.core.task import Task
 from hrl_rollout.core.types import State
-from hrl_rollout.training.config import Config
 
 CHANGEABLE = "total_steps stop_at_success steps_per_iteration evaluation rollout_batch_size threads distributed".split()
 

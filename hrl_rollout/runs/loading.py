@@ -3,19 +3,18 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from hrl_rollout.core.errors import Listener, UserError, listening, warn
+from hrl_rollout.config.models import Config
+from hrl_rollout.config.policies import build_policies
+from hrl_rollout.core.errors import UserError, warn
 from hrl_rollout.core.policy import Policy
 from hrl_rollout.core.task import Task
 from hrl_rollout.core.types import State
 from hrl_rollout.envs.making import register_robotics
-from hrl_rollout.envs.noise import NoiseScale, with_noise
+from hrl_rollout.envs.noise import NoiseScale
 from hrl_rollout.rollout.agent import Agent
-from hrl_rollout.training.assembly import Stream, build_policies, build_worker
-from hrl_rollout.training.checkpoints import Checkpoints
-from hrl_rollout.training.config import MAX_EPISODES, Config
-from hrl_rollout.training.edits import edits, fixed_settings
-from hrl_rollout.training.run_folder import RunFolder
-from hrl_rollout.training.simulators import open_simulators
+from hrl_rollout.runs.checkpoints import Checkpoints
+from hrl_rollout.runs.edits import edits, fixed_settings
+from hrl_rollout.runs.folder import RunFolder
 
 
 class SavedRun(NamedTuple):
@@ -70,22 +69,6 @@ def load(path: str | Path, policy_id: str | None = None, *, last: bool = False) 
         raise UserError(f"Give load() a policy_id, one of: {', '.join(choices)}.")
     register_robotics()  # so that the caller can make the environment by its id
     return Agent(policies[policy_id or choices[0]])
-
-
-def evaluate(path: str | Path, episodes: int = 100, seed: int = 0, *, last: bool = False) -> dict[str, float]:
-    """Score the best or `last` checkpoint on episodes that no training or test has seen, without noise or mask."""
-    if not 1 <= episodes <= MAX_EPISODES:
-        raise UserError(f"episodes must be from 1 to {MAX_EPISODES:,}, not {episodes:,}.")
-    with listening(Listener()):  # so that a kept warning is not told twice
-        for text in RunFolder(path).warnings():
-            warn(text)
-        config, policies, noise, tasks = open_run(path, last)
-        env = with_noise(open_simulators(config, tasks).train, noise)
-        worker = build_worker(config, env, policies, [seed, Stream.EVALUATE], exploit=True)
-        worker.generate_rollouts(episodes)
-    worker.close()
-    logs = worker.logs("test")
-    return {"success_rate": logs["test/success_rate"], "episodes": logs["test/rollouts"]} | logs
 
 
 def level_to_start_from(run: str, h_level: int, policy: Policy) -> State:

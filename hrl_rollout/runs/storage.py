@@ -4,16 +4,16 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+from hrl_rollout.config.models import Config
+from hrl_rollout.config.reading import Overrides
 from hrl_rollout.core.communicator import Communicator
 from hrl_rollout.core.errors import UserError, warn
 from hrl_rollout.core.types import State, level_suffix
-from hrl_rollout.training.checkpoints import Checkpoints, with_policies
-from hrl_rollout.training.config import Config
-from hrl_rollout.training.config_file import Overrides
-from hrl_rollout.training.edits import CHANGEABLE, edits
-from hrl_rollout.training.logger import Logger
-from hrl_rollout.training.rounds import Rounds
-from hrl_rollout.training.run_folder import RunFolder
+from hrl_rollout.parallel.sync import Sync
+from hrl_rollout.runs.checkpoints import Checkpoints, with_policies
+from hrl_rollout.runs.edits import CHANGEABLE, edits
+from hrl_rollout.runs.folder import RunFolder
+from hrl_rollout.runs.logger import Logger
 
 
 class Storage:
@@ -51,15 +51,15 @@ class Storage:
                 self._folder.undo_lock() if resuming else self._folder.undo_create()
             raise
 
-    def start(self, config: Config, saved: State | None, rounds: Rounds, get_state: Callable[[], State]) -> None:
+    def start(self, config: Config, saved: State | None, sync: Sync, get_state: Callable[[], State]) -> None:
         if saved:
-            with rounds.replay_shards() as buffers:
+            with sync.replay_shards() as buffers:
                 self._checkpoints.restore_replay(saved, buffers)
         self._communicator.gather(None)  # rank 0 writes nothing until all have read
         if self._writes:
             self._folder.describe(config, self._communicator.size)
         if not saved:
-            self.save(get_state, rounds)  # before the logs, so that they are never there without a checkpoint
+            self.save(get_state, sync)  # before the logs, so that they are never there without a checkpoint
         if self._logger:
             self._logger.start(saved["iteration_began_at"] if saved else 0)
 
@@ -72,8 +72,8 @@ class Storage:
             self._folder.check_lock()
             self._logger.log(row)
 
-    def save(self, get_state: Callable[[], State], rounds: Rounds) -> None:
-        with rounds.replay_shards() as buffers:
+    def save(self, get_state: Callable[[], State], sync: Sync) -> None:
+        with sync.replay_shards() as buffers:
             if self._logger:
                 self._folder.check_lock()
                 self._checkpoints.save(get_state() | {"columns": self._logger.columns}, buffers)

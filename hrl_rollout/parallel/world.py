@@ -14,11 +14,11 @@ from typing import TYPE_CHECKING, NoReturn
 
 from hrl_rollout.core.communicator import Alone, Communicator
 from hrl_rollout.core.errors import UserError, missing_extra
-from hrl_rollout.distributed.gpus import take_own_gpu
-from hrl_rollout.distributed.launcher import Launch, launched
+from hrl_rollout.parallel.gpus import take_own_gpu
+from hrl_rollout.parallel.launcher import Launch, launched
 
 if TYPE_CHECKING:
-    from hrl_rollout.distributed.mpi import MpiCommunicator
+    from hrl_rollout.parallel.mpi import MpiCommunicator
 
 _HEAD_START_S = 2.0  # for rank 0 to meet the same fault, tidy the run folder and tell of it
 _FORWARDING_S = 0.2  # for the launcher to pass on what was printed
@@ -76,7 +76,7 @@ def _join(launch: Launch) -> MpiCommunicator:
     if "mpi4py.MPI" not in sys.modules:  # look at the library before starting it
         mpi4py.rc(initialize=False, finalize=True)
     try:
-        from hrl_rollout.distributed import mpi
+        from hrl_rollout.parallel import mpi
     except (ImportError, RuntimeError):
         cause = "mpi4py cannot load an MPI library. Unless you load a cluster's own, training on several ranks"
         raise missing_extra(cause, "mpi") from None

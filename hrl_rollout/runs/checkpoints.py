@@ -11,32 +11,15 @@ import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tokenize import TokenError
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
 from hrl_rollout.core.errors import UserError, warn
 from hrl_rollout.core.packing import pack, unpack
-from hrl_rollout.core.types import Array, State
-from hrl_rollout.training.run_folder import FORMAT, check_format, write_atomically
-
-
-class Rows(Protocol):
-    """A replay buffer, as far as saving goes. It may live on another rank."""
-
-    @property
-    def first(self) -> int: ...
-
-    @property
-    def end(self) -> int: ...
-
-    def since(self, number: int) -> dict[str, Array]: ...
-
-    def restore(self, end: int, columns: Mapping[str, Array]) -> None: ...
-
-
-Buffers = Mapping[str, Sequence[Rows]]
-"""Each policy's replay, in one or more shards."""
+from hrl_rollout.core.types import State
+from hrl_rollout.replay.buffer import Buffers, Rows
+from hrl_rollout.runs.folder import FORMAT, check_format, write_atomically
 
 
 class _Damaged(Exception):

@@ -1,0 +1,66 @@
+"""The policies that a config describes."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from hrl_rollout.config.models import Config, LevelSettings
+from hrl_rollout.core.episode import Stream
+from hrl_rollout.core.errors import UserError
+from hrl_rollout.core.imports import find, find_class
+from hrl_rollout.core.policy import Exploration, Policy
+from hrl_rollout.core.task import Task
+from hrl_rollout.policies.registry import POLICIES
+from hrl_rollout.rollout.policy_map import MappingFn, PolicyMap
+
+
+def build_policies(config: Config, tasks: Mapping[str, Task]) -> dict[str, Policy]:
+    """Every policy by its id, fitted to its task, with the same fresh weights on every rank."""
+    policies: dict[str, Policy] = {}
+    if config.multiagent:
+        policies = {name: _build_policy(level, config) for name, level in config.policies.items()}
+    else:
+        child, task = None, next(iter(tasks.values()))
+        for h_level, (name, level) in reversed(list(enumerate(config.policies.items()))):
+            space = level.goal.resolve(task, f"levels.{h_level}.goal")
+            child = _build_policy(level, config, child, goal_space=space)
+            policies = {name: child} | policies
+    policy_map = PolicyMap(top_policies(config, policies), mapping_fn(config))
+    policy_map.bind(tasks, np.random.default_rng([config.seed, Stream.WEIGHTS]))
+    return policies
+
+
+def top_policies(config: Config, policies: dict[str, Policy]) -> Policy | dict[str, Policy]:
+    """What the top worker takes as its `policy`."""
+    return policies if config.multiagent else next(iter(policies.values()))
+
+
+def _build_policy(level: LevelSettings, config: Config, child: Policy | None = None, **more: Any) -> Policy:
+    policy: Policy = find_class(level.policy, Policy, POLICIES)(
+        child,
+        horizon=level.horizon,
+        ends_on_arrival=level.ends_on_arrival,
+        test_subgoal_perc=config.test_subgoal_perc if level.learner and not level.frozen else 0.0,
+        exploration=Exploration(0, 0) if level.frozen else Exploration(level.noise_eps, level.random_eps),
+        **more,
+        **level.options,
+    )
+    policy.frozen = level.frozen
+    return policy
+
+
+def mapping_fn(config: Config) -> MappingFn | None:
+    if config.multiagent is None:
+        return None
+    mapping = config.multiagent.policy_mapping_fn
+    if isinstance(mapping, str):
+        function: MappingFn = find(mapping, "function")
+        return function
+
+    def look_up(agent: str) -> str:
+        if str(agent) not in mapping:
+            raise UserError(f"multiagent.policy_mapping_fn gives agent '{agent}' no policy. Add it.")
+        return mapping[str(agent)]
+
+    return look_up

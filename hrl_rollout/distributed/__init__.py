@@ -1,1 +1,0 @@
-"""The MPI communicator and launcher."""

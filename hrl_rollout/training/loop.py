@@ -1,0 +1,146 @@
+"""The one training loop: collect whole episodes, take them in, learn.
+
+An experience source says where the episodes come from, and a sync strategy which rank does which of these steps.
+"""
+
+from collections.abc import Callable, Collection, Sequence
+
+import numpy as np
+
+from hrl_rollout.config.models import Config
+from hrl_rollout.core.batch import Batch, Experience, Rollout, count_steps
+from hrl_rollout.core.clock import Clock
+from hrl_rollout.core.communicator import Communicator
+from hrl_rollout.core.episode import Stream
+from hrl_rollout.core.learner import Stats
+from hrl_rollout.core.types import DEFAULT_POLICY, State
+from hrl_rollout.envs.noise import NoiseScale
+from hrl_rollout.goals.curriculum import Curriculum
+from hrl_rollout.parallel.modes import sync_for
+from hrl_rollout.training.experience import ExperienceSource
+from hrl_rollout.training.level_trainer import LevelTrainer
+
+
+class TrainingLoop:
+    def __init__(
+        self,
+        source: ExperienceSource,
+        levels: list[LevelTrainer],
+        noise: NoiseScale | None,
+        communicator: Communicator,
+        clock: Clock,
+    ) -> None:
+        self.source = source
+        self.config: Config = source.config
+        self.worker = source.worker
+        self.histories = [level.history for level in self.worker.levels()]
+        self.levels = levels
+        self.noise = noise
+        self.communicator = communicator
+        self.clock = clock
+        self.count = self.env_steps = self.agent_steps = 0  # rounds, and steps over all ranks
+        self.latest: dict[str, Stats] = {}
+        self.sync = sync_for(self)
+
+    def run_until(self, steps: int, stop_requested: Callable[[], bool], on_round: Callable[[], None]) -> bool:
+        """Go on to `steps` in all. Returns False if any rank wanted to stop before that."""
+        while self.env_steps < steps:
+            with self.clock.part("communicating"):
+                if self.communicator.mean(np.array([stop_requested()], np.float32))[0]:
+                    return False
+            self.sync.advance(lambda: self.env_steps < steps and not stop_requested(), on_round)
+            self.source.learned(self.count)
+            on_round()
+        self.sync.compare_notes()
+        return True
+
+    def collect(self) -> list[Experience]:
+        """This rank's next episodes, which count only once they are absorbed."""
+        before = self._seconds()
+        with self.clock.part("recording"), self.worker.uncounted():
+            experience = self.source.collect(self.count)
+            for name, seconds in self._seconds().items():
+                self.clock.add(name, seconds - before[name])
+        return experience
+
+    def absorb(self, experience: Experience) -> None:
+        env_steps, agent_steps = count_steps(experience.levels[0])
+        self.env_steps += env_steps
+        self.agent_steps += agent_steps
+        self.show(experience, env_steps)
+
+    def show(self, experience: Experience, steps: int) -> None:
+        """Show new episodes, which took so many simulator steps, to everything that learns from them."""
+        rollouts = experience.levels
+        with self.clock.part("storing"):
+            for history, rollout in zip(self.histories, rollouts, strict=True):
+                history.record(*rollout.summaries)
+            for index, level in enumerate(self.levels):
+                rng = np.random.default_rng([self.config.seed, Stream.LEARN, 0, self.count, index])
+                self.record(level.name, level.observe(self.batches(level.name, rollouts), steps, rng))
+            for batch in rollouts[-1].policy_batches.values() if self.noise else ():
+                if self.noise and (real := batch["eps_id"] >= 0).any():
+                    self.noise.observe(batch["clean_obs"][real])
+            if (curriculum := self.worker.curriculum) and isinstance(top := rollouts[0], Batch):
+                self._follow(curriculum, top.take(top["eps_id"] >= 0), experience.probe)
+
+    def learn(self, names: Collection[str]) -> dict[str, list[Stats]]:
+        """Make the updates that these levels are owed. Returns the statistics of each call."""
+        rng = np.random.default_rng([self.config.seed, Stream.LEARN, 1 + self.communicator.rank, self.count])
+        with self.clock.part("learning"):
+            return {level.name: level.learn(rng, self.clock) for level in self.levels if level.name in names}
+
+    def record(self, name: str, calls: Sequence[Stats]) -> None:
+        history, prefix = self.histories[self._h_level(name)], f"{name}/" if self.config.multiagent else ""
+        for stats in calls:
+            history.add({prefix + key: float(value) for key, value in stats.items() if np.ndim(value) == 0})
+            self.latest[name] = stats
+
+    def batches(self, name: str, rollouts: Sequence[Rollout]) -> list[Batch]:
+        """A policy's own rows, then those of the levels below."""
+        key = name if self.config.multiagent else DEFAULT_POLICY
+        return [rollout.policy_batches.get(key, Batch({})) for rollout in rollouts[self._h_level(name) :]]
+
+    def get_acting_state(self) -> State:
+        """What collecting depends on, beside the policies."""
+        curriculum, noise = self.worker.curriculum, self.noise
+        return {"curriculum": curriculum and curriculum.get_state(), "noise": noise and noise.get_state()}
+
+    def set_acting_state(self, state: State) -> None:
+        if self.worker.curriculum:
+            self.worker.curriculum.set_state(state["curriculum"])
+        if self.noise:
+            self.noise.set_state(state["noise"])
+
+    def get_state(self) -> State:
+        return self.get_acting_state() | {
+            "counts": [self.count, self.env_steps, self.agent_steps],
+            "students": {level.name: level.get_state() for level in self.levels},
+            "histories": [history.get_state() for history in self.histories],
+            "source": self.source.get_state(),
+        }
+
+    def set_state(self, state: State) -> None:
+        self.set_acting_state(state)
+        self.count, self.env_steps, self.agent_steps = state["counts"]
+        for level in self.levels:
+            level.set_state(state["students"][level.name])
+        for history, saved in zip(self.histories, state["histories"], strict=True):
+            history.set_state(saved)
+        self.source.set_state(state.get("source", {}))
+
+    def _h_level(self, name: str) -> int:
+        return next(level.h_level for level in self.levels if level.name == name)
+
+    def _follow(self, curriculum: Curriculum, batch: Batch, probe: bool) -> None:
+        label, table = (
+            ("unit_success", curriculum.units_met(batch)) if probe else ("unit_drawn", curriculum.units_drawn(batch))
+        )
+        if probe:
+            curriculum.update(table)
+        for episode in table:
+            self.histories[0].add({f"{label}/{unit}": float(value) for unit, value in enumerate(episode)})
+
+    def _seconds(self) -> dict[str, float]:
+        acting = sum(history.seconds_acting for history in self.histories)
+        return {"acting": acting, "simulating": self.histories[-1].seconds_stepping}
