@@ -112,3 +112,17 @@ class Environment(Protocol):
         """The simulators at the bottom, for callbacks."""
 
     def close(self) -> None: ...
+
+
+class Layer:
+    """An environment over another, with its slots and tasks. Subclasses write `reset` and `step`."""
+
+    def __init__(self, inner: Environment) -> None:
+        self.inner = inner
+        self.tasks, self.num_envs, self.reward = inner.tasks, inner.num_envs, inner.reward
+
+    def get_sub_environments(self) -> list[Any]:
+        return self.inner.get_sub_environments()
+
+    def close(self) -> None:
+        self.inner.close()

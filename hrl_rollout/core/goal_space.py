@@ -56,15 +56,9 @@ class GoalSpace(Settings):
     def angles(self) -> list[int]:
         return [dim for group in self.groups if group.metric == "angle" for dim in group.dims]
 
-    @cached_property
-    def _stretch(self) -> slice | None:
-        """`dims` as a slice, if they follow one another. That is the usual case, and quicker."""
-        first = self.dims[0] if self.dims else 0
-        return slice(first, first + self.size) if self.dims == tuple(range(first, first + self.size)) else None
-
     def project(self, state: Array) -> Array:
         """What a state achieves: (..., state) to (..., goal)."""
-        return state[..., stretch].copy() if (stretch := self._stretch) else state.take(self.dims, axis=-1)
+        return state.take(self.dims, axis=-1) if self.dims else state[..., :0]
 
     def offset(self, achieved: Array, goal: Array) -> Array:
         """goal − achieved, the short way round for angles."""
@@ -78,8 +72,6 @@ class GoalSpace(Settings):
         if mask is not None:
             goal = masked_goal(goal, achieved, mask)
         squares = np.square(self.offset(achieved, goal))
-        if len(self.groups) == 1 and self.groups[0].metric != "quaternion":  # the usual case, once per step
-            return np.asarray(squares.sum(-1) <= self.groups[0].tolerance ** 2)
         met = np.ones(squares.shape[:-1], bool)
         for group in self.groups:
             if group.metric == "quaternion":

@@ -15,8 +15,6 @@ from hrl_rollout.core.settings import Settings
 from hrl_rollout.core.task import ActionSpace, Task
 from hrl_rollout.core.types import Array, State
 
-_LOW, _HIGH = np.array(-1.0), np.array(1.0)  # NumPy would convert plain numbers at every step
-
 
 class ActOptions(NamedTuple):
     """A worker's wishes for every decision. None leaves the noise to each level's exploration."""
@@ -67,20 +65,12 @@ class Exploration:
 
     def perturb(self, unit: Array, situation: Situation) -> Array:
         """Add noise to the exploring rows of actions in [−1, 1]."""
-        rows = situation.exploring
         noise_eps, random_eps = self._strength(situation.options)
-        if rows and (noise_eps or random_eps):
-            # Only the draws are made row by row, since each episode has its own generator.
-            draws, uniform, episodes = np.zeros(unit.shape), np.zeros(unit.shape, bool), situation.episodes
-            for row in rows:
-                rng = episodes[row].rng
-                if rng.random() < random_eps:
-                    uniform[row].fill(True)
-                    rng.random(out=draws[row])
-                else:
-                    rng.standard_normal(out=draws[row])
-            noisy = np.where(uniform, draws + draws + _LOW, unit.astype(float) + noise_eps * draws)
-            unit[:] = np.minimum(np.maximum(noisy, _LOW), _HIGH)
+        for row in situation.exploring if noise_eps or random_eps else ():
+            rng, size = situation.episodes[row].rng, unit.shape[1]  # each episode has its own generator
+            uniform = rng.random() < random_eps
+            unit[row] = 2 * rng.random(size) - 1 if uniform else unit[row] + noise_eps * rng.standard_normal(size)
+        unit[situation.explore] = unit[situation.explore].clip(-1, 1)
         return unit
 
     def choose(self, greedy: Array, choices: int, situation: Situation) -> Array:

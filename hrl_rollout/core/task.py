@@ -38,10 +38,6 @@ class ActionSpace(Settings):
         return ((high + low) / 2).tolist(), ((high - low) / 2).tolist()
 
     @cached_property
-    def _is_unit(self) -> bool:
-        return set(self.low) == {-1} and set(self.high) == {1}
-
-    @cached_property
     def _inner_bounds(self) -> tuple[list[float], list[float]]:
         """The bounds, moved inward to whole numbers if the simulator takes those."""
         if np.dtype(self.dtype).kind != "f":
@@ -51,7 +47,7 @@ class ActionSpace(Settings):
     def from_unit(self, unit: Array) -> Array:
         """Map [−1, 1] onto the bounds."""
         centre, radius = self._centre_and_radius
-        return (unit if self._is_unit else unit * radius + centre).astype(np.float32)
+        return (unit * radius + centre).astype(np.float32)
 
     def to_unit(self, actions: Array) -> Array:
         centre, radius = self._centre_and_radius

@@ -1,22 +1,17 @@
 """A time limit for environments that declare none, so that a run's budget holds."""
 
-from typing import Any
-
 import numpy as np
 
-from hrl_rollout.core.environment import Directive, Ending, Environment, Start, Step
+from hrl_rollout.core.environment import Directive, Ending, Environment, Layer, Start, Step
 from hrl_rollout.core.errors import warn
 from hrl_rollout.core.types import Array
 
 TIME_LIMIT_ADVICE = "Register the environment with max_episode_steps, or pass env.kwargs.max_episode_steps=200."
 
 
-class TimeLimited:
+class TimeLimited(Layer):
     def __init__(self, inner: Environment, limit: int) -> None:
-        self.inner = inner
-        self.tasks = inner.tasks
-        self.num_envs = inner.num_envs
-        self.reward = inner.reward
+        super().__init__(inner)
         self._limit = limit
         self._steps = np.zeros(inner.num_envs * len(inner.tasks), np.int64)
         self._cut = np.zeros(len(self._steps), bool)
@@ -37,9 +32,3 @@ class TimeLimited:
             self._told = True
             warn(f"An episode did not end, so episodes are cut short at {self._limit:,} steps. {TIME_LIMIT_ADVICE}")
         return step._replace(ending=np.where(cut, Ending.TRUNCATED, step.ending))
-
-    def get_sub_environments(self) -> list[Any]:
-        return self.inner.get_sub_environments()
-
-    def close(self) -> None:
-        self.inner.close()

@@ -1,10 +1,8 @@
 """Observation noise, in proportion to how much each dimension varies."""
 
-from typing import Any
-
 import numpy as np
 
-from hrl_rollout.core.environment import Directive, Environment, Start, Step
+from hrl_rollout.core.environment import Directive, Environment, Layer, Start, Step
 from hrl_rollout.core.types import Array, State
 
 _WINDOW = 5000
@@ -29,15 +27,12 @@ class NoiseScale:
         self.sigma = (self.coefficient * (high - low)).astype(np.float32)
 
 
-class NoisyEnv:
+class NoisyEnv(Layer):
     """Blurs the states that every level sees. Rewards and success stay those of the clean state."""
 
     def __init__(self, inner: Environment, scale: NoiseScale) -> None:
-        self.inner = inner
+        super().__init__(inner)
         self.scale = scale
-        self.tasks = inner.tasks
-        self.num_envs = inner.num_envs
-        self.reward = inner.reward
         self._rngs: dict[int, np.random.Generator] = {}
 
     def reset(self, slots: Array, seeds: list[int]) -> Start:
@@ -48,12 +43,6 @@ class NoisyEnv:
     def step(self, slots: Array, actions: Array, directive: Directive) -> Step:
         step = self.inner.step(slots, actions, directive)
         return step._replace(state=self._blur(slots, step.state), facts=step.facts | {"clean_obs": step.state})
-
-    def get_sub_environments(self) -> list[Any]:
-        return self.inner.get_sub_environments()
-
-    def close(self) -> None:
-        self.inner.close()
 
     def _blur(self, slots: Array, state: Array) -> Array:
         noise = [self._rngs[slot].standard_normal(state.shape[1], np.float32) for slot in slots]

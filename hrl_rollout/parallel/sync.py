@@ -144,6 +144,9 @@ class Pipeline(SplitLevels):
         self.loop.count += collected
 
 
+IN_STEP = {"weights": AverageWeights, "gradients": AverageGradients, "levels": SplitLevels, "pipeline": Pipeline}
+
+
 def _pooled(by_rank: Sequence[Stats]) -> Stats:
     """One learner call's statistics over all ranks."""
     pooled: Stats = {}

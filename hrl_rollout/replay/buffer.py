@@ -2,7 +2,6 @@
 
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -15,11 +14,8 @@ from hrl_rollout.core.types import Array
 class Rows(Protocol):
     """A replay buffer, as far as saving goes. It may live on another rank."""
 
-    @property
-    def first(self) -> int: ...
-
-    @property
-    def end(self) -> int: ...
+    first: int
+    end: int
 
     def since(self, number: int) -> dict[str, Array]: ...
 
@@ -64,7 +60,7 @@ class ReplayBuffer:
         for name, flagged in self._flagged.items():
             flagged.add({"row": numbers[columns[name][-self.capacity :]]})
             held = range(flagged.first, flagged.end)
-            flagged.first += bisect_left(held, self.first, key=partial(flagged.get, "row"))
+            flagged.first += bisect_left(held, self.first, key=lambda at: int(flagged.get("row", at)))
 
     def get(self, column: str, numbers: Array | int) -> Array:
         return self._columns[column].take(numbers % self.capacity, axis=0)

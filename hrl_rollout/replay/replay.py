@@ -9,16 +9,7 @@ from hrl_rollout.core.learner import Transitions
 from hrl_rollout.core.types import Array
 from hrl_rollout.replay.buffer import Facts, ReplayBuffer
 from hrl_rollout.replay.hindsight import relabel
-from hrl_rollout.replay.rows import (
-    Rules,
-    as_parent,
-    child_columns,
-    draw_penalties,
-    draw_rows,
-    moved,
-    score,
-    with_bonuses,
-)
+from hrl_rollout.replay.rows import Rules, as_parent, child_columns, draw_rows, moved, score, with_bonuses
 from hrl_rollout.replay.settings import ReplaySettings
 
 _KEPT = ("obs", "new_obs", "actions", "goal", "mask", "terminateds", "success", "child_reached", "info")
@@ -34,8 +25,7 @@ class ReplayView(Facts):
 
     def draw(self, updates: int, batch_size: int, rng: np.random.Generator) -> tuple[Array, Array, Array]:
         """Row numbers of shape (updates, batch_size), their goals, and which stand for a failed subgoal test."""
-        rows = draw_rows(self._buffer, updates * batch_size, self._settings.moved_share, rng)
-        rows, penalty = draw_penalties(self._buffer, rows, rng)
+        rows, penalty = draw_rows(self._buffer, updates * batch_size, self._settings.moved_share, rng)
         rows, goals = relabel(self, rows, penalty, self.mixture, rng)
         shape = (updates, batch_size)
         return rows.reshape(shape), goals.reshape(*shape, self.goal_space.size), penalty.reshape(shape)

@@ -44,16 +44,11 @@ def child_columns(batch: Batch, below: Batch, names: Iterable[str], horizon: int
     return columns
 
 
-def draw_rows(buffer: ReplayBuffer, count: int, moved_share: float, rng: np.random.Generator) -> Array:
-    rows = buffer.draw(count, rng)
+def draw_rows(buffer: ReplayBuffer, count: int, moved_share: float, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Row numbers, and which stand for a failed subgoal test. Each such test is an extra row, as likely as any."""
+    rows, penalty = buffer.draw(count, rng), np.zeros(count, bool)
     if moved_share and buffer.count("moved"):
         rows = np.where(rng.random(count) < moved_share, buffer.draw(count, rng, "moved"), rows)
-    return rows
-
-
-def draw_penalties(buffer: ReplayBuffer, rows: Array, rng: np.random.Generator) -> tuple[Array, Array]:
-    """`rows` with failed subgoal tests among them, and which those are. Each is an extra row, as likely as any."""
-    rows, penalty = rows.copy(), np.zeros(len(rows), bool)
     if extra := buffer.count("penalised"):
         penalty = rng.random(len(rows)) < extra / (len(buffer) + extra)
         rows[penalty] = buffer.draw(int(penalty.sum()), rng, "penalised")

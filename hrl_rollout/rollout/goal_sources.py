@@ -127,7 +127,3 @@ class CurriculumGoals(TaskGoals):
     def _altered(self, slots: Array) -> Array:
         """Where the simulator's test is not of the goal that is pursued."""
         return np.asarray(self._assigned[slots] | ~self.mask[slots].all(1))
-
-
-def goals_for_the_top(policy: Policy, slots: int, curriculum: Curriculum | None) -> GoalSource:
-    return CurriculumGoals(policy, slots, curriculum) if curriculum else TaskGoals(policy, slots)

@@ -20,11 +20,9 @@ class History:
         self.seconds_acting = 0.0
         self.seconds_stepping = 0.0
 
-    def record(self, *summaries: Summary) -> None:
-        for summary in () if self.paused else summaries:
-            self._record(summary)
-
-    def _record(self, summary: Summary) -> None:
+    def record(self, summary: Summary) -> None:
+        if self.paused:
+            return
         self.rollouts += 1
         self.steps += summary.length
         series = self.series
@@ -78,24 +76,22 @@ class History:
         self.rollouts, self.steps = state["rollouts"], state["steps"]
 
 
+@contextmanager
+def paused(histories: Sequence[History]) -> Iterator[None]:
+    """Leave it to the caller to record episodes, as a trainer does for those of all ranks alike."""
+    for history in histories:
+        history.paused = True
+    try:
+        yield
+    finally:
+        for history in histories:
+            history.paused = False
+
+
 class HasHistory:
     """A worker's history deques, under the names that this field uses. One entry per episode."""
 
     history: History
-
-    def levels(self) -> Sequence["HasHistory"]:
-        raise NotImplementedError
-
-    @contextmanager
-    def uncounted(self) -> Iterator[None]:
-        """Leave it to the caller to record episodes, as a trainer does for those of all ranks alike."""
-        for level in self.levels():
-            level.history.paused = True
-        try:
-            yield
-        finally:
-            for level in self.levels():
-                level.history.paused = False
 
     @property
     def success_history(self) -> deque[float]:

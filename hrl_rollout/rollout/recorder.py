@@ -27,15 +27,7 @@ class Recorder:
         self._n_imagined = 0
         self._clashes: set[str] = set()
 
-    def add(
-        self,
-        facts: dict[str, Array],
-        situation: Situation,
-        decision: Decision,
-        tested: Array,
-        below: Step,
-        step: Step,
-    ) -> None:
+    def add(self, facts: dict[str, Array], situation: Situation, decision: Decision, below: Step, step: Step) -> None:
         """One lock-step: `below` as the environment told it, and `step` as this level judged it."""
         columns = {
             "obs": situation.state,
@@ -48,7 +40,6 @@ class Recorder:
             "success": step.success,
             "reached": step.reached,
             "ending": step.ending,
-            "tested": tested,
             "child_reached": below.reached,
             "child_ending": below.ending,
             **below.facts,

@@ -1,11 +1,11 @@
 """A worker as its parent's environment."""
 
 from copy import copy, deepcopy
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
-from hrl_rollout.core.environment import Directive, Ending, Environment, Start, Step, StopTest
+from hrl_rollout.core.environment import Directive, Ending, Environment, Layer, Start, Step, StopTest
 from hrl_rollout.core.types import Array
 
 
@@ -21,14 +21,12 @@ class Child(Protocol):
     def step(self, slots: Array, stop: StopTest | None = None) -> Step: ...
 
 
-class SubgoalEnv:
+class SubgoalEnv(Layer):
     """An action is a goal for the child, and a step is the child's whole attempt at it."""
 
     def __init__(self, child: Child) -> None:
         self.child = child
-        self.tasks = child.env.tasks
-        self.num_envs = child.env.num_envs
-        self.reward = child.env.reward
+        super().__init__(child.env)
 
     def reset(self, slots: Array, seeds: list[int]) -> Start:
         return self.child.reset(slots, seeds)
@@ -41,12 +39,6 @@ class SubgoalEnv:
         while len(rows := np.flatnonzero(attempt.ending == Ending.NONE)):
             _extend(attempt, rows, self.child.step(slots[rows], directive.stop))
         return attempt
-
-    def get_sub_environments(self) -> list[Any]:
-        return self.child.env.get_sub_environments()
-
-    def close(self) -> None:
-        self.child.env.close()
 
 
 def _extend(attempt: Step, rows: Array, step: Step) -> None:

@@ -18,7 +18,7 @@ from hrl_rollout.envs.opening import EnvContext, open_environment
 from hrl_rollout.goals.curriculum import Curriculum
 from hrl_rollout.goals.samplers import as_curriculum
 from hrl_rollout.rollout.callbacks import CallbackSource, Notifier
-from hrl_rollout.rollout.goal_sources import GoalSource, goals_for_the_top
+from hrl_rollout.rollout.goal_sources import CurriculumGoals, GoalSource, TaskGoals
 from hrl_rollout.rollout.history import HasHistory, History
 from hrl_rollout.rollout.policy_map import HasPolicies, MappingFn, PolicyMap
 from hrl_rollout.rollout.recorder import Recorder
@@ -90,14 +90,11 @@ class RolloutWorker(HasHistory, HasPolicies):
             )
             self.env = SubgoalEnv(self.child_rollout)
         self._seating = seating = Seating(self.env)
-        self._goals = (
-            GoalSource(self.policy, seating.count)
-            if _parent
-            else goals_for_the_top(self.policy, seating.count, self.curriculum)
-        )
-        self._slots = Slots(
-            seating, self._goals, max(task.state_size for task in self.env.tasks.values()), self.h_level
-        )
+        self._goals: GoalSource = (GoalSource if _parent else TaskGoals)(self.policy, seating.count)
+        if self.curriculum:
+            self._goals = CurriculumGoals(self.policy, seating.count, self.curriculum)
+        width = max(task.state_size for task in self.env.tasks.values())
+        self._slots = Slots(seating, self._goals, width, self.h_level)
         self._recorder = Recorder(self.policy_map, seating)
 
     @property
@@ -121,10 +118,10 @@ class RolloutWorker(HasHistory, HasPolicies):
         below = self.env.step(slots, decision.actions, directive)
         self.history.add_time(acting=decided - began, stepping=perf_counter() - decided)
 
-        facts = self._slots.facts(slots, below)
+        facts = self._slots.facts(slots, below) | {"tested": tested}
         reached, ending = self._goals.judge(slots, below.state, below.success, below.ending, stop)
         step = below._replace(reached=reached, ending=ending)
-        self._recorder.add(facts, situation, decision, tested, below, step)
+        self._recorder.add(facts, situation, decision, below, step)
         finished = self._slots.advance(slots, step, below.reached, decision.q)
         self._notify("on_episode_step", situation.episodes)
         self._notify("on_episode_end", finished)

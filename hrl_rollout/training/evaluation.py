@@ -1,6 +1,7 @@
 """Scores, during training and after. Testing has its own simulators and seeds, so it never changes what is learned."""
 
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 from hrl_rollout.config.models import MAX_EPISODES, Config
@@ -10,6 +11,7 @@ from hrl_rollout.core.episode import Stream
 from hrl_rollout.core.errors import Listener, UserError, listening, warn
 from hrl_rollout.core.patience import Abandoned, abandonable
 from hrl_rollout.envs.noise import with_noise
+from hrl_rollout.rollout.history import paused
 from hrl_rollout.rollout.worker import RolloutWorker
 from hrl_rollout.runs.folder import RunFolder
 from hrl_rollout.runs.loading import open_run
@@ -42,15 +44,14 @@ class Evaluator:
     def _run(self, episodes: int) -> None:
         """Share out the episodes, and count every rank's."""
         rank, size = self._communicator.rank, self._communicator.size
-        own = None
-        with suppress(Abandoned), abandonable():
+        own, histories = None, [level.history for level in self.worker.levels()]
+        with suppress(Abandoned), abandonable(), paused(histories):
             own = [rollout.summaries for rollout in self.worker.generate_rollouts(len(range(rank, episodes, size)))]
         if None in (by_rank := self._communicator.gather(own)):
             raise Abandoned  # on every rank
-        for sender, summaries in enumerate(by_rank):
-            if sender != rank:
-                for level, rows in zip(self.worker.levels(), summaries, strict=True):
-                    level.history.record(*(Summary(*row) for row in rows))
+        for history, *summaries in zip(histories, *by_rank, strict=True):
+            for fields in chain(*summaries):
+                history.record(Summary(*fields))
 
 
 def evaluate(path: str | Path, episodes: int = 100, seed: int = 0, *, last: bool = False) -> dict[str, float]:

@@ -16,9 +16,13 @@ from hrl_rollout.core.learner import Stats
 from hrl_rollout.core.types import DEFAULT_POLICY, State
 from hrl_rollout.envs.noise import NoiseScale
 from hrl_rollout.goals.curriculum import Curriculum
-from hrl_rollout.parallel.modes import sync_for
+from hrl_rollout.parallel.roles import Roles
+from hrl_rollout.parallel.sync import IN_STEP, Sync
+from hrl_rollout.rollout.history import paused
 from hrl_rollout.training.experience import ExperienceSource
 from hrl_rollout.training.level_trainer import LevelTrainer
+
+_MODES = IN_STEP | {"roles": Roles}
 
 
 class TrainingLoop:
@@ -40,7 +44,7 @@ class TrainingLoop:
         self.clock = clock
         self.count = self.env_steps = self.agent_steps = 0  # rounds, and steps over all ranks
         self.latest: dict[str, Stats] = {}
-        self.sync = sync_for(self)
+        self.sync = (_MODES[self.config.distributed.mode] if communicator.size > 1 else Sync)(self)
 
     def run_until(self, steps: int, stop_requested: Callable[[], bool], on_round: Callable[[], None]) -> bool:
         """Go on to `steps` in all. Returns False if any rank wanted to stop before that."""
@@ -57,7 +61,7 @@ class TrainingLoop:
     def collect(self) -> list[Experience]:
         """This rank's next episodes, which count only once they are absorbed."""
         before = self._seconds()
-        with self.clock.part("recording"), self.worker.uncounted():
+        with self.clock.part("recording"), paused(self.histories):
             experience = self.source.collect(self.count)
             for name, seconds in self._seconds().items():
                 self.clock.add(name, seconds - before[name])
@@ -74,7 +78,8 @@ class TrainingLoop:
         rollouts = experience.levels
         with self.clock.part("storing"):
             for history, rollout in zip(self.histories, rollouts, strict=True):
-                history.record(*rollout.summaries)
+                for summary in rollout.summaries:
+                    history.record(summary)
             for index, level in enumerate(self.levels):
                 rng = np.random.default_rng([self.config.seed, Stream.LEARN, 0, self.count, index])
                 self.record(level.name, level.observe(self.batches(level.name, rollouts), steps, rng))

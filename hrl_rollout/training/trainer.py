@@ -196,11 +196,7 @@ class Trainer:
             self.loop.set_state(saved["rounds"])
             self.iteration, self._iteration_began_at = saved["iteration"], saved["iteration_began_at"]
             self._best, self._solved = saved["best"], saved["solved_under"] == self._ending_rule()
-            self._restored = {
-                "iteration": self.iteration,
-                "env_steps": self.loop.env_steps,
-                "wall_s": saved["wall_s"],
-            }
+            self._restored = {"iteration": self.iteration, "env_steps": self.loop.env_steps, "wall_s": saved["wall_s"]}
 
     def _run_until(self, steps: int) -> bool:
         try:
@@ -217,10 +213,7 @@ class Trainer:
             logs = self.evaluator.test(self.iteration)
         self._solved = self.evaluator.solved(logs)
         # Without goals, the return decides. A tie goes to the later policy, which has trained longer.
-        score = [
-            logs["test/success_rate"],
-            0.0 if self.worker.policy.goal_space.size else logs["test/return"],
-        ]
+        score = [logs["test/success_rate"], 0.0 if self.worker.policy.goal_space.size else logs["test/return"]]
         if self._solved or self._best is None or score >= self._best:
             self._best = score
             if self._storage:
