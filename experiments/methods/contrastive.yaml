@@ -1,6 +1,6 @@
 # From this folder: hrl-rollout train contrastive.yaml
 env: {id: FetchReach-v4}
-total_steps: 3000
+total_steps: 2000
 steps_per_iteration: 1000
 evaluation: {episodes: 10}
 rollout_batch_size: 2

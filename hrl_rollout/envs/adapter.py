@@ -31,7 +31,7 @@ def has_goals(space: Space) -> bool:
 
 @calls.no_exit()
 def describe(env: GymEnv) -> tuple[Task, TaskReward | None]:
-    """Probe a simulator. One with goals is reset and stepped for that; one without is left alone."""
+    """Measure a simulator. One with goals is reset and stepped for that; one without is left alone."""
     task = describe_spaces(env.observation_space, env.action_space)
     limit = {"episode_steps": env.spec.max_episode_steps if env.spec else None}
     if not task.goal_space.size:

@@ -1,4 +1,4 @@
-"""Settings for an environment, from what probing and random episodes showed."""
+"""Settings for an environment, from what measuring and random episodes showed."""
 
 import decimal
 import math
@@ -27,7 +27,7 @@ def advise(checkup: Checkup, tolerance_is_measured: bool) -> Advice:
     space = task.goal_space
     met = [trial.successes for trial in trials]
     achieved = [trial.goals("achieved_goal") for trial in trials]
-    groups, origin = list(space.groups), "Probing the environment's own test shows that"
+    groups, origin = list(space.groups), "Measuring the environment's own test shows that"
     if not tolerance_is_measured:
         tolerance = _tolerance_from_successes(checkup, met)
         origin = "Random successes suggest that" if tolerance else "This is only a guess, so check it:"

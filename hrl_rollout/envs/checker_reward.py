@@ -18,7 +18,7 @@ _OWN_ARGUMENTS = "It must judge the two goals that it is passed"
 
 def reward_findings(env: GymEnv, task: Task, reward: TaskReward, trials: Sequence[Trial]) -> Iterator[Finding]:
     if stateful := _reads_the_simulator(reward, trials):
-        yield stateful  # and nothing that was probed can be trusted
+        yield stateful  # and nothing that was measured can be trusted
         return
     yield _paid(env, trials)
     yield _kind(reward)

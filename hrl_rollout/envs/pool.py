@@ -16,7 +16,7 @@ from hrl_rollout.envs.simulator import Faults, Simulator
 
 
 class EnvPool:
-    """`described` saves probing the first environment, or overrides what that would find."""
+    """`described` saves measuring the first environment, or overrides what that would find."""
 
     def __init__(self, envs: Sequence[GymEnv], described: tuple[Task, TaskReward | None] | None = None) -> None:
         self.envs = list(envs)

@@ -19,7 +19,7 @@ _DISPUTED = 0.25  # a ball that stands in for a box or a diamond stays below thi
 
 
 def fitting_groups(met: SuccessTest, samples: Array) -> tuple[GoalGroup, ...] | None:
-    """The groups that probing finds, or None if they judge unrelated goals otherwise than `met` does."""
+    """The groups that measuring finds, or None if they judge unrelated goals otherwise than `met` does."""
     groups, size = measure_groups(met, samples), samples.shape[1]
     space = GoalSpace(dims=tuple(range(size)), low=(0,) * size, high=(0,) * size, groups=groups)
     others = np.roll(samples, 1, axis=0)

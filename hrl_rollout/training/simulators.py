@@ -50,7 +50,7 @@ def open_simulators(
 ) -> Simulators:
     """One rank's simulators, and with `testing` as many again. A new run's environment is checked.
 
-    A run that has `stored` its tasks keeps them, whatever probing would find today. One that starts from another's
+    A run that has `stored` its tasks keeps them, whatever measuring would find today. One that starts from another's
     policy sees the entries of an observation that its task, `like`, did.
     """
     make, slots = partial(make_simulator, config), config.rollout_batch_size

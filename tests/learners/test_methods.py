@@ -55,7 +55,8 @@ def test_the_metric_residual_value_by_hand():
 
     ends = {"here": np.float32([[1, -7]]), "there": np.float32([[0, 0]])}
     seen = SimpleNamespace(state=None, joint=None)
-    assert MetricResidual().value(lambda name, x, *_: ends.get(name, x), seen, None)[0] == pytest.approx(-(5 + 1))
+    (value,) = MetricResidual().value(lambda name, x, *_: ends.get(name, x), seen, None)
+    assert float(value) == pytest.approx(-(5 + 1))
 
 
 def test_the_lambda_return_by_hand():
