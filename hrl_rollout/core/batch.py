@@ -144,6 +144,12 @@ class Experience(NamedTuple):
         return Experience(list(map(level, state["levels"])), state["probe"])
 
 
+def merged(parts: Sequence[Experience]) -> list[Experience]:
+    """All ordinary episodes as one experience, and all probes as another."""
+    alike = {probe: [part.levels for part in parts if part.probe == probe] for probe in (False, True)}
+    return [Experience(list(map(join, zip(*each, strict=True))), probe) for probe, each in alike.items() if each]
+
+
 def count_steps(top: Rollout) -> tuple[int, int]:
     """The simulator's steps in a top level's rollout, and the agents'. Imagined rows count for neither."""
     batches = top.policy_batches.values()

@@ -1,1 +1,1 @@
-"""Goal spaces found by probing, and the goal-mask curriculum."""
+"""Goal spaces found by measuring, and curricula."""

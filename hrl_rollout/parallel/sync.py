@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 
 import numpy as np
 
-from hrl_rollout.core.batch import Experience, join
+from hrl_rollout.core.batch import Experience, merged
 from hrl_rollout.core.communicator import Alone, Communicator
 from hrl_rollout.core.episode import Stream
 from hrl_rollout.core.errors import warn
@@ -78,11 +78,7 @@ class AverageWeights(Sync):
     def take_in(self, own: list[Experience]) -> bool:
         with self.loop.clock.part("communicating"):
             by_rank = self.communicator.gather([experience.to_state() for experience in own])
-            everyones = [Experience.from_state(state) for states in by_rank for state in states]
-        alike = {probe: [each.levels for each in everyones if each.probe == probe] for probe in (False, True)}
-        return super().take_in(
-            [Experience(list(map(join, zip(*parts, strict=True))), probe) for probe, parts in alike.items() if parts]
-        )
+        return super().take_in(merged([Experience.from_state(state) for states in by_rank for state in states]))
 
     def share(self, reports: Reports) -> None:
         with self.loop.clock.part("communicating"):

@@ -1,13 +1,13 @@
 """The ordinary trainer, with clients in place of simulators."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from copy import deepcopy
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 
-from hrl_rollout.core.batch import Batch, Experience, Rollout, join
+from hrl_rollout.core.batch import Batch, Experience, Rollout, merged
 from hrl_rollout.core.errors import UserError, warn
 from hrl_rollout.core.task import Task
 from hrl_rollout.core.types import DEFAULT_POLICY, State
@@ -31,10 +31,7 @@ class Clients(ExperienceSource):
         """Returns without a round if none comes soon, so that the trainer can be stopped."""
         began, episodes = perf_counter(), self.inbox.take()
         self.worker.levels()[-1].history.add_time(acting=0, stepping=perf_counter() - began)
-        alike = {probe: [each.levels for each in episodes if each.probe == probe] for probe in (False, True)}
-        return [
-            Experience(list(map(_join, zip(*parts, strict=True))), probe) for probe, parts in alike.items() if parts
-        ]
+        return [each._replace(levels=list(map(_renumbered, each.levels))) for each in merged(episodes)]
 
     def learned(self, rounds: int) -> None:
         if rounds != self.actor.snapshot.version:
@@ -105,7 +102,7 @@ class ServedTrainer(Trainer):
             self.clients.learned(self.loop.count)
 
 
-def _join(episodes: Sequence[Rollout]) -> Batch:
+def _renumbered(episodes: Rollout) -> Batch:
     """Each worker numbered its attempts from 0."""
-    joined = join(episodes).policy_batches[DEFAULT_POLICY]
+    joined = episodes.policy_batches[DEFAULT_POLICY]
     return Batch({**joined, "eps_id": np.cumsum(joined["t"] == 0) - 1}, summaries=joined.summaries)

@@ -95,12 +95,7 @@ class LevelTrainer:
 
     def get_state(self) -> State:
         learner = self.learner.get_state() if self.learner else None
-        return {
-            "policy": self.policy.get_state(),
-            "learner": learner,
-            "owed": self.owed,
-            "trained": self.rows_trained,
-        }
+        return {"policy": self.policy.get_state(), "learner": learner, "owed": self.owed, "trained": self.rows_trained}
 
     def set_state(self, state: State) -> None:
         self.policy.set_state(state["policy"])

@@ -83,7 +83,7 @@ class TrainingLoop:
             for index, level in enumerate(self.levels):
                 rng = np.random.default_rng([self.config.seed, Stream.LEARN, 0, self.count, index])
                 self.record(level.name, level.observe(self.batches(level.name, rollouts), steps, rng))
-            for batch in rollouts[-1].policy_batches.values() if self.noise else ():
+            for batch in rollouts[-1].policy_batches.values():
                 if self.noise and (real := batch["eps_id"] >= 0).any():
                     self.noise.observe(batch["clean_obs"][real])
             if (curriculum := self.worker.curriculum) and isinstance(top := rollouts[0], Batch):
@@ -138,10 +138,9 @@ class TrainingLoop:
         return next(level.h_level for level in self.levels if level.name == name)
 
     def _follow(self, curriculum: Curriculum, batch: Batch, probe: bool) -> None:
-        label, table = (
-            ("unit_success", curriculum.units_met(batch)) if probe else ("unit_drawn", curriculum.units_drawn(batch))
-        )
+        label, table = "unit_drawn", curriculum.units_drawn(batch)
         if probe:
+            label, table = "unit_success", curriculum.units_met(batch)
             curriculum.update(table)
         for episode in table:
             self.histories[0].add({f"{label}/{unit}": float(value) for unit, value in enumerate(episode)})

@@ -43,10 +43,7 @@ def build_result(loop: TrainingLoop, row: Mapping[str, float], restored: Mapping
             "mean_inference_ms": 1000 * seconds["acting"] / own_steps,
             "mean_raw_obs_processing_ms": 1000 * seconds["recording"] / own_steps,
         },
-        "perf": {
-            "cpu_util_percent": psutil.cpu_percent(),
-            "ram_util_percent": psutil.virtual_memory().percent,
-        },
+        "perf": {"cpu_util_percent": psutil.cpu_percent(), "ram_util_percent": psutil.virtual_memory().percent},
         "num_healthy_workers": loop.communicator.size,  # a rank that failed would have ended them all
         "config": loop.config.model_dump(mode="json"),
         "hist_stats": {"episode_reward": list(returns), "episode_lengths": list(lengths)}
