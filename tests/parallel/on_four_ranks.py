@@ -81,7 +81,7 @@ def roles(agent, replay_ranks):
 
     def spy(ranks, kind, body=None):
         ranks = list(ranks)
-        rows = kind == "stored" and any(level["batches"] for level in body["levels"])
+        rows = kind == "stored" and any(level["batches"] for level in body["experience"][0][0]["levels"])
         sent.extend([to, kind, sorted(body) if kind == "steps" else rows] for to in ranks)
         send(ranks, kind, body)
 
