@@ -19,7 +19,6 @@ from hrl_rollout.goals.measuring import UNLIMITED
 from hrl_rollout.rollout.agent import Agent
 from hrl_rollout.rollout.worker import MAX_EPISODE_LENGTH
 from hrl_rollout.runs.loading import open_run
-from hrl_rollout.training.simulators import make_simulator
 
 _COLOURS = ("#1a9850", "#f46d00", "#8e44d0", "#e0218a", "#00a6c7", "#8c6d31")
 _MARKER_RADIUS = 0.8  # of the task's tolerance for level 1, and of the level above's radius from there on
@@ -51,7 +50,7 @@ class Playback:
         config, policies, *_ = open_run(run, last)
         self.levels = list(policies.values())
         self.task = self.levels[0].task
-        self.env = make_simulator(config)
+        self.env = config.env.make()
         if not isinstance(self.env, gymnasium.Env):
             raise UserError("Pictures need a plain Gymnasium environment, not a vector or multi-agent one.")
         self.is_mujoco = rendering.is_mujoco(self.env)
@@ -64,7 +63,7 @@ class Playback:
             self.has_scene = False
         if self.has_scene:
             self.env.close()
-            self.env = make_simulator(config, render_mode="rgb_array")
+            self.env = config.env.make(render_mode="rgb_array")
         elif not self.task.goal_space.size:
             raise UserError("This task has no goals to plot, so only its own rgb_array rendering could show it.")
         self._simulator = Simulator(self.env, self.task.model_copy(update={"action_repeat": 1}), describe(self.env)[1])

@@ -4,12 +4,12 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from hrl_rollout.config.stated_spaces import StatedSpaces
+from hrl_rollout.config.env_settings import EnvSettings
 from hrl_rollout.core.errors import warn
 from hrl_rollout.core.imports import find_class
 from hrl_rollout.core.learner import LearnerSettings
 from hrl_rollout.core.policy import Policy
-from hrl_rollout.core.settings import Count, Index, NonNegative, Positive, Settings, Share
+from hrl_rollout.core.settings import Count, Index, NonNegative, Settings, Share
 from hrl_rollout.core.types import DEFAULT_POLICY
 from hrl_rollout.goals.curriculum import Curriculum, Units
 from hrl_rollout.goals.samplers import CURRICULA, as_curriculum
@@ -23,29 +23,6 @@ MAX_LEVELS = 16
 MAX_EPISODES = 10**7
 _NEVER_REACHED = 10**9
 _MAX_COUNT = 2**63 - 1  # for counts that cost nothing until they are reached
-
-
-class EnvSettings(Settings):
-    id: str | None = None
-    """Passed to `gymnasium.make`. `module:Id` imports your module first, also from the working directory."""
-    factory: str | None = None
-    """Instead of `id`: a `module:function` that returns a Gymnasium, vector or PettingZoo environment."""
-    kwargs: dict[str, Any] = {}
-    """Passed to either."""
-    spaces: StatedSpaces | None = None
-    """For `serve`, which then makes no environment: the spaces of the outside simulator."""
-    success: Literal["arrival", "final_step"] | None = None
-    """Whether reaching the goal ends the episode, or counts only at its last step. Measured by default."""
-    action_repeat: Count = Field(default=1, le=10**6)
-    """Simulator steps that each action of the lowest level lasts, at most a million."""
-    action_scale: Positive = Field(default=1.0, le=1)
-    """The share of the action range, about its centre, that the agent uses."""
-
-    @model_validator(mode="after")
-    def _one_source(self) -> Self:
-        if (self.id is None) == (self.factory is None) and (self.id or not self.spaces):
-            raise ValueError("give either env.id or env.factory, and set the other to null.")
-        return self
 
 
 class InitFrom(Settings):

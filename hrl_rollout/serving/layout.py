@@ -9,7 +9,6 @@ import numpy as np
 from hrl_rollout.config.models import Config
 from hrl_rollout.core.errors import UserError, warn
 from hrl_rollout.core.task import Task
-from hrl_rollout.training.simulators import make_simulator
 
 
 def part_ends(config: Config, task: Task) -> list[int] | None:
@@ -17,7 +16,7 @@ def part_ends(config: Config, task: Task) -> list[int] | None:
     if config.env.spaces:
         return [task.observation_size]
     try:
-        env = make_simulator(config)
+        env = config.env.make()
     except UserError as error:
         warn(f"Only the total size of observations is checked, since their environment cannot be made. {error}")
         return None

@@ -2,7 +2,6 @@
 
 import traceback
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +9,6 @@ import numpy as np
 from hrl_rollout.config.models import Config
 from hrl_rollout.core.environment import Environment
 from hrl_rollout.core.errors import RunError, UserError, warn
-from hrl_rollout.core.imports import find
 from hrl_rollout.core.patience import abandonable
 from hrl_rollout.core.task import Task
 from hrl_rollout.envs.adapter import describe, with_extra_keys
@@ -18,7 +16,7 @@ from hrl_rollout.envs.calls import no_exit
 from hrl_rollout.envs.checker import check
 from hrl_rollout.envs.instances import make_instances
 from hrl_rollout.envs.limit import TimeLimited
-from hrl_rollout.envs.making import GymEnv, make_env
+from hrl_rollout.envs.making import GymEnv
 from hrl_rollout.envs.opening import as_pool, is_plain
 from hrl_rollout.envs.pool import EnvPool
 from hrl_rollout.rollout.policy_map import NO_MULTI_AGENT_HIERARCHY
@@ -35,14 +33,6 @@ class Simulators(NamedTuple):
     """What a user would not expect of them."""
 
 
-def make_simulator(config: Config, **more_kwargs: Any) -> Any:
-    env, kwargs = config.env, config.env.kwargs | more_kwargs
-    if not (env.id or env.factory):
-        raise UserError("This config has env.spaces but no environment. Set env.id, or use `hrl-rollout serve`.")
-    with no_exit():
-        return make_env(env.id, kwargs) if env.id else find(str(env.factory), "function")(**kwargs)
-
-
 @abandonable(_STARTING_S)
 @no_exit()
 def open_simulators(
@@ -53,7 +43,7 @@ def open_simulators(
     A run that has `stored` its tasks keeps them, whatever measuring would find today. One that starts from another's
     policy sees the entries of an observation that its task, `like`, did.
     """
-    make, slots = partial(make_simulator, config), config.rollout_batch_size
+    make, slots = config.env.make, config.rollout_batch_size
     if not is_plain(first := make()):
         pools = [_other_pool(config, env) for env in ([first, make()] if testing else [first])]
         return Simulators(pools[0], pools[1] if testing else None)
@@ -117,7 +107,7 @@ def _fitting(stored: Task, found: Task, env: GymEnv) -> Task:
 def _other_pool(config: Config, first: Any) -> Environment:
     """Of a vector environment, or one of several agents."""
     more = range(config.rollout_batch_size - 1 if hasattr(first, "possible_agents") else 0)
-    envs: Sequence[Any] = [first, *(make_simulator(config) for _ in more)]
+    envs: Sequence[Any] = [first, *(config.env.make() for _ in more)]
     pool = as_pool(envs)
     if config.levels and any(task.goal_space.size for task in pool.tasks.values()):
         raise UserError("Hindsight needs compute_reward, which a vector environment lacks. Give a single one.")

@@ -1,0 +1,43 @@
+"""What a config says about the task, and the environment that it names."""
+
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from hrl_rollout.config.stated_spaces import StatedSpaces
+from hrl_rollout.core.errors import UserError
+from hrl_rollout.core.imports import find
+from hrl_rollout.core.settings import Count, Positive, Settings
+from hrl_rollout.envs.calls import no_exit
+from hrl_rollout.envs.making import make_env
+
+
+class EnvSettings(Settings):
+    id: str | None = None
+    """Passed to `gymnasium.make`. `module:Id` imports your module first, also from the working directory."""
+    factory: str | None = None
+    """Instead of `id`: a `module:function` that returns a Gymnasium, vector or PettingZoo environment."""
+    kwargs: dict[str, Any] = {}
+    """Passed to either."""
+    spaces: StatedSpaces | None = None
+    """For `serve`, which then makes no environment: the spaces of the outside simulator."""
+    success: Literal["arrival", "final_step"] | None = None
+    """Whether reaching the goal ends the episode, or counts only at its last step. Measured by default."""
+    action_repeat: Count = Field(default=1, le=10**6)
+    """Simulator steps that each action of the lowest level lasts, at most a million."""
+    action_scale: Positive = Field(default=1.0, le=1)
+    """The share of the action range, about its centre, that the agent uses."""
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (self.id is None) == (self.factory is None) and (self.id or not self.spaces):
+            raise ValueError("give either env.id or env.factory, and set the other to null.")
+        return self
+
+    @no_exit()
+    def make(self, **more_kwargs: Any) -> Any:
+        """One instance."""
+        kwargs = self.kwargs | more_kwargs
+        if not (self.id or self.factory):
+            raise UserError("This config has env.spaces but no environment. Set env.id, or use `hrl-rollout serve`.")
+        return make_env(self.id, kwargs) if self.id else find(str(self.factory), "function")(**kwargs)
