@@ -1,14 +1,18 @@
 """What a config says about the task, and the environment that it names."""
 
+from collections.abc import Mapping
 from typing import Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from hrl_rollout.config.stated_spaces import StatedSpaces
 from hrl_rollout.core.errors import UserError
+from hrl_rollout.core.goal_view import GoalView
 from hrl_rollout.core.imports import find
 from hrl_rollout.core.settings import Count, Positive, Settings
+from hrl_rollout.core.task import Task
 from hrl_rollout.envs.calls import no_exit
+from hrl_rollout.envs.finding_goals import with_goals
 from hrl_rollout.envs.making import make_env
 
 
@@ -21,12 +25,20 @@ class EnvSettings(Settings):
     """Passed to either."""
     spaces: StatedSpaces | None = None
     """For `serve`, which then makes no environment: the spaces of the outside simulator."""
+    goal: Literal["auto"] | GoalView | None = "auto"
+    """Where the goals are, if observations do not name them. `auto` looks in `info`; null leaves the task as it is."""
     success: Literal["arrival", "final_step"] | None = None
     """Whether reaching the goal ends the episode, or counts only at its last step. Measured by default."""
     action_repeat: Count = Field(default=1, le=10**6)
     """Simulator steps that each action of the lowest level lasts, at most a million."""
     action_scale: Positive = Field(default=1.0, le=1)
     """The share of the action range, about its centre, that the agent uses."""
+
+    @field_validator("goal", mode="wrap")
+    @classmethod
+    def _one_complaint(cls, value: Any, handler: Any) -> Any:
+        """A union would first complain that a faulty view is not the word auto."""
+        return handler(GoalView.model_validate(value) if isinstance(value, Mapping) else value)
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -40,4 +52,9 @@ class EnvSettings(Settings):
         kwargs = self.kwargs | more_kwargs
         if not (self.id or self.factory):
             raise UserError("This config has env.spaces but no environment. Set env.id, or use `hrl-rollout serve`.")
-        return make_env(self.id, kwargs) if self.id else find(str(self.factory), "function")(**kwargs)
+        env = make_env(self.id, kwargs) if self.id else find(str(self.factory), "function")(**kwargs)
+        return with_goals(env, self.goal)
+
+    def as_trained(self, task: Task) -> Self:
+        """For a policy that was trained on `task`, which must not be given goals that it never had."""
+        return self.model_copy(update={"goal": None}) if self.goal == "auto" and not task.goal_space.size else self

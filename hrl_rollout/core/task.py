@@ -8,6 +8,7 @@ import numpy as np
 
 from hrl_rollout.core.errors import RunError
 from hrl_rollout.core.goal_space import GoalSpace
+from hrl_rollout.core.goal_view import GoalView
 from hrl_rollout.core.settings import Settings
 from hrl_rollout.core.types import Array
 
@@ -83,6 +84,10 @@ class Task(Settings):
     """The first value of a discrete observation, which policies see one-hot."""
     extra_keys: tuple[str, ...] = ()
     """Further entries of a goal task's observation. They follow `observation`, and count in its size."""
+    goal_view: GoalView | None = None
+    """Where the goals are in the environment's own observations, if those do not name them."""
+    fixed_tasks: int = 0
+    """How many fixed tasks the environment has, if any. A reset's seed chooses task `seed % fixed_tasks + 1`."""
 
     @property
     def keys(self) -> tuple[str, ...]:
@@ -132,14 +137,19 @@ def reported_success(info: Mapping[str, Any]) -> bool | None:
     return None
 
 
+def flat(raw: Any) -> Array:
+    """The numbers in one raw observation, as a new vector of full precision."""
+    return _table([raw], np.float64).ravel()
+
+
 def flat_size(raw: Any) -> int:
     return int(_table([raw]).size)
 
 
-def _table(rows: Sequence[Any]) -> Array:
+def _table(rows: Sequence[Any], dtype: type = np.float32) -> Array:
     """Values of one structure as a (rows, size) array. Dictionaries go in the order of their sorted keys."""
     first = rows[0]
     if isinstance(first, np.ndarray) or not isinstance(first, Mapping | tuple):
-        return np.array(rows, np.float32).reshape(len(rows), -1)
+        return np.array(rows, dtype).reshape(len(rows), -1)
     keys = sorted(first) if isinstance(first, Mapping) else range(len(first))
-    return np.concatenate([_table([row[key] for row in rows]) for key in keys], axis=1)
+    return np.concatenate([_table([row[key] for row in rows], dtype) for key in keys], axis=1)

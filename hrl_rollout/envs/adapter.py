@@ -33,9 +33,10 @@ def has_goals(space: Space) -> bool:
 def describe(env: GymEnv) -> tuple[Task, TaskReward | None]:
     """Measure a simulator. One with goals is reset and stepped for that; one without is left alone."""
     task = describe_spaces(env.observation_space, env.action_space)
-    limit = {"episode_steps": env.spec.max_episode_steps if env.spec else None}
+    stated = {"episode_steps": env.spec.max_episode_steps if env.spec else None}
+    stated |= {name: env.get_wrapper_attr(name) for name in ("goal_view", "fixed_tasks") if env.has_wrapper_attr(name)}
     if not task.goal_space.size:
-        return task.model_copy(update=limit), None
+        return task.model_copy(update=stated), None
     if not env.has_wrapper_attr("compute_reward"):
         raise UserError("The environment has goals but no compute_reward(achieved, desired, info). Add one.")
 
@@ -53,7 +54,7 @@ def describe(env: GymEnv) -> tuple[Task, TaskReward | None]:
     key = next((key for key in SUCCESS_KEYS if key in info), None)
     arrival = key == "success" or _terminates_at_goal(env, starts[0]["desired_goal"], info)
     found = {"goal_space": goal_space, "success_key": key, "success": "arrival" if arrival else "final_step"}
-    return task.model_copy(update=limit | found), reward
+    return task.model_copy(update=stated | found), reward
 
 
 def wrappers(env: GymEnv) -> Iterator[gymnasium.Wrapper[Any, Any, Any, Any]]:

@@ -1,5 +1,6 @@
 """A trained hierarchy turned inside out, for a caller who steps the environment."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +10,7 @@ from hrl_rollout.core.environment import StopTest
 from hrl_rollout.core.episode import Episode, level_rng
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.policy import ActOptions, Policy, Situation
+from hrl_rollout.core.task import GOAL_KEYS, flat
 from hrl_rollout.core.types import DEFAULT_AGENT, Array
 from hrl_rollout.rollout.goal_sources import GoalSource
 
@@ -33,8 +35,10 @@ class Agent:
         self._options = ActOptions(compute_Q=compute_Q)
         self.reset()
 
-    def reset(self, seed: int = 0) -> None:
-        """Call this whenever the environment is reset."""
+    def reset(self, seed: int = 0, goal: Any = None) -> None:
+        """Call this whenever the environment is reset, with the `goal` from its `info` if it gives one there."""
+        view = self.policy.task.goal_view if goal is not None else None
+        self._given = flat(goal) if view and view.info else None
         self._seed = seed
         self._rngs = [level_rng(seed, h_level) for h_level in range(len(self._levels))]
         self._attempts: list[_Attempt] = []  # those under way, top first
@@ -109,7 +113,7 @@ class Agent:
     def _split(self, observation: Any) -> tuple[Array, Array]:
         task = self.policy.task
         try:
-            state, goal = task.split(observation)
+            state, goal = task.split(self._with_goals(observation))
         except (KeyError, IndexError, TypeError, ValueError) as error:
             raise UserError(f"The observation is not of the kind that this agent was trained on: {error!r}.") from None
         if (len(state), len(goal)) != (task.state_size, task.goal_space.size):
@@ -120,3 +124,11 @@ class Agent:
         if not (np.isfinite(state).all() and np.isfinite(goal).all()):
             raise UserError("The observation holds NaN or infinity.")
         return state[None], goal[None]
+
+    def _with_goals(self, observation: Any) -> Any:
+        view = self.policy.task.goal_view
+        if not view or (isinstance(observation, Mapping) and set(GOAL_KEYS) <= set(observation)):
+            return observation
+        if view.info and self._given is None:
+            raise UserError(f"This task gives its goal in info. Call agent.reset(goal=info['{view.info}']) first.")
+        return view.observe(flat(observation), self._given)

@@ -36,6 +36,7 @@ def open_run(path: str | Path, last: bool = False) -> SavedRun:
     else:
         folder.check_without_copy(config, best)
     tasks = {agent: Task.parse(task) for agent, task in best["tasks"].items()}
+    config = config.model_copy(update={"env": config.env.as_trained(next(iter(tasks.values())))})
     policies = build_policies(config, tasks)
     for name, policy in policies.items():
         policy.set_state(best["policies"][name])

@@ -16,7 +16,7 @@ def part_ends(config: Config, task: Task) -> list[int] | None:
     if config.env.spaces:
         return [task.observation_size]
     try:
-        env = config.env.make()
+        env = config.env.as_trained(task).make()
     except UserError as error:
         warn(f"Only the total size of observations is checked, since their environment cannot be made. {error}")
         return None

@@ -43,7 +43,8 @@ def open_simulators(
     A run that has `stored` its tasks keeps them, whatever measuring would find today. One that starts from another's
     policy sees the entries of an observation that its task, `like`, did.
     """
-    make, slots = config.env.make, config.rollout_batch_size
+    trained_on = next(iter(stored.values())) if stored else like
+    make, slots = (config.env.as_trained(trained_on) if trained_on else config.env).make, config.rollout_batch_size
     if not is_plain(first := make()):
         pools = [_other_pool(config, env) for env in ([first, make()] if testing else [first])]
         return Simulators(pools[0], pools[1] if testing else None)

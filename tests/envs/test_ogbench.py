@@ -1,0 +1,80 @@
+"""OGBench's environments, by their own ids."""
+
+import numpy as np
+import pytest
+
+from hrl_rollout.config.env_settings import EnvSettings
+from hrl_rollout.envs import calls
+from hrl_rollout.envs.adapter import describe
+from hrl_rollout.envs.checker import check
+from hrl_rollout.envs.ogbench import environment_of
+
+
+def make(name, **settings):
+    return EnvSettings(id=f"ogbench:{name}", **settings).make()
+
+
+@pytest.mark.parametrize(
+    ("name", "tolerances"),
+    [("pointmaze-giant-v0", [1]), ("antsoccer-arena-v0", [0.5]), ("cube-double-play-v0", [0.4, 0.4])],
+)
+def test_goals_are_those_of_the_environments_own_test(name, tolerances, capfd, recwarn):
+    env = make(name)
+    task, reward = describe(env)
+    assert [group.tolerance for group in task.goal_space.groups] == tolerances
+    assert (task.success, task.fixed_tasks, reward.sparse, reward.batched) == ("arrival", 5, True, True)
+
+    inner, still = env.unwrapped, np.zeros(task.actions.size)
+    for share, expected in ((0.8, True), (1.2, False)):
+        goal = env.reset(seed=0)[0]["desired_goal"]
+        if "cube" in name:
+            for cube, target in enumerate(inner.data.mocap_pos[inner._cube_target_mocap_ids]):
+                inner.data.joint(f"object_joint_{cube}").qpos[:3] = target + np.array([0.04 * share, 0, 0])
+        elif "soccer" in name:
+            inner.set_agent_ball_xy(inner.get_xy(), goal + np.array([0.5 * share, 0]))
+        else:
+            inner.set_xy(goal + np.array([share * np.sign(inner.ij_to_xy(inner.xy_to_ij(goal))[0] - goal[0]), 0]))
+        raw, paid, terminated, _, info = env.step(still)
+        assert info["success"] == terminated == paid == expected
+        assert env.compute_reward(raw["achieved_goal"], raw["desired_goal"], info) == expected
+
+    first = calls.reset(env, 3), calls.step(env, still + 0.5).observation
+    assert calls.same(first, (calls.reset(env, 3), calls.step(env, still + 0.5).observation))
+    assert not capfd.readouterr().err and not recwarn.list
+
+
+def test_a_maze_passes_the_checks():
+    assert not check(make("pointmaze-medium-navigate-v0"), brief=True).problems
+
+
+def test_teleporters_follow_the_seed_alone():
+    env, other = make("pointmaze-teleport-v0"), make("pointmaze-teleport-v0")
+
+    def exits(seed):
+        env.reset(seed=seed)
+        for _ in range(8):
+            other.reset()
+            env.unwrapped.set_xy(env.unwrapped._teleport_info["teleport_in_xys"][0])
+            env.step(np.zeros(2))  # this observation still shows the entrance
+            yield tuple(env.step(np.zeros(2))[0]["achieved_goal"])
+
+    np.random.seed(0)
+    assert list(exits(1)) == list(exits(1)) != list(exits(2))
+    assert np.random.uniform() == np.random.RandomState(0).uniform()
+
+
+def test_the_seed_chooses_the_task_unless_options_do():
+    env = make("pointmaze-medium-v0")
+    assert [env.reset(seed=seed) and env.unwrapped.cur_task_id for seed in range(3, 9)] == [4, 5, 1, 2, 3, 4]
+    env.reset(seed=0, options={"task_id": 3})
+    assert env.unwrapped.cur_task_id == 3
+
+
+def test_a_single_task_has_no_goals():
+    task, _ = describe(make("pointmaze-medium-navigate-singletask-task2-v0"))
+    assert (task.goal_space.size, task.fixed_tasks) == (0, 0)
+
+
+def test_a_datasets_name_stands_for_its_environment():
+    assert environment_of("antmaze-large-stitch-oraclerep-v0") == ("antmaze-large-v0", {"use_oracle_rep": True})
+    assert environment_of("cube-single-v0") == ("cube-single-v0", {})
