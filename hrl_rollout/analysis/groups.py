@@ -8,6 +8,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from hrl_rollout.analysis.runs import Run
+from hrl_rollout.core.errors import warn
 
 UNSET = "unset"
 _KEYS_PER_LABEL = 3
@@ -27,7 +28,7 @@ def group_runs(runs: Sequence[Run]) -> list[Group]:
     """A group is named by its sweep's case, and by the settings that tell it from others of that case."""
     by_case: defaultdict[str, dict[str, Group]] = defaultdict(dict)
     for run in runs:
-        settings = _flatten({key: value for key, value in run.config.items() if key != "seed"} | {"ranks": run.ranks})
+        settings = _settings(run)
         siblings = by_case[_printable(run.case or "")]
         siblings.setdefault(json.dumps(settings, sort_keys=True), Group("", settings, [])).runs.append(run)
     groups = []
@@ -47,9 +48,22 @@ def group_runs(runs: Sequence[Run]) -> list[Group]:
     ]
 
 
+def labelled_group(label: str, runs: list[Run]) -> Group:
+    """The runs as one group, whatever their settings."""
+    settings = [_settings(run) for run in runs]
+    if keys := differing_keys(settings):
+        named = ", ".join(keys[:_KEYS_PER_LABEL]) + (", …" if len(keys) > _KEYS_PER_LABEL else "")
+        warn(f"The runs labelled '{label}' are pooled, though they differ in more than their seed: {named}.")
+    return Group(_printable(label), settings[0] | dict.fromkeys(keys, "varies"), runs)
+
+
 def differing_keys(settings: Sequence[Flat]) -> list[str]:
     keys = dict.fromkeys(key for flat in settings for key in flat)
     return [key for key in keys if len({flat.get(key, UNSET) for flat in settings}) > 1]
+
+
+def _settings(run: Run) -> dict[str, str]:
+    return _flatten({key: value for key, value in run.config.items() if key != "seed"} | {"ranks": run.ranks})
 
 
 def _telling_keys(settings: Sequence[Flat]) -> list[str]:

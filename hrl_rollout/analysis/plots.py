@@ -1,39 +1,27 @@
 """The report's figures."""
 
-import io
 import math
 import re
 import textwrap
-import warnings
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
-import matplotlib
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, PercentFormatter
+from matplotlib.lines import Line2D
+from matplotlib.ticker import PercentFormatter
 
+from hrl_rollout.analysis.canvas import Canvas, look, saved
 from hrl_rollout.analysis.groups import Group
 from hrl_rollout.analysis.runs import SUCCESS, Run
-from hrl_rollout.analysis.statistics import curve, first_reaching
+from hrl_rollout.analysis.statistics import Curve, curve, first_reaching
+from hrl_rollout.analysis.tables import Row, as_csv
+from hrl_rollout.analysis.words import X_AXES, in_words, is_share, level_of
+from hrl_rollout.core.errors import UserError, suggest
 from hrl_rollout.core.types import level_suffix
 
-_STYLE: dict[Any, Any] = {
-    "text.parse_math": False,  # a $ in a name is a $
-    "text.usetex": False,
-    "svg.fonttype": "none",
-    "svg.hashsalt": "hrl_rollout",  # the same runs give the same bytes
-    "pdf.fonttype": 42,  # TrueType, which publishers ask for
-    "font.size": 9,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.grid": True,
-    "grid.alpha": 0.25,
-}
-_AXES = {"env_steps": "simulator steps", "wall_s": "wall time (s)"}
-_MARKERS = "os^DvP"
-_WIDTH = 5.4  # inches
+_MARKERS_PER_LINE = 6
+_UNITS = {"unit_drawn": "Chance that a unit counts", "unit_success": "Unit success, unmasked"}
 
 
 class Plot(NamedTuple):
@@ -41,8 +29,8 @@ class Plot(NamedTuple):
     name: str
     """The stem of its files."""
     title: str
-    svg: bytes
-    pdf: bytes
+    files: dict[str, bytes]
+    """By suffix."""
 
 
 class _Line(NamedTuple):
@@ -51,104 +39,112 @@ class _Line(NamedTuple):
     column: str
 
 
-def draw_plots(groups: Sequence[Group], threshold: float) -> list[Plot]:
-    """Every plot for which the runs have data."""
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # a browser finds the character in another font
-        return [
-            Plot(section, name, title, _saved(figure, "svg", "Date"), _saved(figure, "pdf", "CreationDate"))
-            for section, name, title, figure in _figures(groups, threshold)
-            if figure
-        ]
+class _Drawing(NamedTuple):
+    figure: Figure
+    rows: list[Row]
+    """The numbers that it shows."""
 
 
-def _figures(groups: Sequence[Group], threshold: float) -> Iterator[tuple[str, str, str, Figure | None]]:
-    def compared(column: str, against: str = "env_steps") -> Figure | None:
-        return _curves([_Line(group.label, group.runs, column) for group in groups], column, against)
-
-    yield "Success", "success-steps", "Test success against steps", compared(SUCCESS)
-    yield "Success", "success-time", "Test success against wall time", compared(SUCCESS, "wall_s")
-    yield "Success", "steps-to-threshold", f"Steps to {threshold:.0%} test success", _arrivals(groups, threshold)
-    yield "Success", "return", "Test return", compared("test/return")
-
-    columns = sorted({column for group in groups for run in group.runs for column in run.columns})
-    for h_level in sorted({int(match[1] or 0) for c in columns if (match := re.match(r"train(?:_(\d+))?/", c))}):
-        section, suffix = f"Level {h_level}", level_suffix(h_level)
-        met = "Subgoals met" if h_level else "Goals met"
-        titles = {f"test{suffix}/success_rate": f"{met} in tests"} if h_level else {}
-        titles[f"train{suffix}/success_rate"] = f"{met} in training"
-        losses = [column for column in columns if column.startswith(f"train{suffix}/") and column.endswith("_loss")]
-        titles |= {column: column.partition("/")[2] for column in losses}
-        for column, title in titles.items():
-            yield section, re.sub(r"\W+", "-", column), title, compared(column)
-
-    for number, group in enumerate(groups, 1):
-        for kind, title in (("unit_drawn", "Chance that a unit counts"), ("unit_success", "Unit success, unmasked")):
-            units = sorted(int(match[1]) for c in columns if (match := re.fullmatch(rf"train/{kind}/(\d+)", c)))
-            lines = [_Line(f"unit {unit}", group.runs, f"train/{kind}/{unit}") for unit in units]
-            yield "Curriculum", f"{kind}-{number}", f"{title}: {group.label}", _curves(lines, f"train/{kind}")
+_Drawings = Iterator[tuple[str, str, str, _Drawing | None]]
 
 
-def _curves(lines: Sequence[_Line], quantity: str, against: str = "env_steps") -> Figure | None:
-    curves = {}
-    for index, (_, runs, column) in enumerate(lines):
-        held = [run.finished and column == SUCCESS for run in runs]
-        if found := curve([run.series(column, against) for run in runs], held):
-            curves[index] = found
-    if not curves:
-        return None
-    labels = [textwrap.fill(lines[index].label, 75) for index in curves]
-    legend_columns = max(1, min(4, 75 // (max(map(len, labels)) + 10)))
-    figure, axes = _figure(3 + 0.18 * sum(label.count("\n") + 1 for label in labels) / legend_columns, against)
-    handles = []
-    for index, (x, y, counts) in curves.items():
-        whole = counts == counts[0]
-        handles += axes.plot(x[whole], y.value[whole], markevery=[0, -1], markersize=3.5, **_look(index))
-        axes.plot(x, y.value, ":", color=_look(index)["color"])
-        axes.fill_between(x, y.low, y.high, color=_look(index)["color"], alpha=0.15, linewidth=0)
-    axes.set_xlim(left=0)
-    axes.set_ylabel(quantity)
-    if quantity.endswith(("success_rate", "unit_drawn", "unit_success")):
-        axes.set_ylim(-0.02, 1.02)
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
-    figure.legend(handles, labels, loc="outside lower center", ncols=legend_columns, frameon=False)
-    return figure
+def draw_plots(groups: Sequence[Group], threshold: float, metrics: Mapping[str, str], canvas: Canvas) -> list[Plot]:
+    """One plot for each of `metrics`, which maps columns to their axes' words. Without any, all the usual ones."""
+    plotter, plots = _Plotter(groups, canvas), dict[str, Plot]()
+    with canvas.styled():
+        for section, name, title, drawing in plotter.chosen(metrics) if metrics else plotter.usual(threshold):
+            if drawing:
+                name = re.sub(r"\W+", "-", name)[:100]
+                name += f"-{len(plots)}" if name.lower() in plots else ""
+                files = {kind: saved(drawing.figure, kind) for kind in ("svg", "pdf")} | {"csv": as_csv(drawing.rows)}
+                plots[name.lower()] = Plot(section, name, title, files)
+    return list(plots.values())
 
 
-def _arrivals(groups: Sequence[Group], threshold: float) -> Figure | None:
-    """A dot where a run first reached the threshold, or an arrow where it ended without."""
-    if all(math.isnan(run.last(SUCCESS)) for group in groups for run in group.runs):
-        return None
-    labels = [textwrap.fill(group.label, 28) for group in groups]
-    figure, axes = _figure(max(3, 1 + len(groups) * (0.3 + 0.15 * max(text.count("\n") for text in labels))))
-    for row, group in enumerate(groups):
-        colour = _look(row)["color"]
-        for run, shift in zip(group.runs, np.linspace(-0.3, 0.3, len(group.runs) + 2)[1:-1], strict=True):
-            if math.isfinite(steps := first_reaching(*run.series(SUCCESS), threshold)):
-                axes.plot(steps, row + shift, "o", color=colour)
-            else:
-                axes.plot(run.last("env_steps"), row + shift, ">", color=colour, fillstyle="none")
-    axes.set_yticks(range(len(groups)), labels)
-    axes.set(ylim=(len(groups) - 0.5, -0.5), xlim=(0, 1.05 * axes.get_xlim()[1]))
-    axes.set_xlabel("simulator steps (● reached, ▷ not by then)")
-    return figure
+class _Plotter:
+    def __init__(self, groups: Sequence[Group], canvas: Canvas) -> None:
+        self._groups, self._canvas = groups, canvas
+        runs = [run for group in groups for run in group.runs]
+        self._columns = sorted({name for run in runs for name in run.columns if len(run.series(name)[0])})
+        offline = any(run.last("env_steps") == 0 and run.last("updates") > 0 for run in runs)
+        self._against = "updates" if offline else "env_steps"
 
+    def chosen(self, metrics: Mapping[str, str]) -> _Drawings:
+        for column, words in metrics.items():
+            if column not in self._columns:
+                raise UserError(f"No run has logged the metric '{column}'. {suggest(column, self._columns)}")
+            yield "Metrics", column, words or in_words(column), self._compared(column, words)
 
-def _figure(height: float, against: str = "env_steps") -> tuple[Figure, Axes]:
-    figure = Figure((_WIDTH, height), layout="constrained")
-    axes = figure.add_subplot(xlabel=_AXES[against])
-    if against == "env_steps":
-        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    return figure, axes
+    def usual(self, threshold: float) -> _Drawings:
+        unit = "updates" if self._against == "updates" else "steps"
+        yield "Success", f"success-{unit}", f"Test success against {unit}", self._compared(SUCCESS)
+        yield "Success", "success-time", "Test success against wall time", self._compared(SUCCESS, against="wall_s")
+        title = f"{unit.capitalize()} to {threshold:.0%} test success"
+        yield "Success", f"{unit}-to-threshold", title, self._arrivals(threshold)
+        yield "Success", "return", "Test return", self._compared("test/return")
 
+        for h_level in sorted({level for column in self._columns if (level := level_of(column)) is not None}):
+            suffix, met = level_suffix(h_level), "Subgoals met" if h_level else "Goals met"
+            titles = {f"test{suffix}/success_rate": f"{met} in tests"} if h_level else {}
+            titles[f"train{suffix}/success_rate"] = f"{met} in training"
+            for column in self._columns:
+                if level_of(column) == h_level and (column.endswith("_loss") or "/custom/" in column):
+                    titles[column] = in_words(column)
+            for column, title in titles.items():
+                yield f"Level {h_level}", column, title, self._compared(column)
 
-def _look(index: int) -> dict[str, Any]:
-    """A group keeps its colour in every plot. Past the tenth, the marker tells them apart."""
-    return {"color": f"C{index % 10}", "marker": _MARKERS[index // 10 % len(_MARKERS)]}
+        for number, group in enumerate(self._groups, 1):
+            for kind, title in _UNITS.items():
+                units = sorted(int(m[1]) for c in self._columns if (m := re.fullmatch(rf"train/{kind}/(\d+)", c)))
+                lines = [_Line(f"unit {unit}", group.runs, f"train/{kind}/{unit}") for unit in units]
+                drawing = self._curves(lines, title, self._against)
+                yield "Curriculum", f"{kind}-{number}", f"{title}: {group.label}", drawing
 
+    def _compared(self, column: str, words: str = "", against: str = "") -> _Drawing | None:
+        lines = [_Line(group.label, group.runs, column) for group in self._groups]
+        return self._curves(lines, words or in_words(column), against or self._against)
 
-def _saved(figure: Figure, kind: str, date_key: str) -> bytes:
-    content = io.BytesIO()
-    figure.savefig(content, format=kind, metadata={date_key: None})
-    figure.set_layout_engine("none")  # laying out takes half the time, and holds for the next format
-    return content.getvalue()
+    def _curves(self, lines: Sequence[_Line], words: str, against: str) -> _Drawing | None:
+        curves: dict[int, Curve] = {}
+        for index, (_, runs, column) in enumerate(lines):
+            held = [run.finished and column == SUCCESS for run in runs]
+            if found := curve([run.series(column, against) for run in runs], held):
+                curves[index] = found
+        if not curves:
+            return None
+        keys = [(lines[index].label, Line2D([], [], markersize=3.5, **look(index))) for index in curves]
+        figure, axes = self._canvas.with_legend(against, words, keys)
+        rows = []
+        for index, (x, y, counts) in curves.items():
+            whole, colour = counts == counts[0], look(index)["color"]
+            marked = np.searchsorted(x, np.linspace(x[0], x[whole][-1], _MARKERS_PER_LINE)).tolist()
+            axes.plot(x[whole], y.value[whole], markevery=marked, markersize=3.5, clip_on=False, **look(index))
+            axes.plot(x, y.value, ":", color=colour)
+            axes.fill_between(x, y.low, y.high, color=colour, alpha=0.18, linewidth=0)
+            for point in np.stack([x, *y, counts], 1).tolist():
+                numbers = zip((against, "iqm", "low", "high", "runs"), point, strict=True)
+                rows.append({"label": lines[index].label, **dict(numbers)})
+        axes.set_xlim(left=0)
+        if is_share(lines[0].column) and all(((y.value >= 0) & (y.value <= 1)).all() for _, y, _ in curves.values()):
+            axes.set_ylim(-0.02, 1.02)
+            axes.yaxis.set_major_formatter(PercentFormatter(1))
+        return _Drawing(figure, rows)
+
+    def _arrivals(self, threshold: float) -> _Drawing | None:
+        """A dot where a run first reached the threshold, or an arrow where it ended without."""
+        if SUCCESS not in self._columns:
+            return None
+        groups, canvas, against, rows = self._groups, self._canvas, self._against, []
+        labels = [textwrap.fill(group.label, canvas.characters(0.38 * canvas.width)) for group in groups]
+        text = len(groups) * canvas.line_height * (1 + max(label.count("\n") for label in labels))
+        figure, axes = canvas.figure(against, max(min(0.62 * canvas.width, 3), 1 + 1.5 * text), 0.6 + 0.8 * text)
+        for place, group in enumerate(groups):
+            for run, shift in zip(group.runs, np.linspace(-0.3, 0.3, len(group.runs) + 2)[1:-1], strict=True):
+                reached = math.isfinite(x := first_reaching(*run.series(SUCCESS, against), threshold))
+                x, marker, fill = (x, "o", "full") if reached else (run.last(against), ">", "none")
+                axes.plot(x, place + shift, marker, markersize=5, color=look(place)["color"], fillstyle=fill)
+                rows.append({"label": group.label, "seed": run.config.get("seed", 0), against: x, "reached": reached})
+        axes.set_yticks(range(len(groups)), labels)
+        axes.set(ylim=(len(groups) - 0.5, -0.5), xlim=(0, 1.05 * axes.get_xlim()[1]))
+        axes.set_xlabel(f"{X_AXES[against]} to {threshold:.0%}\n● reached, ▷ not by then")
+        return _Drawing(figure, rows)

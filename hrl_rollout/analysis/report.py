@@ -2,31 +2,45 @@
 
 import base64
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import jinja2
 
-from hrl_rollout.analysis.groups import UNSET, Group, differing_keys, group_runs
+from hrl_rollout.analysis.canvas import Canvas
+from hrl_rollout.analysis.groups import UNSET, Group, differing_keys, group_runs, labelled_group
 from hrl_rollout.analysis.plots import draw_plots
 from hrl_rollout.analysis.runs import find_runs
 from hrl_rollout.analysis.statistics import RESAMPLES
 from hrl_rollout.analysis.tables import as_csv, group_row, run_row
-from hrl_rollout.core.errors import UserError
+from hrl_rollout.core.errors import Listener, UserError, listening
 from hrl_rollout.runs.folder import write_atomically, writing
 
 
-def write_report(folders: Sequence[Path], out: Path, threshold: float = 0.9) -> Path:
-    """Report on every run in or under `folders`. Returns the folder of the plots and tables."""
+def write_report(
+    folders: Sequence[Path],
+    out: Path,
+    threshold: float = 0.9,
+    labels: Sequence[str] = (),
+    metrics: Mapping[str, str] | None = None,
+    canvas: Canvas | None = None,
+) -> Path:
+    """Report on every run in or under `folders`. Returns the folder of the plots and tables.
+
+    `labels` has one for each folder, and `metrics` maps the columns to plot to their axes' words, if any.
+    """
+    if not 0 <= threshold <= 1:
+        raise UserError(f"--threshold is a success rate from 0 to 1, such as 0.9, and not {threshold:g}.")
     if out.suffix.lower() not in (".html", ".htm") or out.is_dir():
         raise UserError(f"--out names the page to write, such as report.html, and not {out}.")
-    groups = group_runs(find_runs(folders))
+    with listening(listener := Listener()):
+        groups = _labelled(folders, labels) if labels else group_runs(find_runs(folders))
     summary = [group_row(group, threshold) for group in groups]
     runs = [run_row(group, run, threshold) for group in groups for run in group.runs]
-    plots = draw_plots(groups, threshold)
+    plots = draw_plots(groups, threshold, metrics or {}, canvas or Canvas())
     files = {"groups.csv": as_csv(summary), "runs.csv": as_csv(runs)}
     for plot in plots:
-        files |= {f"{plot.name}.svg": plot.svg, f"{plot.name}.pdf": plot.pdf}
+        files |= {f"{plot.name}.{suffix}": content for suffix, content in plot.files.items()}
 
     beside = out.with_name(f"{out.stem}-files")
     page = _template().render(
@@ -34,7 +48,7 @@ def write_report(folders: Sequence[Path], out: Path, threshold: float = 0.9) -> 
         groups=groups,
         summary=summary,
         runs=runs,
-        warnings=_warnings(groups),
+        warnings={text: [] for text in listener.heard} | _warnings(groups),
         sections={plot.section: [other for other in plots if other.section == plot.section] for plot in plots},
         differing=differing_keys([group.settings for group in groups]),
         unset=UNSET,
@@ -47,6 +61,17 @@ def write_report(folders: Sequence[Path], out: Path, threshold: float = 0.9) -> 
             write_atomically(beside / name, content)
         write_atomically(out, page.encode(errors="replace"))
     return beside
+
+
+def _labelled(folders: Sequence[Path], labels: Sequence[str]) -> list[Group]:
+    """In the order given. Folders with the same label are pooled."""
+    if len(labels) != len(folders):
+        raise UserError(f"Give one --label for each folder, in their order: {len(folders)}, and not {len(labels)}.")
+    pairs = list(zip(labels, folders, strict=True))
+    return [
+        labelled_group(label, find_runs(folder for its, folder in pairs if its == label))
+        for label in dict.fromkeys(labels)
+    ]
 
 
 def _warnings(groups: Sequence[Group]) -> dict[str, list[Path]]:

@@ -4,7 +4,7 @@ import csv
 import json
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -31,18 +31,23 @@ class Run:
     case: str | None = None
     """The name that a sweep gave these settings."""
     warnings: tuple[str, ...] = ()
+    untrained: dict[str, float] = field(default_factory=dict)
+    """The test before any training, which has no row."""
 
     def series(self, name: str, against: str = "env_steps") -> tuple[Array, Array]:
-        """(x, y) of the rows that have both."""
+        """(x, y) of the rows that have both, after the untrained policy's at 0."""
         if name not in self.columns or against not in self.columns:
             return np.zeros(0), np.zeros(0)
         x, y = self.columns[against], self.columns[name]
+        if name in self.untrained:
+            x, y = np.append(0, x), np.append(self.untrained[name], y)
         known = np.isfinite(x) & np.isfinite(y)
         return x[known], y[known]
 
     def last(self, name: str) -> float:
         """NaN if it was never logged."""
-        values = self.series(name)[1]
+        values = self.columns.get(name, np.zeros(0))
+        values = values[np.isfinite(values)]
         return float(values[-1]) if len(values) else math.nan
 
     @property
@@ -82,7 +87,11 @@ def read_run(path: Path) -> Run:
     meta, case = _read_json(path / "meta.json"), _read_json(path / CASE_FILE).get("case")
     config = read_yaml(path / "config.yaml") | fixed_settings(meta.get("config") or {})  # as trained, despite edits
     columns = _read_columns(path / "progress.csv")
-    return Run(path, config, columns, meta.get("ranks", 1), case, tuple(kept_warnings(meta)))
+    return Run(path, config, columns, meta.get("ranks", 1), case, tuple(kept_warnings(meta)), _untrained(meta))
+
+
+def _untrained(meta: dict[str, Any]) -> dict[str, float]:
+    return {name: value for name, value in (meta.get("untrained") or {}).items() if isinstance(value, int | float)}
 
 
 def _read_columns(path: Path) -> dict[str, Array]:

@@ -12,11 +12,23 @@ def report(
     folders: Annotated[list[Path], typer.Argument(metavar="DIR...", help="Runs, or folders with runs under them.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The HTML page to write.")] = Path("report.html"),
     threshold: Annotated[float, typer.Option(metavar="SHARE", help="Count the steps to this test success.")] = 0.9,
+    labels: Annotated[
+        list[str] | None, typer.Option("--label", metavar="TEXT", help="One for each DIR, in the legend's order.")
+    ] = None,
+    metrics: Annotated[
+        list[str] | None,
+        typer.Option("--metric", metavar="NAME[=WORDS]", help="Plot only these columns, with these words on the axis."),
+    ] = None,
+    size: Annotated[str, typer.Option(metavar="W[xH]", help="Of each figure, in inches, such as 3.25x2.2.")] = "5.4",
 ) -> None:
     """Compare runs on one page, grouped by the settings that differ."""
-    if not 0 <= threshold <= 1:
-        raise UserError(f"--threshold is a success rate from 0 to 1, such as 0.9, and not {threshold:g}.")
+    try:
+        sides = [float(side) for side in size.split("x", 1)]
+    except ValueError:
+        raise UserError(f"--size is a width in inches, or width x height as in 3.25x2.2, and not '{size}'.") from None
+    from hrl_rollout.analysis.canvas import Canvas
     from hrl_rollout.analysis.report import write_report
 
-    beside = write_report(folders, out, threshold)
-    print(f"Wrote {out}. Its plots (SVG, PDF) and tables (CSV) are also in {beside}.")
+    words = dict(metric.partition("=")[::2] for metric in metrics or ())
+    beside = write_report(folders, out, threshold, labels or (), words, Canvas(*sides))
+    print(f"Wrote {out}. Its plots (SVG, PDF, CSV) and tables (CSV) are also in {beside}.")

@@ -2,10 +2,11 @@
 
 import errno
 import json
+import math
 import os
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from importlib import metadata
 from pathlib import Path
@@ -73,6 +74,10 @@ class RunFolder:
         meta = self.meta()
         if (kept := list(dict.fromkeys([*kept_warnings(meta), *texts]))) != meta.get("warnings"):
             self._write_meta(meta | {"warnings": kept})
+
+    def keep_untrained(self, scores: Mapping[str, float]) -> None:
+        known = {name: value for name, value in scores.items() if math.isfinite(value)}  # JSON has no NaN
+        self._write_meta(self.meta() | {"untrained": known})
 
     def create(self, config: Config, ranks: int) -> None:
         with writing(self.path, "Choose another --out."):

@@ -67,6 +67,11 @@ class Storage:
         if self._writes:
             self._folder.keep_warnings(texts)
 
+    def keep_untrained(self, scores: Mapping[str, float]) -> None:
+        if self._writes:
+            self._folder.check_lock()
+            self._folder.keep_untrained(scores)
+
     def log(self, row: Mapping[str, float]) -> None:
         if self._logger:
             self._folder.check_lock()

@@ -103,6 +103,8 @@ class Trainer:
         config, loop, steps_before = self.config, self.loop, self._iteration_began_at
         if steps_before >= config.total_steps:
             raise UserError(f"The budget of {config.total_steps:,} steps is spent. Check `done`, or raise total_steps.")
+        if not (self.iteration or loop.count):
+            self._test_untrained()
         boundary = (steps_before // config.steps_per_iteration + 1) * config.steps_per_iteration
         finished = self._run_until(min(boundary, config.total_steps))
         if self.evaluator is None and self._storage:
@@ -205,6 +207,12 @@ class Trainer:
             if self.communicator.size == 1:
                 raise
             raise RuntimeError("This rank exited in mid-iteration.") from error  # only an error ends the other ranks
+
+    def _test_untrained(self) -> None:
+        """Where the report's curves start. It is no iteration, so it gets no row."""
+        if self.evaluator and self._storage:
+            with self.clock.part("evaluating"), suppress(Abandoned):
+                self._storage.keep_untrained(self.evaluator.test(0))
 
     def _test(self) -> dict[str, float]:
         if self.evaluator is None or (self.iteration % self.config.evaluation.every and not self.done):
