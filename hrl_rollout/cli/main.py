@@ -10,6 +10,7 @@ import typer
 
 from hrl_rollout.cli.check_env import check_env
 from hrl_rollout.cli.evaluate import evaluate
+from hrl_rollout.cli.export import export
 from hrl_rollout.cli.presets import presets
 from hrl_rollout.cli.report import report
 from hrl_rollout.cli.serve import serve
@@ -26,7 +27,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (train, resume, evaluate, presets, check_env, sweep, report, serve):
+for command in (train, resume, evaluate, presets, check_env, sweep, report, export, serve):
     app.command()(command)
 
 

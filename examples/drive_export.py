@@ -1,0 +1,140 @@
+"""Drives a goal environment from an export alone, with neither hrl_rollout nor TensorFlow.
+
+    pip install onnxruntime scipy gymnasium-robotics
+    python drive_export.py maze.json PointMaze_Large-v3
+
+`docs/export.md` describes the files. This is also the pattern for a port to another language.
+"""
+
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import dijkstra
+
+
+class Level:
+    def __init__(self, entry, folder):
+        self.entry, self.space = entry, entry["goal_space"]
+        if "model" in entry:
+            self.model = onnxruntime.InferenceSession(folder / entry["model"], providers=["CPUExecutionProvider"])
+
+    def met(self, position, goal):
+        for group in self.space["groups"]:
+            here, there, tolerance = position[group["dims"]], goal[group["dims"]], group["tolerance"]
+            gap = (there - here + np.pi) % (2 * np.pi) - np.pi if group["metric"] == "angle" else there - here
+            if group["metric"] == "quaternion":
+                if abs(here @ there) < np.cos(min(tolerance, np.pi) / 2) - 1e-6:
+                    return False
+            elif np.square(gap).sum() > tolerance**2:
+                return False
+        return True
+
+    def begin(self, goal):
+        self.goal, self.decisions, self.given = goal, 0, None
+
+    def arrived(self, state):
+        return self.entry["ends_on_arrival"] and self.met(state[self.space["dims"]], self.goal)
+
+    def decide(self, observation, state, child):
+        values = observation | {"subgoal": self.goal}
+        feed = {each.name: np.float32(values[each.name]).reshape(1, -1) for each in self.model.get_inputs()}
+        return self.model.run(None, feed)[0][0]
+
+
+class Landmarks(Level):
+    def __init__(self, entry, folder):
+        super().__init__(entry, folder)
+        self.graph = entry["landmarks"]
+        self.nodes = np.reshape(self.graph["nodes"], (-1, len(self.space["dims"])))
+        sources, targets, costs = np.reshape(self.graph["edges"], (-1, 3)).T
+        self.costs = csr_array((costs, (sources.astype(int), targets.astype(int))), shape=(len(self.nodes),) * 2)
+
+    def decide(self, observation, state, child):
+        position, given, self.given = state[self.space["dims"]], self.given, None
+        if self.graph["stays_at_goal"] and self.met(position, self.goal):
+            return self.goal
+        beyond = subgoal = np.float32(self.next_landmark(position, given, child) if len(self.nodes) else self.goal)
+        for _ in range(12):  # a subgoal that is met already would not move the child
+            if not child.met(position, beyond):
+                return beyond
+            beyond = 2 * beyond - position
+        return subgoal
+
+    def next_landmark(self, position, given, child):
+        here, there = (np.linalg.norm(self.nodes - point, axis=1).argmin() for point in (position, self.goal))
+        if given is not None and child.met(position, np.float32(self.nodes[given])):
+            here = given
+        hops = dijkstra(self.costs, directed=False, indices=there, return_predecessors=True)[1]
+        node = hops[here]
+        while node >= 0 and node != there:
+            place = self.nodes[node]
+            if np.linalg.norm(place - position) > self.graph["lookahead"] and not child.met(position, place):
+                self.given = node
+                return place
+            node = hops[node]
+        return self.goal
+
+
+class ExportedAgent:
+    def __init__(self, path):
+        self.description = json.loads(Path(path).read_text())
+        entries = self.description["levels"]
+        self.levels = [(Level if "model" in entry else Landmarks)(entry, Path(path).parent) for entry in entries]
+        self.reset()
+
+    def reset(self):
+        self.steps = 0
+
+    def act(self, observation):
+        if self.steps % self.description["action_repeat"] == 0:
+            self.action = self.decide(observation)
+        self.steps += 1
+        return self.action
+
+    def decide(self, observation):
+        state = np.concatenate([np.ravel(observation[key]) for key in self.description["state"]], dtype=np.float32)
+        levels, deciding = self.levels, 0
+        if self.steps == 0:
+            levels[0].begin(None)
+        else:
+            deciding = self.end_attempts(state)
+        levels[0].goal = np.float32(observation["desired_goal"]).ravel()
+        for parent, child in zip(levels[deciding:], levels[deciding + 1 :], strict=False):
+            child.begin(parent.decide(observation, state, child))
+        return levels[-1].decide(observation, state, None)
+
+    def end_attempts(self, state):
+        """From the bottom up. Returns the lowest level whose attempt goes on."""
+        for number in range(len(self.levels) - 1, 0, -1):
+            level = self.levels[number]
+            level.decisions += 1
+            arrived = any(each.arrived(state) for each in self.levels[1 : number + 1])
+            if not arrived and level.decisions < level.entry["horizon"]:
+                return number
+        return 0
+
+
+def success_rate(agent, env, episodes):
+    successes = 0
+    for seed in range(episodes):
+        observation, _ = env.reset(seed=seed)
+        agent.reset()
+        ended = False
+        while not ended:
+            observation, _, terminated, truncated, info = env.step(agent.act(observation))
+            success = bool(info.get("success", info.get("is_success")))
+            ended = terminated or truncated or (success and agent.levels[0].entry["ends_on_arrival"])
+        successes += success
+    return successes / episodes
+
+
+if __name__ == "__main__":
+    import gymnasium
+    import gymnasium_robotics
+
+    gymnasium.register_envs(gymnasium_robotics)
+    print(f"Success {success_rate(ExportedAgent(sys.argv[1]), gymnasium.make(sys.argv[2]), 100):.0%}")

@@ -1,0 +1,1 @@
+"""Trained agents as ONNX models, which run without this package. The only ONNX."""
