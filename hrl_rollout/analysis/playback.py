@@ -15,6 +15,7 @@ from hrl_rollout.core.types import Array
 from hrl_rollout.envs import rendering
 from hrl_rollout.envs.adapter import describe
 from hrl_rollout.envs.simulator import Simulator
+from hrl_rollout.envs.turns import seed_in_turn
 from hrl_rollout.goals.measuring import UNLIMITED
 from hrl_rollout.rollout.agent import Agent
 from hrl_rollout.rollout.worker import MAX_EPISODE_LENGTH
@@ -71,7 +72,7 @@ class Playback:
     def episode(self, seed: int, number: int) -> Iterator[Moment]:
         """The nth episode that `evaluate` scores with this seed."""
         task, agent = self.task, Agent(self.levels[0], compute_Q=True)
-        seed = episode_seed([seed, Stream.EVALUATE], number)
+        seed = seed_in_turn(episode_seed([seed, Stream.EVALUATE], number), number, task.fixed_tasks)
         raw, success, ended = self._simulator.reset(seed), False, False
         agent.reset(seed)
         for step in range(MAX_EPISODE_LENGTH):

@@ -39,4 +39,7 @@ def evaluate(
 
     scores = evaluation.evaluate(folder, episodes, seed, last=last)
     summary = f"Success {scores['success_rate']:.0%} over {episodes} episodes; mean return {scores['test/return']:.4g}."
+    for name, score in scores.items():
+        if name.startswith("test/task/"):
+            summary += f"\n  Task {name.removeprefix('test/task/')}: {score:.0%}"
     print(json.dumps(scores) if as_json else summary)

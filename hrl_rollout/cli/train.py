@@ -119,9 +119,9 @@ def _run(start: Callable[[], "Trainer"], folder: Path, signalled: list[float]) -
 
 
 def _describe_task(trainer: "Trainer") -> str:
+    from hrl_rollout.goals.measuring import tolerances_in_words
+
     task = trainer.worker.policy.task
-    if not task.goal_space.size:
-        return "The task has no goals."
-    tolerances = ", ".join(dict.fromkeys(f"{group.tolerance:g}" for group in task.goal_space.groups))
-    judged = "on arrival" if task.success == "arrival" else "at the last step"
-    return f"Goals have {task.goal_space.size} dimensions, and are met within {tolerances}, {judged}."
+    space, judged = task.goal_space, "on arrival" if task.success == "arrival" else "at the last step"
+    goals = f"Goals have {space.size} dimensions, and are met {tolerances_in_words(space)}, {judged}."
+    return "\n".join([goals if space.size else "The task has no goals.", *task.notes])

@@ -12,7 +12,7 @@ from hrl_rollout.core.imports import find
 from hrl_rollout.core.settings import Count, Positive, Settings
 from hrl_rollout.core.task import Task
 from hrl_rollout.envs.calls import no_exit
-from hrl_rollout.envs.finding_goals import with_goals
+from hrl_rollout.envs.conforming import conformed
 from hrl_rollout.envs.making import make_env
 
 
@@ -53,8 +53,10 @@ class EnvSettings(Settings):
         if not (self.id or self.factory):
             raise UserError("This config has env.spaces but no environment. Set env.id, or use `hrl-rollout serve`.")
         env = make_env(self.id, kwargs) if self.id else find(str(self.factory), "function")(**kwargs)
-        return with_goals(env, self.goal)
+        return conformed(env, self.goal, repr((self.id, self.factory, self.kwargs)))
 
     def as_trained(self, task: Task) -> Self:
-        """For a policy that was trained on `task`, which must not be given goals that it never had."""
-        return self.model_copy(update={"goal": None}) if self.goal == "auto" and not task.goal_space.size else self
+        """For a run that has stored its `task`, which keeps the goals that it had then, or its lack of them."""
+        if self.goal != "auto" or (task.conformed and not task.goal_view):
+            return self
+        return self.model_copy(update={"goal": task.goal_view})

@@ -86,6 +86,12 @@ class Task(Settings):
     """Further entries of a goal task's observation. They follow `observation`, and count in its size."""
     goal_view: GoalView | None = None
     """Where the goals are in the environment's own observations, if those do not name them."""
+    goal_keys: tuple[tuple[str, int], ...] = ()
+    """Where the environment's own goals are dicts: each key and its size, in the order of the flat goal."""
+    conformed: bool = False
+    """A wrapper gives the environment its goals or its `compute_reward`, as `env.goal` asks."""
+    notes: tuple[str, ...] = ()
+    """What a user would not expect of how the environment is read."""
     fixed_tasks: int = 0
     """How many fixed tasks the environment has, if any. A reset's seed chooses task `seed % fixed_tasks + 1`."""
 
@@ -147,9 +153,11 @@ def flat_size(raw: Any) -> int:
 
 
 def _table(rows: Sequence[Any], dtype: type = np.float32) -> Array:
-    """Values of one structure as a (rows, size) array. Dictionaries go in the order of their sorted keys."""
+    """Values of one structure as a (rows, size) array. Dictionaries go by their sorted keys. Text is left out."""
     first = rows[0]
-    if isinstance(first, np.ndarray) or not isinstance(first, Mapping | tuple):
+    if isinstance(first, np.ndarray) or not isinstance(first, Mapping | tuple | str):
         return np.array(rows, dtype).reshape(len(rows), -1)
+    if isinstance(first, str):
+        return np.zeros((len(rows), 0), dtype)
     keys = sorted(first) if isinstance(first, Mapping) else range(len(first))
     return np.concatenate([_table([row[key] for row in rows], dtype) for key in keys], axis=1)

@@ -14,11 +14,11 @@ from hrl_rollout.core.types import Array
 from hrl_rollout.envs import calls
 from hrl_rollout.envs.making import GymEnv
 from hrl_rollout.envs.reward import TaskReward
-from hrl_rollout.goals.measuring import SuccessTest, fitting_groups
+from hrl_rollout.goals.measuring import SuccessTest, cut_at_keys, fitting_groups, quaternions
 
-_RESETS = 32
+_RESETS, _MOVES = 32, 10
 _GUESSED_TOLERANCE = 0.05  # of the widest goal dimension, where no reward tells
-_LARGEST_EXTRA = 1000  # numbers; more is taken for an image
+LARGEST_VECTOR = 1000  # numbers; more is taken for an image
 
 _NUMERIC = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
 
@@ -33,8 +33,8 @@ def has_goals(space: Space) -> bool:
 def describe(env: GymEnv) -> tuple[Task, TaskReward | None]:
     """Measure a simulator. One with goals is reset and stepped for that; one without is left alone."""
     task = describe_spaces(env.observation_space, env.action_space)
-    stated = {"episode_steps": env.spec.max_episode_steps if env.spec else None}
-    stated |= {name: env.get_wrapper_attr(name) for name in ("goal_view", "fixed_tasks") if env.has_wrapper_attr(name)}
+    stated: dict[str, Any] = {"episode_steps": env.spec.max_episode_steps if env.spec else None}
+    stated |= task_facts(env) | {"notes": tuple(notes(env))}
     if not task.goal_space.size:
         return task.model_copy(update=stated), None
     if not env.has_wrapper_attr("compute_reward"):
@@ -43,6 +43,7 @@ def describe(env: GymEnv) -> tuple[Task, TaskReward | None]:
     starts = [calls.reset(env, seed) for seed in range(_RESETS)]
     samples = np.array([goal for raw in starts for goal in _goals(raw, env.observation_space)])
     task = describe_spaces(env.observation_space, env.action_space, starts)
+    samples = _with_moves_if_needed(env, task, samples)
     info = _random_step(env, task, 0)
     reward = _reward(env, samples, info)
     if reward.needs_info:
@@ -51,6 +52,10 @@ def describe(env: GymEnv) -> tuple[Task, TaskReward | None]:
     goal_space = _goal_space(env.observation_space, task.observation_size, reward.samples)
     if (met := success_test(env, reward)) and (groups := fitting_groups(met, reward.samples)):
         goal_space = GoalSpace.parse(goal_space.model_dump() | {"groups": groups})
+    if keys := stated.get("goal_keys"):
+        goal_space = GoalSpace.parse(
+            goal_space.model_dump() | {"groups": cut_at_keys(goal_space.groups, dict(keys).values())}
+        )
     key = next((key for key in SUCCESS_KEYS if key in info), None)
     arrival = key == "success" or _terminates_at_goal(env, starts[0]["desired_goal"], info)
     found = {"goal_space": goal_space, "success_key": key, "success": "arrival" if arrival else "final_step"}
@@ -62,6 +67,11 @@ def wrappers(env: GymEnv) -> Iterator[gymnasium.Wrapper[Any, Any, Any, Any]]:
     while isinstance(env, gymnasium.Wrapper):
         yield env
         env = env.env
+
+
+def task_facts(env: GymEnv) -> dict[str, Any]:
+    """The fields of a `Task` that this package's wrappers state."""
+    return {name: fact for wrapper in wrappers(env) for name, fact in vars(wrapper).get("task_facts", {}).items()}
 
 
 def goal_changing_wrapper(env: GymEnv) -> str | None:
@@ -81,7 +91,35 @@ def success_test(env: GymEnv, reward: TaskReward) -> SuccessTest | None:
         return lambda achieved, goal: reward.single(achieved, goal) == reward.best
     if env.has_wrapper_attr("_is_success"):  # Fetch and Hand, whose dense variants keep their tolerance there
         return lambda achieved, goal: bool(env.get_wrapper_attr("_is_success")(achieved, goal))
+    if "goal_keys" in task_facts(env) and reward.has_plateau():  # it counts the keys that are met
+        return lambda achieved, goal: reward.single(achieved, goal) == reward.best
     return None
+
+
+def notes(env: GymEnv) -> list[str]:
+    """What a user would not expect of how this environment is read."""
+    space: Any = env.observation_space
+    seen = dict(_named(space["observation"] if has_goals(space) else space, "observation"))
+    found = [f"Policies do not see {name}, which is text." for name, part in seen.items() if _is_text(part)]
+    found += [
+        f"{name} looks like an image. Policies see it as {np.prod(part.shape):,} numbers, without convolutions."
+        for name, part in seen.items()
+        if isinstance(part, spaces.Box) and part.dtype == np.uint8 and len(part.shape) > 1
+    ]
+    return [*found, *task_facts(env).get("notes", ())]
+
+
+def _named(space: Any, name: str) -> Iterator[tuple[str, Space]]:
+    """The simple spaces in a nested one, each under the expression that gives its value."""
+    if isinstance(space, spaces.Dict | spaces.Tuple):
+        for key, part in space.items() if isinstance(space, spaces.Dict) else enumerate(space):
+            yield from _named(part, f"{name}[{key!r}]")
+    else:
+        yield name, space
+
+
+def _is_text(space: Space) -> bool:
+    return not isinstance(space, _NUMERIC) and isinstance(space.sample(), str)
 
 
 def describe_spaces(observations: Any, actions: Space, starts: Sequence[Any] = ()) -> Task:
@@ -91,12 +129,14 @@ def describe_spaces(observations: Any, actions: Space, starts: Sequence[Any] = (
         size, first = int(observations.n), int(observations.start)
         return Task(observation_size=size, one_hot_from=first, actions=action_space)
     if not has_goals(observations):
-        return Task(observation_size=flat_size(observations.sample()), actions=action_space)
+        if not (size := flat_size(observations.sample())):
+            raise UserError("An observation holds only text, and policies see numbers. Wrap it to give some.")
+        return Task(observation_size=size, actions=action_space)
     example = observations.sample()
     if isinstance(example["desired_goal"], Mapping):
         raise UserError(
             f"This environment's goals are dictionaries ({', '.join(example['desired_goal'])}), and hindsight "
-            "needs arrays, with a compute_reward that depends on its arguments alone. Wrap it to give both."
+            "needs arrays. Make it from a config, where env.goal=auto flattens them."
         )
     if np.shape(example["achieved_goal"]) != np.shape(example["desired_goal"]):
         raise UserError("achieved_goal and desired_goal must have the same shape in the observation space.")
@@ -120,7 +160,7 @@ def _informs(key: str, space: Space, starts: Sequence[Any]) -> bool:
     parts = calls.leaves(space)
     if not all(isinstance(part, _NUMERIC) for part in parts) or any(key not in raw for raw in starts):
         return False
-    if not 0 < sum(np.prod(part.shape) for part in parts) <= _LARGEST_EXTRA:
+    if not 0 < sum(np.prod(part.shape) for part in parts) <= LARGEST_VECTOR:
         return False
     columns = {name: [calls.leaves(raw[name])[0] for raw in starts] for name in (key, *GOAL_KEYS)}
     return not (starts and any(np.array_equal(columns[key], columns[name]) for name in GOAL_KEYS))
@@ -131,6 +171,20 @@ def _random_step(env: GymEnv, task: Task, seed: int, reset: bool = False) -> dic
     if reset:
         calls.reset(env, seed)
     return calls.step(env, task.actions.for_simulator(task.actions.sample(np.random.default_rng(seed)))).info
+
+
+def _with_moves_if_needed(env: GymEnv, task: Task, samples: Array) -> Array:
+    """At rest, a velocity beside a cosine and a sine has a norm of 1, and would pass for a quaternion."""
+    if not (suspected := quaternions(samples.reshape(len(samples), -1))):
+        return samples
+    rng, more = np.random.default_rng(0), list(samples)
+    for _ in range(_MOVES):
+        outcome = calls.step(env, task.actions.for_simulator(task.actions.sample(rng)))
+        more.append(np.array(outcome.observation["achieved_goal"], float))
+        if outcome.terminated or outcome.truncated:
+            break
+    calls.reset(env, _RESETS - 1)
+    return samples if quaternions(np.reshape(more, (len(more), -1))) == suspected else np.array(more)
 
 
 def _reward(env: Any, samples: Array, info: Mapping[str, Any]) -> TaskReward:

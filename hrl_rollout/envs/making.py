@@ -1,7 +1,9 @@
 """Making Gymnasium environments by id, quietly."""
 
 import contextlib
+import importlib.util
 import io
+import re
 import warnings
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -18,6 +20,7 @@ GymEnv = gymnasium.Env[Any, Any]
 
 _ROBOT_FAMILIES = ("gymnasium_robotics.envs.fetch.", "gymnasium_robotics.envs.shadow_dexterous_hand.")
 _NOISY = ("gymnasium_robotics", "ogbench", "highway_env", "minigrid")  # when they are imported
+_FAMILIES = {"parking-": "highway_env", "MiniGrid-|BabyAI-": "minigrid", ogbench.NAMES: "ogbench"}
 
 
 @contextlib.contextmanager
@@ -42,10 +45,10 @@ def make_env(env_id: str, kwargs: Mapping[str, Any] | None = None) -> GymEnv:
         with _quiet() if module.startswith(_NOISY) else contextlib.nullcontext():
             import_module(module)
     implied: dict[str, Any] = {}
-    if module == "ogbench":
+    if module == "ogbench" or (not module and name not in gymnasium.registry and re.match(ogbench.NAMES, name)):
         name, implied = ogbench.environment_of(name)
     if name not in gymnasium.registry:
-        register_robotics()
+        _register_family(name)
     mend_robotics()  # the caller may have imported it
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -59,10 +62,32 @@ def make_env(env_id: str, kwargs: Mapping[str, Any] | None = None) -> GymEnv:
         raise UserError(f"'{env_id}' does not accept these env.kwargs: {cause}") from None
     if leftover := getattr(env.unwrapped, "tmp_xml_file_path", None):  # every maze leaves one behind
         Path(leftover).unlink(missing_ok=True)
-    if type(env.unwrapped).__module__.startswith(_ROBOT_FAMILIES):
+    if comes_from(env, *_ROBOT_FAMILIES):
         from hrl_rollout.envs.shortcuts import install_shortcuts  # loads MuJoCo, which other tasks do without
 
         install_shortcuts(env.unwrapped)
-    if type(env.unwrapped).__module__.startswith(("ogbench.locomaze.maze", "ogbench.manipspace.")):
+    if comes_from(env, "ogbench.locomaze.maze", "ogbench.manipspace."):
         return ogbench.Repeatable(env)
-    return env
+    return _PaidSuccess(env) if comes_from(env, "minigrid.") else env
+
+
+def comes_from(env: GymEnv, *modules: str) -> bool:
+    return type(env.unwrapped).__module__.startswith(modules)
+
+
+def _register_family(name: str) -> None:
+    """Import what registers an id that was given without its module, if that is installed."""
+    for prefix, module in _FAMILIES.items():
+        if re.match(prefix, name) and importlib.util.find_spec(module):
+            with _quiet():
+                importlib.import_module(module)
+    if name not in gymnasium.registry:
+        register_robotics()
+
+
+class _PaidSuccess(gymnasium.Wrapper[Any, Any, Any, Any]):
+    """MiniGrid tells of success only by paying as the episode ends."""
+
+    def step(self, action: Any) -> Any:
+        raw, reward, terminated, truncated, info = self.env.step(action)
+        return raw, reward, terminated, truncated, {"success": terminated and float(reward) > 0, **info}

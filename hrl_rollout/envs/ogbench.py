@@ -12,6 +12,9 @@ import numpy as np
 
 from hrl_rollout.core.goal_view import GoalView
 
+NAMES = "(pointmaze|antmaze|humanoidmaze|antsoccer|cube)-"
+"""How the ids of those with goals begin."""
+
 _CUBE_TOLERANCE = 0.4  # 4 cm, in observations that count decimetres
 _ARM_SIZE, _CUBE_SIZE = 19, 9  # entries of an observation; a cube's begin with its position
 
@@ -39,6 +42,7 @@ class Repeatable(gymnasium.Wrapper[Any, Any, Any, Any]):
         with self._resetting():  # an arm computes its spaces whenever it is asked, and resets for that
             self.observation_space, self.action_space = env.observation_space, env.action_space
         self.fixed_tasks: int = getattr(inner, "num_tasks", 0) if inner._reward_task_id is None else 0
+        self.task_facts = {"fixed_tasks": self.fixed_tasks}
         self.known_goal = _goal_view(inner) if self.fixed_tasks and inner._ob_type == "states" else None
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:

@@ -82,6 +82,11 @@ class TaskReward:
             most, least = self.single(goal, goal, info), self.single(far, goal, info)
         return self.single(achieved, goal, info) >= most > least
 
+    def has_plateau(self) -> bool:
+        """Whether the best reward is also paid near the goal, so that earning it can serve as a success test."""
+        nudge = 1e-5 * np.ptp(self.samples, axis=0)
+        return self.best > self.worst and self.single(self.samples[0] + nudge, self.samples[0]) == self.best
+
     def encode(self, info: Mapping[str, Any]) -> Array:
         """The numbers in an `info` as one vector, which replay can hold."""
         return np.concatenate([np.zeros(0), *(np.ravel(info.get(key, self._absent[key])) for key in self._numbers)])

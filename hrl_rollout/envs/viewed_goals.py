@@ -17,9 +17,10 @@ from hrl_rollout.envs.making import GymEnv
 class ViewedGoals(gymnasium.Wrapper[Any, Any, Any, Any]):
     """Pays 1 at the goal and 0 elsewhere. Success is the environment's to report, if it does."""
 
-    def __init__(self, env: GymEnv, view: GoalView) -> None:
+    def __init__(self, env: GymEnv, view: GoalView, notes: tuple[str, ...] = ()) -> None:
         super().__init__(env)
         self.goal_view = view
+        self.task_facts = {"conformed": True, "goal_view": view, "notes": notes}
         self._given: Array | None = None
         size = len(flat(env.observation_space.sample()))
         if (last := max(view.dims + (view.desired_dims or ()))) >= size:
@@ -44,7 +45,8 @@ class ViewedGoals(gymnasium.Wrapper[Any, Any, Any, Any]):
         observation = self._observe(raw, info)
         if (success := reported_success(info)) is None:
             success = bool(self.goal_view.met(observation["achieved_goal"], observation["desired_goal"]))
-        return observation, float(success), terminated, truncated, {**info, "success": success}
+            info = {**info, "success": success}
+        return observation, float(success), terminated, truncated, info
 
     def compute_reward(self, achieved: Array, desired: Array, info: Any) -> Array:
         return self.goal_view.met(achieved, desired).astype(float)

@@ -1,7 +1,8 @@
 """Work out a goal space from a success test, since environments do not declare one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from itertools import groupby
 
 import numpy as np
 
@@ -31,7 +32,7 @@ def measure_groups(met: SuccessTest, samples: Array) -> tuple[GoalGroup, ...]:
     """Find tolerances, metrics and which dimensions share a distance, around one of `samples`."""
     goal = next((sample for sample in samples if met(sample, sample)), samples[0])
     axes = np.eye(len(goal))
-    groups = [_quaternion_group(met, goal, dims) for dims in _quaternions(samples)]
+    groups = [_quaternion_group(met, goal, dims) for dims in quaternions(samples)]
     free = [dim for dim in range(len(goal)) if all(dim not in group.dims for group in groups)]
 
     def passes(direction: Array, size: float) -> bool:
@@ -55,6 +56,24 @@ def measure_groups(met: SuccessTest, samples: Array) -> tuple[GoalGroup, ...]:
     return tuple(sorted(groups, key=lambda group: group.dims))
 
 
+def cut_at_keys(groups: Sequence[GoalGroup], sizes: Iterable[int]) -> tuple[GoalGroup, ...]:
+    """The groups, with none across two keys of a goal that is a dict. `sizes` are the keys'."""
+    ends = np.cumsum(list(sizes))
+    return tuple(
+        group.model_copy(update={"dims": tuple(dims)})
+        for group in groups
+        for _, dims in groupby(group.dims, lambda dim: ends.searchsorted(dim, side="right"))
+    )
+
+
+def tolerances_in_words(space: GoalSpace) -> str:
+    """As in "Goals are met within 0.05"."""
+    limited = [group for group in space.groups if group.tolerance < UNLIMITED]
+    within = ", ".join(dict.fromkeys(f"{group.tolerance:g}" for group in limited))
+    free = space.size - sum(len(group.dims) for group in limited)
+    return f"within {within}{f' ({free} of them anywhere)' if free else ''}" if limited else "anywhere"
+
+
 def _threshold(passes: Callable[[float], bool], largest: float = UNLIMITED) -> float:
     """The size up to which `passes` holds, to four digits. It doubles upwards, as angles pass again later."""
     high = _SMALLEST
@@ -68,7 +87,7 @@ def _threshold(passes: Callable[[float], bool], largest: float = UNLIMITED) -> f
     return float(f"{high:.4g}")
 
 
-def _quaternions(samples: Array) -> list[tuple[int, ...]]:
+def quaternions(samples: Array) -> list[tuple[int, ...]]:
     """Runs of four real-valued dimensions whose norm is always 1, from the end backwards."""
     found, end = [], samples.shape[1]
     while end >= 4:

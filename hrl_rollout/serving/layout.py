@@ -41,5 +41,5 @@ def _sizes(raw: Any) -> Iterator[int]:
     if isinstance(raw, Mapping | tuple):
         for key in sorted(raw) if isinstance(raw, Mapping) else range(len(raw)):
             yield from _sizes(raw[key])
-    else:
+    elif not isinstance(raw, str):
         yield int(np.size(raw))

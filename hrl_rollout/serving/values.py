@@ -1,11 +1,12 @@
 """From the JSON that a caller sent to arrays that fit the task, or to a refusal that says why not."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
-from hrl_rollout.core.task import GOAL_KEYS, ActionSpace, Task, flat_size
+from hrl_rollout.core.goal_view import GoalView
+from hrl_rollout.core.task import GOAL_KEYS, ActionSpace, Task, flat, flat_size
 from hrl_rollout.core.types import Array
 from hrl_rollout.serving.layout import fits, has_unlike_parts
 from hrl_rollout.serving.protocol import MAX_MAGNITUDE, Refusal
@@ -47,14 +48,41 @@ def read_observation(value: object, task: Task, part_ends: Callable[[], list[int
     if not task.goal_space.size:
         return read_parts(value, "observation")
     if not (isinstance(value, dict) and set(task.keys) <= value.keys()):
+        if task.goal_view:
+            return _read_viewed(value, task.goal_view, task.observation_size)
         raise Refusal(422, f"observation must be an object with the keys {', '.join(task.keys)}.")
     raw = {key: _read_tree(value[key], f"observation.{key}") for key in task.extra_keys}
     size = task.observation_size - sum(map(flat_size, raw.values()))
     raw["observation"] = read_parts(value["observation"], "observation.observation", size)
     for key in GOAL_KEYS[1:]:
         name = f"observation.{key}"
-        raw[key] = _sized(read_numbers(value[key], name), task.goal_space.size, name)
+        goal = _read_keyed(value[key], dict(task.goal_keys), name)
+        raw[key] = _sized(goal, task.goal_space.size, name)
     return raw
+
+
+def _read_viewed(value: object, view: GoalView, size: int) -> Any:
+    """A plain environment's own observation, with the goal beside it if that comes in `info`."""
+    given = None
+    if view.info:
+        if not (isinstance(value, dict) and {"observation", "goal"} <= value.keys()):
+            raise Refusal(
+                422, f"observation must be an object with the keys observation and goal, info['{view.info}']."
+            )
+        value, given = value["observation"], read_numbers(value["goal"], "observation.goal")
+        if given.size not in (size, len(view.dims)):
+            raise Refusal(422, f"observation.goal must hold {len(view.dims)} or {size} numbers, not {given.size}.")
+    size += len(view.desired_dims or ())
+    return view.observe(flat(_sized(_read_tree(value, "observation"), size, "observation")), given)
+
+
+def _read_keyed(value: object, sizes: Mapping[str, int], name: str) -> Array:
+    """A goal as the environment's own object, or already flat."""
+    if not (sizes and isinstance(value, dict)):
+        return read_numbers(value, name)
+    if value.keys() != sizes.keys():
+        raise Refusal(422, f"{name} must have the keys {', '.join(sizes)}.")
+    return flat({key: _sized(read_numbers(value[key], name), size, f"{name}.{key}") for key, size in sizes.items()})
 
 
 def read_action(value: object, space: ActionSpace) -> Array:
@@ -79,7 +107,10 @@ def _read_tree(value: object, name: str) -> Any:
     if isinstance(value, dict):
         if not value:
             raise Refusal(422, f"{name} is an empty object.")
-        return {key: _read_tree(part, f"{name}.{key[:40]}") for key, part in value.items()}
+        return {
+            key: part if isinstance(part, str) else _read_tree(part, f"{name}.{key[:40]}")  # policies skip text
+            for key, part in value.items()
+        }
     if isinstance(value, list) and any(isinstance(cell, list | dict) for cell in np.array(value, object).ravel()):
         return tuple(_read_tree(part, name) for part in value)
     return read_numbers(value, name)

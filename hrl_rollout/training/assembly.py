@@ -5,6 +5,7 @@ from hrl_rollout.config.policies import mapping_fn, top_policies
 from hrl_rollout.core.environment import Environment
 from hrl_rollout.core.imports import find_class
 from hrl_rollout.core.policy import Policy
+from hrl_rollout.envs.turns import InTurn
 from hrl_rollout.goals.curriculum import Curriculum
 from hrl_rollout.goals.samplers import CURRICULA, as_curriculum
 from hrl_rollout.rollout.callbacks import Callbacks
@@ -23,6 +24,11 @@ def build_worker(
     config: Config, env: Environment, policies: dict[str, Policy], seed: list[int], exploit: bool
 ) -> RolloutWorker:
     """A worker for training, or with `exploit` one that tests and remembers every episode."""
+    task = next(iter(env.tasks.values()))
+    if exploit and task.fixed_tasks:
+        env = InTurn(env, task.fixed_tasks)
+    if task.goal_keys:  # whose groups follow the keys
+        config = config.model_copy(update={"curriculum": config.curriculum.model_copy(update={"units": "groups"})})
     return RolloutWorker(
         env,
         top_policies(config, policies),

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from processes import forked
 
 from hrl_rollout import Trainer, load_config
 from hrl_rollout.cli.check_env import check_env
@@ -63,10 +62,3 @@ def test_a_dense_fetch_keeps_its_tolerance():
     with make_env("FetchReachDense-v4") as env:
         task, reward = describe(env)
     assert (reward.sparse, task.goal_space.tolerance) == (False, 0.05)
-
-
-@pytest.mark.parametrize("command", ["check-env ", "train her env.id="])
-def test_the_kitchen_is_refused_with_the_reason(command, tmp_path):
-    status, output = forked(f"{command}FrankaKitchen-v1".split(), tmp_path)
-    assert (status, "goals are dictionaries" in output, "Traceback" in output) == (2, True, False), output
-    assert not list(tmp_path.glob("runs/*"))

@@ -2,12 +2,15 @@
 
 import numpy as np
 import pytest
+from tiny_runs import finish, progress, tiny
 
+from hrl_rollout import Trainer
+from hrl_rollout.cli.evaluate import evaluate
 from hrl_rollout.config.env_settings import EnvSettings
 from hrl_rollout.envs import calls
 from hrl_rollout.envs.adapter import describe
 from hrl_rollout.envs.checker import check
-from hrl_rollout.envs.ogbench import environment_of
+from hrl_rollout.envs.ogbench import Repeatable, environment_of
 
 
 def make(name, **settings):
@@ -78,3 +81,19 @@ def test_a_single_task_has_no_goals():
 def test_a_datasets_name_stands_for_its_environment():
     assert environment_of("antmaze-large-stitch-oraclerep-v0") == ("antmaze-large-v0", {"use_oracle_rep": True})
     assert environment_of("cube-single-v0") == ("cube-single-v0", {})
+
+
+def test_tests_take_the_tasks_in_turn_and_score_each(tmp_path, monkeypatch, capsys):
+    def step(self, action):
+        raw, reward, terminated, truncated, info = self.env.step(action)
+        return raw, reward, terminated, truncated, info | {"success": self.unwrapped.cur_task_id in (2, 5)}
+
+    monkeypatch.setattr(Repeatable, "step", step)
+    env = {"id": "pointmaze-medium-v0", "kwargs": {"max_episode_steps": 6}}
+    config = tiny("hierarchy", {"env": env, "total_steps": 80, "evaluation.episodes": 5})
+    finish(Trainer(config, tmp_path / "run"))
+    (row,) = progress(tmp_path / "run")
+    assert [float(row[f"test/task/{task}"]) for task in range(1, 6)] == [0, 1, 0, 0, 1]
+    evaluate(tmp_path / "run", episodes=15)
+    printed = capsys.readouterr().out
+    assert "Success 40%" in printed and "Task 1: 0%\n  Task 2: 100%" in printed
