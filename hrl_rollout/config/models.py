@@ -133,7 +133,7 @@ class Config(Settings):
     env: EnvSettings
     """The task."""
     levels: tuple[LevelSettings, ...] = ()
-    """The hierarchy, top first. One level is a flat agent."""
+    """The hierarchy, top first. One level is a flat agent. `auto` chooses them, and whatever else is left open."""
     total_steps: Count = 100_000
     """Budget of simulator steps for training, summed over ranks. No episode starts once it is spent."""
     stop_at_success: Share | None = None

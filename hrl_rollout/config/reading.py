@@ -1,5 +1,6 @@
 """From a preset or file, and dotted overrides, to a validated config."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from copy import deepcopy
 from pathlib import Path
@@ -15,13 +16,41 @@ from hrl_rollout.core.settings import Count
 Overrides = Iterable[str] | Mapping[str, Any]
 """`KEY=VALUE` strings whose values are YAML, or a mapping from dotted keys to values."""
 
+_ENV_ID = re.compile(r"[\w.]+:[\w/-]+|[\w.:/-]+-v\d+")
+
 
 def load_config(source: str | Path | Mapping[str, Any], overrides: Overrides = ()) -> Config:
-    """Read a preset by name, a YAML file or a mapping, and apply overrides such as `levels.1.horizon=30`."""
+    """Read a preset by name, a YAML file or a mapping, and apply overrides such as `levels.1.horizon=30`.
+
+    `auto`, or an environment's id in place of a preset, measures the task first and chooses the settings.
+    """
+    return explained_config(source, overrides)[0]
+
+
+def explained_config(source: str | Path | Mapping[str, Any], overrides: Overrides = ()) -> tuple[Config, list[str]]:
+    """The same, with lines that explain what `auto` chose."""
+    changes, lines = parse_overrides(overrides), list[str]()
+    if isinstance(source, str) and _ENV_ID.fullmatch(source) and not Path(source).exists():
+        source = {"env": {"id": source}, "levels": "auto"}
     data = deepcopy(dict(source)) if isinstance(source, Mapping) else read_yaml(find_config(source))
-    changes = parse_overrides(overrides)
     with naming_odd_spaces([data, changes]):
-        return _overridden(data, changes)
+        if changes.get("levels", data.get("levels")) == "auto":
+            lines = choose_levels(data, changes)
+        return _overridden(data, changes), lines
+
+
+def choose_levels(data: dict[str, Any], changes: dict[str, Any]) -> list[str]:
+    """Complete `data`. Only the changes that need its levels are left to be made."""
+    from hrl_rollout.config.auto import chosen_settings
+
+    if changes.get("env.factory"):
+        changes.setdefault("env.id", None)
+    for key in [key for key in changes if not key.startswith(("levels.", "time_scales"))]:
+        set_key(data, key, changes.pop(key))
+    settings, lines = chosen_settings(data, changes)
+    for key, value in settings.items():
+        set_key(data, key, value)
+    return lines
 
 
 def warn_of_doubts(config: Config) -> None:

@@ -1,5 +1,6 @@
 """Whether an environment keeps the goal contract, in plain words."""
 
+import traceback
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
@@ -48,6 +49,12 @@ def check(env: GymEnv, brief: bool = False) -> Checkup:
     return Checkup(task, reward, trials, findings)
 
 
+def failure_in(error: Exception) -> str:
+    """Where an environment's own code failed, which it can in any way."""
+    last = traceback.extract_tb(error.__traceback__)[-1]
+    return f"failed under random actions, in {last.name} ({last.filename}, line {last.lineno}): {error!r}."
+
+
 def _when_judged(task: Task, trials: Sequence[Trial]) -> Literal["arrival", "final_step"]:
     """A task that ends at every success is one of arrival, unless it only tells of success when its time is up."""
     hits = [(trial, step) for trial in trials for step in np.flatnonzero(trial.successes)]
@@ -61,6 +68,7 @@ def _spaces(space: Any, task: Task, trials: Sequence[Trial]) -> Iterator[Finding
     goal = f"a goal {task.goal_space.size}" if task.goal_space.size else "there is no goal"
     yield Finding("ok", f"An observation is {task.observation_size} numbers, {goal}, an action {actions}.")
     if not task.goal_space.size:
+        yield Finding("note", f"Without a Dict of {', '.join(GOAL_KEYS)}, the top level learns from the reward alone.")
         return
     if task.extra_keys:
         yield Finding("ok", f"Policies also see {_listed(task.extra_keys)}, after 'observation'.")

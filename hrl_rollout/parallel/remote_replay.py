@@ -10,6 +10,7 @@ import numpy as np
 from hrl_rollout.core.batch import Batch
 from hrl_rollout.core.learner import Transitions
 from hrl_rollout.core.types import Array
+from hrl_rollout.replay.buffer import ReplayBuffer
 from hrl_rollout.replay.replay import Replay
 
 if TYPE_CHECKING:
@@ -57,6 +58,10 @@ class RemoteReplay(Replay):
         self.by_rank = {rank: RemoteShard(name, rank, mailbox) for rank in ranks}
         self._name, self._mailbox = name, mailbox
         self._asked = False
+
+    @property
+    def shards(self) -> list[ReplayBuffer]:
+        return []
 
     @property
     def ready(self) -> bool:

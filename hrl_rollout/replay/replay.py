@@ -65,6 +65,10 @@ class Replay:
     def ready(self) -> bool:
         return len(self.buffer) > 0 and self.buffer.end >= self.settings.warm_up
 
+    def latest(self, count: int) -> dict[str, Array]:
+        """The newest rows that this rank holds, if any."""
+        return next((shard.since(shard.end - count) for shard in self.shards if len(shard)), {})
+
     def add(self, batch: Batch, below: Batch | None = None) -> None:
         """Store whole episodes. `below` holds the child's attempts during them."""
         starts = np.flatnonzero(batch["t"] == 0)

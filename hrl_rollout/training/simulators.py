@@ -1,6 +1,5 @@
 """From a config to the simulators that a run trains and tests in."""
 
-import traceback
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -13,7 +12,7 @@ from hrl_rollout.core.patience import abandonable
 from hrl_rollout.core.task import Task
 from hrl_rollout.envs.adapter import describe, with_extra_keys
 from hrl_rollout.envs.calls import no_exit
-from hrl_rollout.envs.checker import check
+from hrl_rollout.envs.checker import check, failure_in
 from hrl_rollout.envs.instances import make_instances
 from hrl_rollout.envs.limit import TimeLimited
 from hrl_rollout.envs.making import GymEnv
@@ -73,12 +72,6 @@ def adjust_task(task: Task, config: Config) -> Task:
         actions = actions.parse(actions.model_dump() | {"low": low, "high": high})
     changes = {"actions": actions, "action_repeat": env.action_repeat, "success": env.success or task.success}
     return task.model_copy(update=changes | {"goal_space": config.levels[0].goal.resolve(task, "levels.0.goal")})
-
-
-def failure_in(error: Exception) -> str:
-    """Where an environment's own code failed, which it can in any way."""
-    last = traceback.extract_tb(error.__traceback__)[-1]
-    return f"failed under random actions, in {last.name} ({last.filename}, line {last.lineno}): {error!r}."
 
 
 def _checked(env: GymEnv) -> Task | None:

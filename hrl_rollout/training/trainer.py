@@ -16,13 +16,14 @@ from hrl_rollout.config.reading import Overrides, warn_of_doubts
 from hrl_rollout.core.clock import Clock
 from hrl_rollout.core.communicator import Communicator
 from hrl_rollout.core.episode import Stream
-from hrl_rollout.core.errors import UserError
+from hrl_rollout.core.errors import UserError, warn
 from hrl_rollout.core.imports import find_class
 from hrl_rollout.core.patience import Abandoned, abandonable
 from hrl_rollout.core.task import Task
 from hrl_rollout.core.types import State, level_suffix
 from hrl_rollout.envs.noise import NoiseScale, with_noise
 from hrl_rollout.parallel.world import cores_per_rank, world
+from hrl_rollout.runs.diagnosis import diagnose
 from hrl_rollout.runs.findings import Findings
 from hrl_rollout.runs.loading import level_to_start_from, open_run
 from hrl_rollout.runs.storage import Storage
@@ -122,6 +123,8 @@ class Trainer:
             self.iteration, self._iteration_began_at = self.iteration - 1, steps_before
             self.save()
             return None
+        for cause in diagnose(row, (self._best or [0])[0], config.total_steps, loop.levels) if config.levels else ():
+            warn(cause)
         if self._storage:
             self._storage.log(row)
         self.save()

@@ -64,7 +64,7 @@ def checked(capsys, tmp_path):
 def test_a_sound_environment_gets_a_config_that_trains(checked):
     words, config = checked()
     assert (" note " in words, " problem " in words) == (False, False)
-    assert "horizon of 5 with two levels, or of 3 with three" in words
+    assert config == load_config("Faulty-v0", ["env.kwargs.faults=''"])
     goal = config.levels[0].goal
     assert (goal.low, goal.high, goal.tolerance, config.env.success) == ((-1,), (1,), 0.2, "final_step")
     with Trainer(load_config(config.model_dump(mode="json"), ["total_steps=50", "levels.0.learner=null"])) as trainer:
@@ -78,13 +78,13 @@ def test_a_sound_environment_gets_a_config_that_trains(checked):
         ("reuses", "note step() writes into arrays that it has returned before (achieved_goal, observation)"),
         ("silent", "note info has no 'is_success', so success is a reward of 0"),
         ("bounds", "note 'achieved_goal' leaves the bounds"),
-        ("stuck", "in 0 the achieved goal left its start"),
+        ("stuck", "actions seldom move the achieved goal"),
     ],
 )
 def test_what_training_copes_with_is_noted(checked, faults, said):
     words, config = checked(faults)
     assert said in words
-    assert (config.levels[0].replay.moved_share == 0.8) == (faults == "stuck")
+    assert (config.levels[0].replay.moved_share > 0) == (faults == "stuck")
 
 
 @pytest.mark.parametrize(
@@ -112,11 +112,12 @@ def test_a_dense_reward_gets_its_tolerance_from_successes(checked):
 
 
 def test_discrete_actions_get_a_q_network_and_rounded_bits_a_tolerance(checked):
-    words, config = checked(env_id="BitFlip-v0")
-    assert "dimensions 0 to 14 each within 0.5" in words
+    _, config = checked(env_id="BitFlip-v0")
+    assert config.levels[0].goal.tolerance == 0.5
     assert (config.levels[0].policy, config.levels[0].learner.name) == ("q-network", "dqn")
 
 
-def test_an_environment_without_goals_is_told_so(checked):
-    with pytest.raises(UserError, match=r"no goals.*achieved_goal"):
-        checked(env_id="CartPole-v1")
+def test_an_environment_without_goals_is_told_so_and_gets_a_config(checked):
+    words, config = checked(env_id="CartPole-v1")
+    assert "learns from the reward alone" in words
+    assert config.levels[0].replay.relabel.future == 0

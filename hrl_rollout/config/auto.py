@@ -1,0 +1,67 @@
+"""`levels: auto`: measure the task, and choose the settings that the user has not."""
+
+import json
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from hrl_rollout.config.auto_rules import Choice, choose
+from hrl_rollout.config.env_settings import EnvSettings
+from hrl_rollout.core.errors import RunError, UserError
+from hrl_rollout.envs import calls
+from hrl_rollout.envs.checker import failure_in
+from hrl_rollout.envs.opening import is_plain
+from hrl_rollout.envs.survey import Survey, survey
+
+
+def measure(settings: EnvSettings) -> Survey:
+    env = settings.make()
+    try:
+        if not is_plain(env):
+            raise UserError("`auto` measures a plain Gymnasium environment. For this one, write `levels` yourself.")
+        return survey(env)
+    except (UserError, RunError):
+        raise
+    except Exception as error:
+        raise UserError(f"{settings.id or settings.factory} {failure_in(error)} Fix that first.") from None
+    finally:
+        calls.close(env)
+
+
+def chosen_settings(data: Mapping[str, Any], later: Collection[str]) -> tuple[dict[str, Any], list[str]]:
+    """Settings by dotted key for all that `data` leaves open, and lines that explain them.
+
+    `later` are keys that the user sets afterwards, which the lines leave out.
+    """
+    stated = [f"{key}.{name}" for key, part in data.items() if isinstance(part, dict) for name in part]
+    stated += [key for key, part in data.items() if not isinstance(part, dict) and key != "levels"]
+    if isinstance(tests := data.get("evaluation"), dict) and tests.get("episodes") == 0:
+        stated.append("stop_at_success")
+    env = EnvSettings.parse(data.get("env"), "env")
+    found = measure(env)
+    choices = choose(found, env.action_repeat if "action_repeat" in env.model_fields_set else None)
+    lines = [f"Measured the task in {found.steps:,} steps, which are not learned from, and chose:"]
+    lines += [line for choice in choices if (line := _in_words(choice, [*stated, *later]))]
+    return {key: value for choice in choices for key, value in choice.settings.items() if key not in stated}, lines
+
+
+def _in_words(choice: Choice, stated: Collection[str]) -> str | None:
+    kept = {
+        key: value
+        for key, value in choice.settings.items()
+        if not any(f"{key}.".startswith(f"{own}.") for own in stated)
+    }
+    if "levels" in kept:
+        return f"  {' over '.join(map(_level_in_words, kept['levels']))}: {choice.reason}."
+    shown = [f"{key}={_text(value)}" for key, value in kept.items() if not key.endswith((".low", ".high"))]
+    return f"  {' '.join(shown)}: {choice.reason}." if shown else None
+
+
+def _level_in_words(level: Mapping[str, Any]) -> str:
+    if "learner" not in level:
+        return str(level["policy"])
+    widths = level["options"]["hidden"]
+    return f"{level['learner'].get('name', 'ddpg').upper()} with {len(widths)}×{widths[0]}"
+
+
+def _text(value: Any) -> str:
+    return json.dumps(value).replace('"', "")
