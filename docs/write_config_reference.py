@@ -11,6 +11,7 @@ from pydantic_core import to_jsonable_python
 from hrl_rollout.config.models import Config, LevelSettings
 from hrl_rollout.core.imports import find
 from hrl_rollout.goals.samplers import CURRICULA
+from hrl_rollout.learners.registry import OFFLINE_OPTIONS
 from hrl_rollout.policies.registry import POLICIES
 
 INTRODUCTION = """\
@@ -52,6 +53,7 @@ def reference() -> str:
     sections = {"The run": Config, "Each of `levels`": LevelSettings}
     sections |= {f"`options` of the policy `{name}`": find(path, "").Options for name, path in POLICIES.items()}
     sections |= {f"`options` of the curriculum `{name}`": find(path, "").Options for name, path in CURRICULA.items()}
+    sections |= {f"`learner.options` of the learner `{name}`": model for name, model in OFFLINE_OPTIONS.items()}
     head = "| Key | Default | Meaning |\n| --- | --- | --- |\n"
     return INTRODUCTION + "".join(
         f"\n## {title}\n\n{head}" + "".join(f"{row}\n" for row in rows(model))

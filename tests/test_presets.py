@@ -16,9 +16,12 @@ DOCUMENTED = re.findall(r"^\| `(\S+)` \|", COLUMNS, re.MULTILINE)
 
 
 @pytest.mark.parametrize("name", presets())
-def test_a_preset_trains(name):
+def test_a_preset_trains(name, tmp_path):
     short = {"steps_per_iteration": 1, "rollout_batch_size": 1, "evaluation.episodes": 1, "stop_at_success": None}
     short |= {"env.kwargs.max_episode_steps": 20}
+    if load_config(name).dataset.path:
+        np.savez(tmp_path / "data.npz", observations=np.eye(9, 2), actions=np.eye(9, 2), terminals=np.zeros(9))
+        short |= {"dataset.path": str(tmp_path / "data.npz"), "dataset.updates": 4}
     for h_level, level in enumerate(load_config(name).levels):
         if level.learner:
             own = {"learner.updates_per_step": 0.2, "learner.updates_per_call": 2, "replay.warm_up": 0}

@@ -9,6 +9,7 @@ import logging
 import typer
 
 from hrl_rollout.cli.check_env import check_env
+from hrl_rollout.cli.collect import collect
 from hrl_rollout.cli.evaluate import evaluate
 from hrl_rollout.cli.export import export
 from hrl_rollout.cli.presets import presets
@@ -27,7 +28,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (train, resume, evaluate, presets, check_env, sweep, report, export, serve):
+for command in (train, resume, evaluate, collect, presets, check_env, sweep, report, export, serve):
     app.command()(command)
 
 

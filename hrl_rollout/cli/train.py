@@ -95,10 +95,10 @@ def _run(start: Callable[[], "Trainer"], folder: Path, signalled: list[float]) -
         from hrl_rollout.training.trainer import Stopped
 
         rank, size = trainer.communicator.rank, trainer.communicator.size
-        view, place = View(trainer.config, trainer.loop.env_steps, quiet=rank > 0), shlex.quote(str(folder))
+        view, place = View(trainer.config, trainer.loop.progress, quiet=rank > 0), shlex.quote(str(folder))
 
         def on_round() -> None:
-            view.advance(trainer.loop.env_steps)
+            view.advance(trainer.loop.progress)
             if signalled:
                 trainer.request_stop()
 
@@ -113,9 +113,9 @@ def _run(start: Callable[[], "Trainer"], folder: Path, signalled: list[float]) -
                     view.add_row(trainer.train()["metrics"])
         except Stopped:
             command = f"hrl-rollout resume {place}{f' --ranks {size}' if size > 1 else ''}"
-            view.say(f"Saved at {trainer.loop.env_steps:,} steps. Continue with: {command}")
+            view.say(f"Saved at {view.spent(trainer.loop.progress)}. Continue with: {command}")
         else:
-            view.say(f"Done after {trainer.loop.env_steps:,} steps. Score it with: hrl-rollout evaluate {place}")
+            view.say(f"Done after {view.spent(trainer.loop.progress)}. Score it with: hrl-rollout evaluate {place}")
 
 
 def _describe_task(trainer: "Trainer") -> str:

@@ -27,22 +27,27 @@ _COLUMNS = (
 class View:
     """Of several ranks, all but the first are `quiet`."""
 
-    def __init__(self, config: Config, env_steps: int, quiet: bool = False) -> None:
+    def __init__(self, config: Config, progress: int, quiet: bool = False) -> None:
         self._quiet = quiet
+        self._offline = config.dataset.updates
         self._policies = [level.policy for level in config.levels] or ["all agents"]
         # Open MPI gives its ranks a terminal even when their output goes to a log.
         self._console = Console(force_terminal=False if launched() else None)
         self._metrics: dict[str, float] = {}
         self._progress = Progress(
             BarColumn(bar_width=20),
-            TextColumn("{task.completed:,.0f}/{task.total:,.0f} steps"),
+            TextColumn("{task.completed:,.0f}/{task.total:,.0f} {task.description}"),
             TimeElapsedColumn(),
             TextColumn("at most"),
             TimeRemainingColumn(),
             TextColumn("left"),
             speed_estimate_period=300,
         )
-        self._bar = self._progress.add_task("", total=config.total_steps, completed=env_steps)
+        budgets = {"updates": self._offline, "steps": config.total_steps}
+        self._bars = {
+            unit: self._progress.add_task(unit, total=budgets[unit], completed=spent, visible=budgets[unit] > 0)
+            for unit, spent in self._parts(progress).items()
+        }
 
     @contextmanager
     def shown(self) -> Iterator[None]:
@@ -60,16 +65,28 @@ class View:
         if not self._quiet:
             print(line, flush=True)
 
-    def advance(self, env_steps: int) -> None:
-        self._progress.update(self._bar, completed=env_steps)
+    def advance(self, progress: int) -> None:
+        for unit, spent in self._parts(progress).items():
+            self._progress.update(self._bars[unit], completed=spent)
+
+    def spent(self, progress: int) -> str:
+        unit = "updates" if self._offline and progress <= self._offline else "steps"
+        return f"{self._parts(progress)[unit]:,} {unit}"
 
     def add_row(self, row: Mapping[str, float]) -> None:
         self._metrics |= row
         if not self._console.is_terminal:
-            parts = [f"{row['env_steps']:>9,} steps", f"{row['wall_s']:5.0f} s"]
+            parts = [
+                f"{self.spent(int(row['env_steps'] + row.get('offline_updates', 0))):>15}",
+                f"{row['wall_s']:5.0f} s",
+            ]
             for name in ("test/success_rate", "train/success_rate", "train_1/success_rate", "train/return"):
                 parts += [f"{name} {row[name]:.2f}"] if name in row else []
             self.say("  ".join(parts))
+
+    def _parts(self, progress: int) -> dict[str, int]:
+        """Progress counts the updates from a dataset alone, and then simulator steps."""
+        return {"updates": min(progress, self._offline), "steps": max(progress - self._offline, 0)}
 
     def _table(self) -> Table:
         table = Table("level", box=box.SIMPLE_HEAD)

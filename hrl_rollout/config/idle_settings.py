@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from hrl_rollout.config.models import LevelSettings
 from hrl_rollout.core.errors import warn
 from hrl_rollout.core.policy import Policy
-from hrl_rollout.learners.registry import LEARNERS
+from hrl_rollout.learners.registry import LEARNERS, OFFLINE_OPTIONS
 from hrl_rollout.policies.network_policy import NetworkPolicy
 from hrl_rollout.replay.rows import Rules
 
@@ -49,8 +49,10 @@ def _idle(level: LevelSettings, policy: Policy, rules: Rules | None) -> Iterator
         yield "replay.motion_bonus_rows", "without a motion_bonus"
     if not (replay.moved_share or replay.motion_bonus or replay.partial_credit):
         yield "replay.moved_dims", "without moved_share, motion_bonus or partial_credit"
-    if learner.name in ("sac", "dqn"):
-        twin = " learner.twin_critic learner.critics" * (learner.name == "dqn")
+    if learner.name in ("gcbc", "hiql-parent"):
+        yield "learner.eta learner.forward_hidden", f"under {learner.name}"
+    if learner.name in ("sac", "dqn", *OFFLINE_OPTIONS):
+        twin = " learner.twin_critic learner.critics" * (learner.name != "sac")
         yield f"learner.action_l2 learner.preactivation_l2 learner.imitation{twin}", f"under {learner.name}"
     if learner.name in LEARNERS and learner.critics:
         yield "learner.twin_critic", "where `critics` gives their number"

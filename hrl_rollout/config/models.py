@@ -4,6 +4,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from hrl_rollout.config.dataset_settings import DatasetSettings
 from hrl_rollout.config.env_settings import EnvSettings
 from hrl_rollout.core.errors import warn
 from hrl_rollout.core.imports import find_class
@@ -14,7 +15,7 @@ from hrl_rollout.core.types import DEFAULT_POLICY
 from hrl_rollout.goals.curriculum import Curriculum, Units
 from hrl_rollout.goals.samplers import CURRICULA, as_curriculum
 from hrl_rollout.goals.settings import GoalSettings
-from hrl_rollout.learners.registry import options_of
+from hrl_rollout.learners.registry import WITHOUT_CRITIC, options_of
 from hrl_rollout.policies.registry import POLICIES
 from hrl_rollout.replay.settings import ReplaySettings
 from hrl_rollout.rollout.policy_map import NO_MULTI_AGENT_HIERARCHY
@@ -71,6 +72,8 @@ class LevelSettings(Settings):
             learner = {"name": usual or "ddpg"} | learner
             if learner["name"] == "sac" and "stochastic" in declared.model_fields and isinstance(options, dict):
                 options = options | {"stochastic": True}
+            if learner["name"] in WITHOUT_CRITIC and "critic" in declared.model_fields and isinstance(options, dict):
+                options = options | {"critic": None}
         return data | {
             "learner": learner,
             "options": declared.parse(options, "options").model_dump(mode="json"),
@@ -134,12 +137,12 @@ class Config(Settings):
     """The task."""
     levels: tuple[LevelSettings, ...] = ()
     """The hierarchy, top first. One level is a flat agent. `auto` chooses them, and whatever else is left open."""
-    total_steps: Count = 100_000
+    total_steps: Index = 100_000
     """Budget of simulator steps for training, summed over ranks. No episode starts once it is spent."""
     stop_at_success: Share | None = None
     """End early at this test success rate."""
     steps_per_iteration: Count = 5000
-    """Simulator steps between rows of the log, and between checkpoints."""
+    """Simulator steps between rows of the log, and between checkpoints. Before the first step, `dataset.updates`."""
     evaluation: EvaluationSettings = EvaluationSettings()
     """How the test metrics are measured. This never changes what is learned."""
     seed: Index = Field(default=0, lt=2**32)
@@ -164,6 +167,8 @@ class Config(Settings):
     """A `module:Class` that subclasses `Callbacks`."""
     experience: str | None = None
     """A `module:Class` that subclasses `ExperienceSource`, to learn from other episodes than the worker's alone."""
+    dataset: DatasetSettings = DatasetSettings()
+    """Stored episodes to learn from, alone or beside the agent's own; see `docs/datasets.md`."""
     multiagent: MultiAgentSettings | None = None
     """Policies for a PettingZoo environment."""
     threads: Count = 1
@@ -204,9 +209,18 @@ class Config(Settings):
             raise ValueError("multiagent.policies: `goal` works for a single agent only. Remove it.")
         if self.curriculum.name and self.curriculum_sampling != "none":
             raise ValueError("curriculum_sampling and curriculum.name both choose a curriculum. Keep one.")
+        if not self.budget:
+            raise ValueError("total_steps: give at least 1, or learn from a dataset alone, with dataset.updates.")
+        if self.dataset.path and (self.multiagent or self.experience):
+            raise ValueError("dataset.path works neither with `multiagent` nor with `experience`. Set one to null.")
         if self.stop_at_success is not None and not self.evaluation.episodes:
             raise ValueError("stop_at_success needs evaluation.episodes. Set it to null, or evaluate.")
         return self
+
+    @property
+    def budget(self) -> int:
+        """What a run's progress counts up to: first updates from the dataset alone, then simulator steps."""
+        return self.dataset.updates + self.total_steps
 
     @property
     def policies(self) -> dict[str, LevelSettings]:

@@ -70,6 +70,9 @@ class LandmarkPolicy(Policy):
         decided = failed | own["child_reached"]
         self.graph.add_tries(own["edge"][decided], failed[decided])
 
+    def observe_dataset(self, steps: Batch) -> None:
+        self.graph.add_moves(self.goal_space.project(steps["obs"]), self.goal_space.project(steps["new_obs"]))
+
     def metrics(self) -> dict[str, float]:
         return {"landmarks": len(self.graph.nodes)}
 

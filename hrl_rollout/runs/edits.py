@@ -26,7 +26,10 @@ def fixed_settings(config: Mapping[str, Any]) -> dict[str, Any]:
 
 def edits(trained: Config, now: Config) -> list[Edit]:
     """Both are validated, so a key that is newer than the run has its default in each."""
-    return list(_differences("", *(fixed_settings(each.model_dump(mode="json")) for each in (trained, now))))
+    found = _differences("", *(fixed_settings(each.model_dump(mode="json")) for each in (trained, now)))
+    # A dataset may move, since checkpoints know it by its content, and its updates are a budget.
+    free = ("dataset.path", "dataset.updates") if trained.dataset.path and now.dataset.path else ()
+    return [edit for edit in found if edit.key not in free]
 
 
 def contradictions(config: Config, saved: State) -> list[Edit]:

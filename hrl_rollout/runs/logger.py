@@ -97,7 +97,9 @@ def _next_event_file(folder: Path) -> Path:
 
 def _event(row: Mapping[str, str]) -> Event:
     values = [Summary.Value(tag=name, simple_value=float(value)) for name, value in row.items() if value]
-    return Event(step=int(row["env_steps"]), summary=Summary(value=values))
+    return Event(
+        step=int(row["env_steps"]) + int(float(row.get("offline_updates") or 0)), summary=Summary(value=values)
+    )
 
 
 def _read(path: Path, columns: Sequence[str], iterations: int) -> tuple[list[Row], bool]:

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import psutil
 
+from hrl_rollout.config.dataset_settings import DatasetSettings
 from hrl_rollout.config.idle_settings import warn_of_idle_settings
 from hrl_rollout.config.models import LevelSettings
 from hrl_rollout.core.batch import Batch
@@ -17,7 +18,10 @@ from hrl_rollout.core.imports import find_class
 from hrl_rollout.core.learner import Averaging, Learner, LearnerContext, LearnerSettings, Stats
 from hrl_rollout.core.policy import Policy
 from hrl_rollout.core.types import DEFAULT_POLICY, State
-from hrl_rollout.learners.registry import LEARNERS
+from hrl_rollout.datasets.dataset import Dataset
+from hrl_rollout.datasets.mixing import MixedView
+from hrl_rollout.datasets.rows import LevelRows
+from hrl_rollout.learners.registry import LEARNERS, SAMPLING_AS_USUAL, WITH_CLONING
 from hrl_rollout.replay.replay import Replay
 from hrl_rollout.replay.rows import Rules
 
@@ -35,11 +39,13 @@ class LevelTrainer:
         self.learner: Learner | None = None
         self.replay: Replay | None = None
         self.owed = 0.0
-        self.rows_trained = 0
+        self.rows_trained = self.updates = 0
         self.samples_for_itself = False
+        self._built_in = LEARNERS
         if self.settings:
             self.rules = _rules(policy, self.settings, h_level, reward if h_level == 0 else None)
-            kind = Learner if self.settings.name in LEARNERS else find_class(self.settings.name, Learner)
+            usual = self.settings.name in SAMPLING_AS_USUAL  # looking those up would load TensorFlow
+            kind = Learner if usual else find_class(self.settings.name, Learner, LEARNERS)
             self.samples_for_itself = kind.sample_replay is not Learner.sample_replay
             if kind.uses_replay:
                 _check_replay(name, level, policy, self.rules)
@@ -47,6 +53,13 @@ class LevelTrainer:
         if not level.frozen:  # freezing a level should not mean having to strip it of its settings
             where = f"levels.{h_level}" if h_level or name == DEFAULT_POLICY else f"multiagent.policies.{name}"
             warn_of_idle_settings(where, level, policy, self.rules if self.replay else None)
+
+    def mix_in(self, dataset: Dataset, settings: DatasetSettings) -> None:
+        """Learn from a dataset's rows too. Call this before `start_learner`."""
+        if self.settings and self.replay:
+            self.replay.view = MixedView(self.replay, LevelRows(dataset, self.policy, self.h_level), settings)
+            if self.settings.name in WITH_CLONING and settings.cloning:
+                self._built_in, self.samples_for_itself = WITH_CLONING, True
 
     def start_learner(self, communicator: Communicator, averaging: Averaging, seed: list[int]) -> None:
         """Separate from construction, because it may load TensorFlow, and not every rank learns."""
@@ -56,7 +69,7 @@ class LevelTrainer:
             bound = self.rules.value_bound
             value_range = (-bound, 0.0) if bound else (-np.inf, np.inf)
             context = LearnerContext(self.rules.gamma, value_range, communicator, averaging)
-            kind = find_class(settings.name, Learner, LEARNERS)
+            kind = find_class(settings.name, Learner, self._built_in)
             self.learner = kind(self.policy, settings, context, np.random.default_rng(seed))
 
     @property
@@ -76,13 +89,15 @@ class LevelTrainer:
         if not (self.learner and batches[0].rows and (stats := self.learner.observe(batches[0], rng))):
             return []
         self.rows_trained += batches[0].rows
+        self.updates += 1
         return [self._finite(stats)]
 
-    def learn(self, rng: np.random.Generator, clock: Clock) -> list[Stats]:
-        """Make the updates owed, in whole calls so that nothing is compiled twice."""
+    def learn(self, rng: np.random.Generator, clock: Clock, least: float = np.inf) -> list[Stats]:
+        """Make the updates owed, in whole calls so that nothing is compiled twice, unless `least` is fewer."""
         stats: list[Stats] = []
         learner, replay = self.learner, self.replay
-        while learner and replay and self.owed >= (updates := learner.settings.updates_per_call):
+        while learner and replay and self.owed >= min(whole := learner.settings.updates_per_call, least):
+            updates = min(whole, int(self.owed))
             ranks = learner.context.communicator.size
             share = learner.settings.batch_size // ranks
             with clock.part("sampling"):
@@ -90,18 +105,22 @@ class LevelTrainer:
                 transitions = sample(updates, share, rng)
             stats.append(self._finite(learner.update(transitions, rng)))
             self.owed -= updates
+            self.updates += updates
             self.rows_trained += updates * share * ranks
         return stats
 
     def get_state(self) -> State:
         learner = self.learner.get_state() if self.learner else None
-        return {"policy": self.policy.get_state(), "learner": learner, "owed": self.owed, "trained": self.rows_trained}
+        counts = {"owed": self.owed, "trained": self.rows_trained, "updates": self.updates}
+        return {"policy": self.policy.get_state(), "learner": learner} | counts
 
     def set_state(self, state: State) -> None:
         self.policy.set_state(state["policy"])
         if self.learner:
             self.learner.set_state(state["learner"])
         self.owed, self.rows_trained = state["owed"], state["trained"]
+        by_rows = self.rows_trained // self.settings.batch_size if self.settings and self.replay else 0
+        self.updates = state.get("updates", by_rows)  # version 0.1.0 counted only rows
 
     def _finite(self, stats: Stats) -> Stats:
         if bad := [name for name, value in stats.items() if not np.isfinite(value).all()]:

@@ -12,6 +12,7 @@ from hrl_rollout.core.batch import Batch, Experience, Rollout, count_steps
 from hrl_rollout.core.clock import Clock
 from hrl_rollout.core.communicator import Communicator
 from hrl_rollout.core.episode import Stream
+from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.learner import Stats
 from hrl_rollout.core.types import DEFAULT_POLICY, State
 from hrl_rollout.envs.noise import NoiseScale
@@ -23,6 +24,7 @@ from hrl_rollout.training.experience import ExperienceSource
 from hrl_rollout.training.level_trainer import LevelTrainer
 
 _MODES = IN_STEP | {"roles": Roles}
+_OFFLINE_ROUND = 100  # updates between looks at whether to stop
 
 
 class TrainingLoop:
@@ -43,16 +45,25 @@ class TrainingLoop:
         self.communicator = communicator
         self.clock = clock
         self.count = self.env_steps = self.agent_steps = 0  # rounds, and steps over all ranks
+        self.offline_updates = 0  # each level's, before the first step
         self.latest: dict[str, Stats] = {}
         self.sync = (_MODES[self.config.distributed.mode] if communicator.size > 1 else Sync)(self)
 
+    @property
+    def progress(self) -> int:
+        """Toward the config's `budget`."""
+        return self.offline_updates + self.env_steps
+
     def run_until(self, steps: int, stop_requested: Callable[[], bool], on_round: Callable[[], None]) -> bool:
-        """Go on to `steps` in all. Returns False if any rank wanted to stop before that."""
-        while self.env_steps < steps:
+        """Go on to a `progress` of `steps`. Returns False if any rank wanted to stop before that."""
+        while self.progress < steps:
             with self.clock.part("communicating"):
                 if self.communicator.mean(np.array([stop_requested()], np.float32))[0]:
                     return False
-            self.sync.advance(lambda: self.env_steps < steps and not stop_requested(), on_round)
+            if left := self.config.dataset.updates - self.offline_updates:
+                self._learn_offline(min(left, steps - self.progress, _OFFLINE_ROUND))
+            else:
+                self.sync.advance(lambda: self.progress < steps and not stop_requested(), on_round)
             self.source.learned(self.count)
             on_round()
         self.sync.compare_notes()
@@ -89,11 +100,11 @@ class TrainingLoop:
             if (curriculum := self.worker.curriculum) and isinstance(top := rollouts[0], Batch):
                 self._follow(curriculum, top.take(top["eps_id"] >= 0), experience.probe)
 
-    def learn(self, names: Collection[str]) -> dict[str, list[Stats]]:
+    def learn(self, names: Collection[str], least: float = np.inf) -> dict[str, list[Stats]]:
         """Make the updates that these levels are owed. Returns the statistics of each call."""
         rng = np.random.default_rng([self.config.seed, Stream.LEARN, 1 + self.communicator.rank, self.count])
         with self.clock.part("learning"):
-            return {level.name: level.learn(rng, self.clock) for level in self.levels if level.name in names}
+            return {level.name: level.learn(rng, self.clock, least) for level in self.levels if level.name in names}
 
     def record(self, name: str, calls: Sequence[Stats]) -> None:
         history, prefix = self.histories[self._h_level(name)], f"{name}/" if self.config.multiagent else ""
@@ -120,6 +131,7 @@ class TrainingLoop:
     def get_state(self) -> State:
         return self.get_acting_state() | {
             "counts": [self.count, self.env_steps, self.agent_steps],
+            "offline_updates": self.offline_updates,
             "students": {level.name: level.get_state() for level in self.levels},
             "histories": [history.get_state() for history in self.histories],
             "source": self.source.get_state(),
@@ -128,11 +140,25 @@ class TrainingLoop:
     def set_state(self, state: State) -> None:
         self.set_acting_state(state)
         self.count, self.env_steps, self.agent_steps = state["counts"]
+        self.offline_updates = made = state.get("offline_updates", 0)
+        if made > self.config.dataset.updates or (made < self.config.dataset.updates and self.env_steps):
+            raise UserError(
+                f"This run has made {made:,} dataset.updates. They can only be raised, and only before the first "
+                "simulator step."
+            )
         for level in self.levels:
             level.set_state(state["students"][level.name])
         for history, saved in zip(self.histories, state["histories"], strict=True):
             history.set_state(saved)
         self.source.set_state(state.get("source", {}))
+
+    def _learn_offline(self, updates: int) -> None:
+        """A round without episodes. The last one leaves no update owed."""
+        self.offline_updates += updates
+        for level in self.levels:
+            level.owed += updates if level.replay else 0
+        self.sync.share(self.learn(self.sync.learns, 1 if self.progress == self.config.dataset.updates else np.inf))
+        self.count += 1
 
     def _h_level(self, name: str) -> int:
         return next(level.h_level for level in self.levels if level.name == name)

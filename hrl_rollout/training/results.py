@@ -33,7 +33,7 @@ def build_result(loop: TrainingLoop, row: Mapping[str, float], restored: Mapping
         "timesteps_since_restore": loop.env_steps - restored["env_steps"],
         "agent_timesteps_total": loop.agent_steps,
         "episodes_total": history.rollouts,
-        "episode_len_mean": fmean(lengths),
+        "episode_len_mean": fmean(lengths or [np.nan]),
         "time_total_s": row["wall_s"],
         "time_since_restore": row["wall_s"] - restored["wall_s"],
         "time_this_iter_s": sum(seconds.values()),
@@ -56,7 +56,7 @@ def build_result(loop: TrainingLoop, row: Mapping[str, float], restored: Mapping
         "metrics": dict(row),
     }
     for label, statistic in _STATISTICS.items():
-        result[f"episode_reward_{label}"] = statistic(returns)
+        result[f"episode_reward_{label}"] = statistic(returns or [np.nan])  # a dataset alone gives no episodes
         result[f"policy_reward_{label}"] = {name: statistic(values) for name, values in by_policy.items()}
     return result
 

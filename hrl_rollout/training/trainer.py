@@ -29,7 +29,7 @@ from hrl_rollout.runs.loading import level_to_start_from, open_run
 from hrl_rollout.runs.storage import Storage
 from hrl_rollout.training.assembly import build_worker
 from hrl_rollout.training.evaluation import Evaluator
-from hrl_rollout.training.experience import ExperienceSource
+from hrl_rollout.training.experience import DatasetSource, ExperienceSource
 from hrl_rollout.training.level_trainer import LevelTrainer
 from hrl_rollout.training.loop import TrainingLoop
 from hrl_rollout.training.results import build_result
@@ -64,7 +64,7 @@ class Trainer:
         self.on_round: Callable[[], None] = lambda: None
         self._stop_requested = self._solved = False
         self._best: list[float] | None = None
-        self._iteration_began_at = 0  # in simulator steps
+        self._iteration_began_at = 0  # as the loop's `progress` counts
         self._restored = {"iteration": 0, "env_steps": 0, "wall_s": 0.0}
         self._storage = Storage(Path(out), self.communicator) if out is not None else None
         self._findings = Findings(self.communicator)
@@ -90,7 +90,7 @@ class Trainer:
     @property
     def done(self) -> bool:
         """The budget is spent, or `stop_at_success` is reached."""
-        return self._solved or self._iteration_began_at >= self.config.total_steps
+        return self._solved or self._iteration_began_at >= self.config.budget
 
     def train(self) -> dict[str, Any]:
         """One iteration. `docs/metrics.md` describes the result."""
@@ -101,13 +101,14 @@ class Trainer:
         return result
 
     def _iterate(self) -> dict[str, Any] | None:
-        config, loop, steps_before = self.config, self.loop, self._iteration_began_at
-        if steps_before >= config.total_steps:
+        config, loop, before = self.config, self.loop, self._iteration_began_at
+        if before >= config.budget:
             raise UserError(f"The budget of {config.total_steps:,} steps is spent. Check `done`, or raise total_steps.")
         if not (self.iteration or loop.count):
             self._test_untrained()
-        boundary = (steps_before // config.steps_per_iteration + 1) * config.steps_per_iteration
-        finished = self._run_until(min(boundary, config.total_steps))
+        offline, every = config.dataset.updates, config.steps_per_iteration
+        start, end = (0, offline) if before < offline else (offline, config.budget)
+        finished = self._run_until(min(start + ((before - start) // every + 1) * every, end))
         if self.evaluator is None and self._storage:
             self._best = None
             self._storage.retire_best()
@@ -115,12 +116,12 @@ class Trainer:
             self.save()
             return None
         self.iteration += 1
-        self._iteration_began_at = loop.env_steps
+        self._iteration_began_at = loop.progress
 
         try:
             row = self._row(self._test())
         except Abandoned:  # a resume makes the test anew
-            self.iteration, self._iteration_began_at = self.iteration - 1, steps_before
+            self.iteration, self._iteration_began_at = self.iteration - 1, before
             self.save()
             return None
         for cause in diagnose(row, (self._best or [0])[0], config.total_steps, loop.levels) if config.levels else ():
@@ -128,7 +129,7 @@ class Trainer:
         if self._storage:
             self._storage.log(row)
         self.save()
-        return build_result(loop, row, self._restored, loop.env_steps - steps_before)
+        return build_result(loop, row, self._restored, loop.env_steps - max(before - offline, 0))
 
     def request_stop(self) -> None:
         """Make `train` save and raise `Stopped` once its running episodes end. Safe in a signal handler."""
@@ -173,8 +174,8 @@ class Trainer:
         return open_simulators(self.config, stored, testing=self.config.evaluation.episodes > 0, like=like)
 
     def make_source(self) -> ExperienceSource:
-        named = self.config.experience
-        kind: type[ExperienceSource] = find_class(named, ExperienceSource) if named else ExperienceSource
+        named, usual = self.config.experience, DatasetSource if self.config.dataset.path else ExperienceSource
+        kind: type[ExperienceSource] = find_class(named, ExperienceSource) if named else usual
         return kind(self.worker, self.config, self.communicator.rank)
 
     def _assemble(self, saved: State | None) -> None:
@@ -194,7 +195,11 @@ class Trainer:
             if level.init_from and not saved:
                 policy.set_state(level_to_start_from(level.init_from.run, level.init_from.level, policy))
             levels.append(LevelTrainer(name, 0 if config.multiagent else index, level, policy, env.reward))
-        self.loop = TrainingLoop(self.make_source(), levels, noise, self.communicator, self.clock)
+        if isinstance(source := self.make_source(), DatasetSource):
+            if config.distributed.mode == "roles" and self.communicator.size > 1:
+                raise UserError("distributed.mode=roles cannot learn from a dataset.path. Choose another mode.")
+            source.feed(levels, noise, resuming=bool(saved))
+        self.loop = TrainingLoop(source, levels, noise, self.communicator, self.clock)
         _limit_threads(min(config.threads, cores_per_rank(self.communicator)))
         self.loop.sync.start_learners()
         if saved:
@@ -244,7 +249,9 @@ class Trainer:
             row |= {f"{label}/{name}": value for name, value in level.policy.metrics().items()}
         seconds, lap_began, self._lap_began = self.clock.lap(), self._lap_began, perf_counter()
         row |= {f"time/{name}": seconds.get(name, 0.0) for name in TIME_PARTS}
-        return row | {"time/other": self._lap_began - lap_began - sum(seconds.values())}
+        row["time/other"] = self._lap_began - lap_began - sum(seconds.values())
+        row["updates"] = sum(level.updates for level in self.loop.levels)
+        return row | ({"offline_updates": self.loop.offline_updates} if self.config.dataset.updates else {})
 
     def _tasks(self) -> State:
         return {str(agent): task.model_dump() for agent, task in self.worker.env.tasks.items()}
@@ -254,7 +261,7 @@ class Trainer:
 
     def _ending_rule(self) -> list[float | None]:
         """A run that stopped at success goes on if it is resumed with either of these changed."""
-        return [self.config.total_steps, self.config.stop_at_success]
+        return [self.config.budget, self.config.stop_at_success]
 
 
 def _limit_threads(threads: int) -> None:

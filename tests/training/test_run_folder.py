@@ -96,6 +96,8 @@ DAMAGE = {
 def test_a_damaged_log_keeps_every_readable_row(run, name, caplog):
     (damage, kept), table, expected = DAMAGE[name], run / "progress.csv", progress(run)
     table.write_bytes(damaged := damage(table.read_bytes()))
+    if name == "cut in the last cell":
+        expected[3]["updates"] = ""  # it may have lost digits
     finish(Trainer.resume(run, MORE))
     assert progress(run)[:-1] == [expected[row] for row in kept]
     assert progress(run)[-1]["iteration"] == "5"

@@ -1,0 +1,1 @@
+"""Stored episodes: reading and writing them, and learning from them at every level."""

@@ -1,0 +1,114 @@
+"""A saved run's episodes, step by step as the environment gave them."""
+
+import tempfile
+from collections.abc import Iterator, Mapping
+from copy import deepcopy
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hrl_rollout.core.environment import Ending
+from hrl_rollout.core.episode import Stream, episode_seed, level_rng
+from hrl_rollout.core.errors import UserError
+from hrl_rollout.core.task import Task
+from hrl_rollout.datasets.minari_folder import Steps, as_table, require_minari, write_minari
+from hrl_rollout.datasets.npz import write_npz
+from hrl_rollout.envs import calls
+from hrl_rollout.envs.adapter import describe
+from hrl_rollout.envs.opening import is_plain
+from hrl_rollout.envs.simulator import Faults, Simulator
+from hrl_rollout.rollout.agent import Agent
+from hrl_rollout.runs.folder import writing
+from hrl_rollout.runs.loading import open_run
+
+_STEPS_WITHOUT_LIMIT = 1000
+
+
+class Collected(NamedTuple):
+    steps: int
+    successes: int
+
+
+def collect(run: Path, out: Path, episodes: int, seed: int = 0, noise: float = 0.0, last: bool = False) -> Collected:
+    """Write an `.npz` if `out` ends so, and else a Minari dataset. It appears whole or not at all."""
+    if out.exists():
+        raise UserError(f"{out} exists, and is not overwritten. Choose another --out.")
+    if not (as_npz := out.suffix.lower() == ".npz"):
+        require_minari()
+    config, policies, *_ = open_run(run, last)
+    agent = Agent(next(iter(policies.values())))
+    task = agent.policy.task
+    env = config.env.as_trained(task).make()
+    if config.multiagent or not is_plain(env):
+        raise UserError("`collect` needs a plain Gymnasium environment, not a vector one or one of several agents.")
+    simulator = Simulator(env, task.model_copy(update={"action_repeat": 1}), describe(env)[1])
+    outcomes: list[Collected] = []
+
+    def played() -> Iterator[Steps]:
+        faults = Faults()
+        for number in range(episodes):
+            steps = _play(agent, simulator, episode_seed([seed, Stream.EVALUATE, 1], number), noise, faults)
+            outcomes.append(Collected(len(steps["rewards"]), int(steps["infos"]["success"][-1])))
+            yield steps
+
+    with writing(out, "Choose another --out."):
+        out.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=f".{out.name}.", dir=out.parent) as scratch:
+            partial = Path(scratch, out.name)
+            if as_npz:
+                kept = list(played())
+                write_npz(partial, as_table(kept, sum(outcome.steps + 1 for outcome in outcomes), task))
+            else:
+                write_minari(partial, out.name, played(), env)
+            partial.rename(out)
+    calls.close(env)
+    return Collected(*map(sum, zip(*outcomes, strict=True)))
+
+
+def _play(agent: Agent, simulator: Simulator, seed: int, noise: float, faults: Faults) -> Steps:
+    task, rng = agent.policy.task, level_rng(seed, -1)
+    actions: list[Any] = []
+    observations, rewards, successes, ending = [deepcopy(simulator.reset(seed))], [], [False], 0
+    agent.reset(seed)
+    while not ending and len(actions) < (task.episode_steps or _STEPS_WITHOUT_LIMIT):
+        action = agent.act(observations[-1])
+        if agent.out_of_time:
+            break
+        if len(actions) % task.action_repeat:
+            action = actions[-1]
+        elif noise:
+            action = _perturbed(action, task, noise, rng)
+        move = simulator.step(action)
+        faults.tell(move.fault)
+        observations.append(deepcopy(move.raw))
+        actions.append(action)
+        rewards.append(move.reward)
+        successes.append(move.success)
+        ending = move.ending
+    is_last, terminal = np.arange(len(actions)) == len(actions) - 1, ending == Ending.TERMINATED
+    return {
+        "seed": seed,
+        "observations": _stacked(observations),
+        "actions": np.array(actions),
+        "rewards": np.array(rewards),
+        "terminations": is_last & terminal,
+        "truncations": is_last & (not terminal),
+        "infos": {"success": np.array(successes)},
+    }
+
+
+def _perturbed(action: Any, task: Task, noise: float, rng: np.random.Generator) -> Any:
+    space = task.actions
+    if space.choices:
+        return space.for_simulator(space.sample(rng)) if rng.random() < noise else action
+    return space.for_simulator(space.from_unit(space.to_unit(np.ravel(action)) + rng.normal(0, noise, space.size)))
+
+
+def _stacked(rows: list[Any]) -> Any:
+    """Observations of one structure, as that structure of columns."""
+    if isinstance(first := rows[0], Mapping):
+        return {key: _stacked([row[key] for row in rows]) for key in first}
+    return (
+        tuple(_stacked(list(part)) for part in zip(*rows, strict=True)) if isinstance(first, tuple) else np.array(rows)
+    )
