@@ -23,21 +23,25 @@ Ranks = Annotated[int | None, typer.Option(min=1, metavar="N", help="Train on th
 
 
 def train(
-    source: Annotated[str, typer.Argument(metavar="PRESET|FILE", help="See `hrl-rollout presets`.")],
+    source: Annotated[str, typer.Argument(metavar="PRESET|FILE|ID", help="A preset, a file or an environment.")],
     overrides: Overrides = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="The run's folder; a new one under runs/.")] = None,
     seed: Annotated[int | None, typer.Option(metavar="N", help="Instead of the config's.")] = None,
     ranks: Ranks = None,
 ) -> None:
-    """Train an agent from a preset or a YAML file."""
-    from hrl_rollout.config.reading import load_config
+    """Train an agent from a preset or a YAML file, or with settings that are chosen for an environment."""
+    from hrl_rollout.config.reading import explained_config
 
     signalled = catch_signals()
     communicator = _world_for(ranks)
     overrides = [*(overrides or []), *([] if seed is None else [f"seed={seed}"])]
-    config = load_config(source, overrides)
-    folder = Path(communicator.gather(str(out or new_folder(Path(source).stem)))[0])
+    config, choices = explained_config(source, overrides)
+    folder = Path(communicator.gather(str(out or new_folder(Path(source.rpartition(":")[2]).stem)))[0])
     _be_on(ranks, ["train", f"--out={folder}", "--", source, *overrides], signalled)
+    if choices:
+        config = config.parse(communicator.gather(config.model_dump())[0])  # ranks may measure a noisy task differently
+        if communicator.rank == 0:
+            print("\n".join(choices), flush=True)
 
     def start() -> "Trainer":
         from hrl_rollout.training.trainer import Trainer
