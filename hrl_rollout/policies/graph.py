@@ -8,6 +8,8 @@ from scipy.spatial import KDTree
 from hrl_rollout.core.types import Array, State
 
 _PRIOR_TRIES = 2  # so that one failure does not condemn an edge
+_JUMP_MOVES, _JUMP_SPACINGS = 10, 3  # a move that is longer than so many of both was not the agent's own doing
+_TRAP_COST = 1000  # spacings
 
 
 class LandmarkGraph:
@@ -15,6 +17,8 @@ class LandmarkGraph:
 
     nodes: Array
     visits: Array
+    traps: Array
+    """Whether the agent was ever thrown far from each node, as by a teleporter. Routes keep off those if they can."""
     _edges: dict[tuple[int, int], list[int]]  # to [tries, failures]
     _costs: csr_array | None
 
@@ -40,11 +44,15 @@ class LandmarkGraph:
         if added:
             self.nodes = np.concatenate([self.nodes, added])
             self.visits = np.pad(self.visits, (0, len(added)))
+            self.traps = np.pad(self.traps, (0, len(added)))
             self._tree = KDTree(self.nodes)
 
         sources, targets = self.nearest(before)[1], self.nearest(after)[1]
         self.visits = self.visits + np.bincount(targets, minlength=len(self.nodes))
-        crossed = sources != targets
+        lengths = np.linalg.norm(after - before, axis=1)
+        jumped = (lengths * len(lengths) > _JUMP_MOVES * lengths.sum()) & (lengths > _JUMP_SPACINGS * self.spacing)
+        self.traps = self.traps | np.isin(np.arange(len(self.nodes)), sources[jumped])
+        crossed = (sources != targets) & ~jumped
         for edge in zip(sources[crossed].tolist(), targets[crossed].tolist(), strict=True):
             self._edges.setdefault(_undirected(*edge), [0, 0])
         self._forget_routes()
@@ -63,6 +71,7 @@ class LandmarkGraph:
             sources, targets, tries, failures = self.edges.T
             lengths = np.linalg.norm(self.nodes[sources] - self.nodes[targets], axis=1)
             costs = lengths * (1 + self._failure_cost * failures / (tries + _PRIOR_TRIES))
+            costs += _TRAP_COST * self.spacing * (self.traps[sources] | self.traps[targets])
             self._costs = csr_array((costs, (sources, targets)), shape=(len(self.nodes),) * 2)
         if target not in self._routes:
             self._routes[target] = dijkstra(self._costs, directed=False, indices=target, return_predecessors=True)[1]
@@ -77,10 +86,11 @@ class LandmarkGraph:
         return np.array([(*edge, *record) for edge, record in self._edges.items()], int).reshape(-1, 4)
 
     def get_state(self) -> State:
-        return {"nodes": self.nodes, "visits": self.visits, "edges": self.edges}
+        return {"nodes": self.nodes, "visits": self.visits, "traps": self.traps, "edges": self.edges}
 
     def set_state(self, state: State) -> None:
         self.nodes, self.visits = state["nodes"], state["visits"]
+        self.traps = state.get("traps", np.zeros(len(self.nodes), bool))  # version 0.1.0 knew of none
         self._edges = {(source, target): record for source, target, *record in state["edges"].tolist()}
         self._tree = KDTree(self.nodes)
         self._forget_routes()

@@ -34,6 +34,17 @@ def test_landmarks_are_spaced_and_cover_what_was_visited(points):
     assert graph.nearest(points)[0].max() <= 1 + 1e-9
 
 
+def test_a_teleporter_is_no_edge_and_routes_go_round_it():
+    graph = LandmarkGraph(2, 0.5, 1000, 4)
+    walk(graph, (0, 0), (4, 0), (4, 2), (0, 2), (0, 0))
+    assert graph.nodes[route(graph, (0, 0), (4, 0)), 1].max() == 0
+    thrown = np.concatenate([np.linspace((0, 0), (2, 0), 60), [(9, 9)]])
+    graph.add_moves(thrown[:-1], thrown[1:])
+    graph.set_state(graph.get_state())
+    assert graph.nodes[route(graph, (0, 0), (4, 0)), 1].max() == 2
+    assert not graph.joins(*graph.nearest(np.array([(2, 0), (9, 9)]))[1])
+
+
 def test_an_edge_that_keeps_failing_is_avoided():
     graph = LandmarkGraph(2, 0.5, 1000, failure_cost=20)
     walk(graph, (0, 0), (4, 0), (4, 2), (0, 2), (0, 0))
