@@ -199,6 +199,8 @@ class Trainer:
             if config.distributed.mode == "roles" and self.communicator.size > 1:
                 raise UserError("distributed.mode=roles cannot learn from a dataset.path. Choose another mode.")
             source.feed(levels, noise, resuming=bool(saved))
+        elif config.dataset.path:
+            raise UserError("`serve` learns from its clients alone. Train on dataset.path first, and use `init_from`.")
         self.loop = TrainingLoop(source, levels, noise, self.communicator, self.clock)
         _limit_threads(min(config.threads, cores_per_rank(self.communicator)))
         self.loop.sync.start_learners()

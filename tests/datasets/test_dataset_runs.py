@@ -8,6 +8,7 @@ from tiny_runs import finish, progress, tiny
 from hrl_rollout import Trainer, check_train_results
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.datasets.rows import place
+from hrl_rollout.serving.trainer import ServedTrainer
 from hrl_rollout.training.trainer import Stopped
 
 
@@ -92,3 +93,8 @@ def test_a_resume_may_add_updates_and_then_steps_but_notices_another_dataset(pat
 def test_a_config_that_cannot_use_its_dataset_is_refused(overrides, message, path):
     with pytest.raises(UserError, match=message):
         Trainer(offline(path, "flat", overrides))
+
+
+def test_a_server_refuses_a_dataset(path):
+    with pytest.raises(UserError, match="clients alone"):
+        ServedTrainer(offline(path))
