@@ -18,7 +18,7 @@ from hrl_rollout.goals.measuring import SuccessTest, cut_at_keys, fitting_groups
 
 _RESETS, _MOVES = 32, 10
 _GUESSED_TOLERANCE = 0.05  # of the widest goal dimension, where no reward tells
-LARGEST_VECTOR = 1000  # numbers; more is taken for an image
+_LARGEST_EXTRA = 1000  # numbers; more is taken for an image
 
 _NUMERIC = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
 
@@ -160,7 +160,7 @@ def _informs(key: str, space: Space, starts: Sequence[Any]) -> bool:
     parts = calls.leaves(space)
     if not all(isinstance(part, _NUMERIC) for part in parts) or any(key not in raw for raw in starts):
         return False
-    if not 0 < sum(np.prod(part.shape) for part in parts) <= LARGEST_VECTOR:
+    if not 0 < sum(np.prod(part.shape) for part in parts) <= _LARGEST_EXTRA:
         return False
     columns = {name: [calls.leaves(raw[name])[0] for raw in starts] for name in (key, *GOAL_KEYS)}
     return not (starts and any(np.array_equal(columns[key], columns[name]) for name in GOAL_KEYS))

@@ -10,11 +10,12 @@ from hrl_rollout.core.goal_view import GoalView
 from hrl_rollout.core.task import flat, reported_success
 from hrl_rollout.core.types import Array
 from hrl_rollout.envs import calls
-from hrl_rollout.envs.adapter import LARGEST_VECTOR, describe_spaces
+from hrl_rollout.envs.adapter import describe_spaces
 from hrl_rollout.envs.making import GymEnv
 
 _KEYS = ("goal", "desired_goal")
 _STEPS, _EPISODE_STEPS = 2000, 200
+_LARGEST = 1000  # numbers in an observation; more is taken for an image
 _ENOUGH_SUCCESSES = 30  # episodes
 _GUESSED_TOLERANCE = 0.05  # of the widest dimension
 
@@ -37,8 +38,8 @@ def find_goal(env: GymEnv) -> Found | None:
         return None
     try:
         raw, info = env.reset(seed=0)
-        key = next(key for key in _KEYS if isinstance(info.get(key), np.ndarray | list | tuple))
-        comparable = 0 < len(flat(info[key])) <= len(flat(raw)) <= LARGEST_VECTOR
+        key = next(key for key in _KEYS if isinstance(info.get(key), np.ndarray | list | tuple | float | np.floating))
+        comparable = 0 < len(flat(info[key])) <= len(flat(raw)) <= _LARGEST
     except Exception:  # there is no such key, or a fault that the checker will tell of
         return None
     if not comparable or (steps := _wander(env, key)) is None:

@@ -70,7 +70,7 @@ def render(env: GymEnv, markers: Sequence[Marker]) -> Array:
             if simulation is not env.unwrapped:
                 _look_down(simulation, walls(env))
         height = simulation.data.subtree_com[0, 2]
-        for position, radius, rgba in markers:
+        for position, radius, rgba in markers if renderer.viewer else ():  # OGBench draws by itself
             place = np.append(position, height)[:3].astype(float)
             renderer.viewer.add_marker(pos=place, size=np.full(3, radius), rgba=np.array(rgba, np.float32))
     return np.asarray(env.render())

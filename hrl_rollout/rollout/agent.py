@@ -1,6 +1,7 @@
 """A trained hierarchy turned inside out, for a caller who steps the environment."""
 
 from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,8 +38,7 @@ class Agent:
 
     def reset(self, seed: int = 0, goal: Any = None) -> None:
         """Call this whenever the environment is reset, with the `goal` from its `info` if it gives one there."""
-        view = self.policy.task.goal_view if goal is not None else None
-        self._given = flat(goal) if view and view.info else None
+        self._given = deepcopy(goal)
         self._seed = seed
         self._rngs = [level_rng(seed, h_level) for h_level in range(len(self._levels))]
         self._attempts: list[_Attempt] = []  # those under way, top first
@@ -131,4 +131,4 @@ class Agent:
             return observation
         if view.info and self._given is None:
             raise UserError(f"This task gives its goal in info. Call agent.reset(goal=info['{view.info}']) first.")
-        return view.observe(flat(observation), self._given)
+        return view.observe(flat(observation), flat(self._given) if view.info else None)

@@ -1,5 +1,7 @@
 """OGBench's environments, by their own ids."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 from tiny_runs import finish, progress, tiny
@@ -11,6 +13,7 @@ from hrl_rollout.envs import calls
 from hrl_rollout.envs.adapter import describe
 from hrl_rollout.envs.checker import check
 from hrl_rollout.envs.ogbench import Repeatable, environment_of
+from hrl_rollout.envs.turns import InTurn
 
 
 def make(name, **settings):
@@ -97,3 +100,13 @@ def test_tests_take_the_tasks_in_turn_and_score_each(tmp_path, monkeypatch, caps
     evaluate(tmp_path / "run", episodes=15)
     printed = capsys.readouterr().out
     assert "Success 40%" in printed and "Task 1: 0%\n  Task 2: 100%" in printed
+
+
+def test_ranks_share_the_turns():
+    tasks = []
+    for before, own, after in ((0, 4, 6), (4, 3, 3), (7, 3, 0)):
+        turns = InTurn(inner := Mock(), 5)
+        with turns.among(before, after):
+            turns.reset(np.arange(own), [1234] * own)
+        tasks += [seed % 5 for seed in inner.reset.call_args.args[1]]
+    assert tasks == [0, 1, 2, 3, 4] * 2
