@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from hrl_rollout.config.mending import right_lines
 from hrl_rollout.config.models import Config
 from hrl_rollout.config.yaml_text import doubtful, naming_odd_spaces, parse_yaml, read_yaml
 from hrl_rollout.core.errors import UserError, suggest, warn
@@ -36,7 +37,11 @@ def explained_config(source: str | Path | Mapping[str, Any], overrides: Override
     with naming_odd_spaces([data, changes]):
         if changes.get("levels", data.get("levels")) == "auto":
             lines = choose_levels(data, changes)
-        return _overridden(data, changes), lines
+        try:
+            return _overridden(*deepcopy((data, changes))), lines
+        except UserError as error:
+            right = right_lines(data.get("levels"), changes, lambda tried: _overridden(*deepcopy((data, tried))))
+            raise UserError("\n".join([str(error), *right])) from None
 
 
 def choose_levels(data: dict[str, Any], changes: dict[str, Any]) -> list[str]:
