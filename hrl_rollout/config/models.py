@@ -9,7 +9,7 @@ from hrl_rollout.config.env_settings import EnvSettings
 from hrl_rollout.core.errors import warn
 from hrl_rollout.core.imports import find_class
 from hrl_rollout.core.learner import LearnerSettings
-from hrl_rollout.core.policy import Policy
+from hrl_rollout.core.policy import Exploration, Policy
 from hrl_rollout.core.settings import Count, Index, NonNegative, Settings, Share
 from hrl_rollout.core.types import DEFAULT_POLICY
 from hrl_rollout.goals.curriculum import Curriculum, Units
@@ -48,6 +48,8 @@ class LevelSettings(Settings):
     """Standard deviation of exploration noise, for actions scaled to [−1, 1]."""
     random_eps: Share = 0.3
     """The chance of a uniform action when exploring."""
+    exploration: str | None = None
+    """A `module:Class` that subclasses `Exploration`, in place of that noise."""
     learner: LearnerSettings | None = None
     """How the level learns. Network policies get their usual learner by default."""
     replay: ReplaySettings = ReplaySettings()
@@ -78,6 +80,13 @@ class LevelSettings(Settings):
             "learner": learner,
             "options": declared.parse(options, "options").model_dump(mode="json"),
         }
+
+    @field_validator("exploration")
+    @classmethod
+    def _exploration_exists(cls, name: str | None) -> str | None:
+        if name is not None:
+            find_class(name, Exploration)
+        return name
 
     @field_validator("learner")
     @classmethod
@@ -201,6 +210,11 @@ class Config(Settings):
                 raise ValueError(f"levels.{h_level}.horizon: a lower level needs one, such as 20.")
             if not h_level and (level.goal.achieved_dims is not None or level.goal.observation_dims):
                 raise ValueError("levels.0.goal: the top level's goal is the task's, so its dimensions are fixed.")
+        if self.levels and self.levels[-1].policy == "landmarks":
+            raise ValueError(
+                "The landmarks policy needs a level below it, as in "
+                "'levels=[{policy: landmarks}, {policy: actor-critic, horizon: 10}]'."
+            )
         if self.levels and not self.levels[0].ends_on_arrival:
             raise ValueError("levels.0.ends_on_arrival is for lower levels. For the top, set env.success=final_step.")
         if self.multiagent and (self.curriculum.name or self.curriculum_sampling != "none"):

@@ -37,12 +37,13 @@ def top_policies(config: Config, policies: dict[str, Policy]) -> Policy | dict[s
 
 
 def _build_policy(level: LevelSettings, config: Config, child: Policy | None = None, **more: Any) -> Policy:
+    explorer = find_class(level.exploration, Exploration) if level.exploration else Exploration
     policy: Policy = find_class(level.policy, Policy, POLICIES)(
         child,
         horizon=level.horizon,
         ends_on_arrival=level.ends_on_arrival,
         test_subgoal_perc=config.test_subgoal_perc if level.learner and not level.frozen else 0.0,
-        exploration=Exploration(0, 0) if level.frozen else Exploration(level.noise_eps, level.random_eps),
+        exploration=Exploration(0, 0) if level.frozen else explorer(level.noise_eps, level.random_eps),
         **more,
         **level.options,
     )
