@@ -9,6 +9,7 @@ import gymnasium
 import numpy as np
 from matplotlib.colors import to_rgba
 
+from hrl_rollout.config.reading import Overrides
 from hrl_rollout.core.episode import Stream, episode_seed
 from hrl_rollout.core.errors import UserError, warn
 from hrl_rollout.core.types import Array
@@ -44,11 +45,11 @@ def colour(h_level: int) -> str:
 class Playback:
     """With `scene`, it also gives the simulator's own pictures where it can."""
 
-    def __init__(self, run: Path, scene: bool, last: bool = False) -> None:
+    def __init__(self, run: Path, scene: bool, last: bool = False, overrides: Overrides = ()) -> None:
         opengl = scene and rendering.opengl_works()
         if not opengl:
             rendering.do_without_opengl()
-        config, policies, *_ = open_run(run, last)
+        config, policies, *_ = open_run(run, last, overrides)
         self.levels = list(policies.values())
         self.task = self.levels[0].task
         self.env = config.env.make()

@@ -14,6 +14,7 @@ from PIL import Image
 
 from hrl_rollout.analysis.picture import Picture
 from hrl_rollout.analysis.playback import Moment, Playback
+from hrl_rollout.config.reading import Overrides
 from hrl_rollout.core.errors import UserError, missing_extra
 from hrl_rollout.core.types import Array
 from hrl_rollout.runs.folder import write_atomically, writing
@@ -43,18 +44,26 @@ def check_outputs(video: Path | None, plot: Path | None, live: bool) -> None:
         )
 
 
-def plot_episode(run: Path, path: Path, seed: int, graph: bool, last: bool = False) -> None:
+def plot_episode(run: Path, path: Path, seed: int, graph: bool, last: bool = False, overrides: Overrides = ()) -> None:
     """The first episode, seen in goal space."""
-    with closing(Playback(run, scene=False, last=last)) as playback, _written(path) as draft:
+    with closing(Playback(run, scene=False, last=last, overrides=overrides)) as playback, _written(path) as draft:
         moments = list(playback.episode(seed, 0))
         Picture(playback, moments[0], graph).save(draft, moments)
 
 
 def film(
-    run: Path, video: Path | None, live: bool, episodes: int, seed: int, graph: bool, scene: bool, last: bool = False
+    run: Path,
+    video: Path | None,
+    live: bool,
+    episodes: int,
+    seed: int,
+    graph: bool,
+    scene: bool,
+    last: bool = False,
+    overrides: Overrides = (),
 ) -> None:
     with ExitStack() as stack:
-        playback = stack.enter_context(closing(Playback(run, scene, last)))
+        playback = stack.enter_context(closing(Playback(run, scene, last, overrides)))
         sinks = [stack.enter_context(_window())] if live else []
         if video:
             writer = _gif if video.suffix.lower() == ".gif" else _mp4

@@ -3,19 +3,27 @@
 import json
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from hrl_rollout.cli.train import RunFolder
+from hrl_rollout.core.errors import UserError
 
 
 def evaluate(
     folder: RunFolder,
+    overrides: Annotated[
+        list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="Other env.* or obs_noise_coeff.")
+    ] = None,
     episodes: Annotated[int, typer.Option(min=1, max=10**7, metavar="N")] = 100,
     seed: Annotated[int, typer.Option(min=0, metavar="N", help="Chooses the episodes.")] = 0,
     last: Annotated[bool, typer.Option("--last", help="Score the last checkpoint instead of the best.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print one object with every test metric.")] = False,
+    by: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Also score by region: distance, goal.N or start.N.")
+    ] = None,
+    save: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the episodes themselves, as .jsonl.")] = None,
     video: Annotated[Path | None, typer.Option(metavar="FILE", help="Film the first episodes: GIF or MP4.")] = None,
     render: Annotated[bool, typer.Option("--render", help="Show the same live, in a window.")] = False,
     shown: Annotated[int, typer.Option(min=1, metavar="N", help="How many of the episodes to film or show.")] = 3,
@@ -24,22 +32,39 @@ def evaluate(
     graph: Annotated[bool, typer.Option(help="Plot each level's Q beside the picture.")] = True,
 ) -> None:
     """Score a run's best policy on fresh episodes, without exploration or mask."""
+    changes = overrides or []
+    if save and (save.suffix != ".jsonl" or save.is_dir()):
+        raise UserError(f"--save names a file that ends in .jsonl, and not {save}.")
     if video or render or plot:
         from hrl_rollout.analysis import showing
 
         showing.check_outputs(video, plot, render)
         if video or render:
-            showing.film(folder, video, render, min(shown, episodes), seed, graph, scene=not top_down, last=last)
+            showing.film(folder, video, render, min(shown, episodes), seed, graph, not top_down, last, changes)
         if plot:
-            showing.plot_episode(folder, plot, seed, graph, last)
+            showing.plot_episode(folder, plot, seed, graph, last, changes)
         for path in filter(None, (video, plot)):
             print(f"Wrote {path}.", file=sys.stderr if as_json else sys.stdout, flush=True)
 
+    from hrl_rollout.runs.folder import write_atomically, writing
     from hrl_rollout.training import evaluation
 
-    scores = evaluation.evaluate(folder, episodes, seed, last=last)
-    summary = f"Success {scores['success_rate']:.0%} over {episodes} episodes; mean return {scores['test/return']:.4g}."
-    for name, score in scores.items():
-        if name.startswith("test/task/"):
-            summary += f"\n  Task {name.removeprefix('test/task/')}: {score:.0%}"
-    print(json.dumps(scores) if as_json else summary)
+    scores = evaluation.evaluate(folder, episodes, seed, last=last, overrides=changes, by=by or (), details=bool(save))
+    records = scores.pop("details", None)
+    print(json.dumps(scores) if as_json else _in_words(scores), flush=True)
+    if save:
+        lines = (json.dumps(record, default=lambda array: array.tolist()) + "\n" for record in records)
+        with writing(save, "Choose another --save."):
+            write_atomically(save, "".join(lines).encode())
+
+
+def _in_words(scores: dict[str, Any]) -> str:
+    span = "{success_low:.0%} to {success_high:.0%}".format_map
+    lines = [
+        f"Success {scores['success_rate']:.0%} over {scores['episodes']} episodes; "
+        f"mean return {scores['test/return']:.4g}.",
+        f"The 95% interval is {span(scores)}.",
+    ]
+    for name, part in scores.get("parts", {}).items():
+        lines.append(f"  {name}: {part['success_rate']:.0%} of {part['episodes']} ({span(part)})")
+    return "\n".join(lines)

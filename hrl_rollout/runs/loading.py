@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from hrl_rollout.config.models import Config
 from hrl_rollout.config.policies import build_policies
+from hrl_rollout.config.reading import Overrides
 from hrl_rollout.core.errors import UserError, warn
 from hrl_rollout.core.policy import Policy
 from hrl_rollout.core.task import Task
@@ -13,6 +14,7 @@ from hrl_rollout.envs.making import register_robotics
 from hrl_rollout.envs.noise import NoiseScale
 from hrl_rollout.rollout.agent import Agent
 from hrl_rollout.runs.checkpoints import Checkpoints
+from hrl_rollout.runs.conditions import task_under, with_conditions
 from hrl_rollout.runs.edits import edits, fixed_settings
 from hrl_rollout.runs.folder import RunFolder
 
@@ -25,7 +27,7 @@ class SavedRun(NamedTuple):
     tasks: dict[str, Task]
 
 
-def open_run(path: str | Path, last: bool = False) -> SavedRun:
+def open_run(path: str | Path, last: bool = False, overrides: Overrides = ()) -> SavedRun:
     folder, checkpoints = RunFolder(path), Checkpoints(Path(path))
     config, trained = folder.config(), folder.trained_config()
     if not (last or config.evaluation.episodes) and (last := checkpoints.has_best()):
@@ -37,6 +39,8 @@ def open_run(path: str | Path, last: bool = False) -> SavedRun:
         folder.check_without_copy(config, best)
     tasks = {agent: Task.parse(task) for agent, task in best["tasks"].items()}
     config = config.model_copy(update={"env": config.env.as_trained(next(iter(tasks.values())))})
+    config, before = with_conditions(config, overrides), config
+    tasks = {agent: task_under(config, before, task) for agent, task in tasks.items()}
     policies = build_policies(config, tasks)
     for name, policy in policies.items():
         policy.set_state(best["policies"][name])

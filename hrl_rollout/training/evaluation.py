@@ -1,25 +1,32 @@
 """Scores, during training and after. Testing has its own simulators and seeds, so it never changes what is learned."""
 
-from contextlib import nullcontext, suppress
+from collections.abc import Sequence
+from contextlib import closing, nullcontext, suppress
 from itertools import chain
 from pathlib import Path
 
 from hrl_rollout.config.models import MAX_EPISODES, Config
+from hrl_rollout.config.reading import Overrides
 from hrl_rollout.core.batch import Summary
 from hrl_rollout.core.communicator import Communicator
-from hrl_rollout.core.episode import Stream
+from hrl_rollout.core.environment import Environment
+from hrl_rollout.core.episode import Stream, episode_seed
 from hrl_rollout.core.errors import Listener, UserError, listening, warn
 from hrl_rollout.core.patience import Abandoned, abandonable
-from hrl_rollout.envs.noise import with_noise
-from hrl_rollout.envs.turns import InTurn
+from hrl_rollout.core.policy import Policy
+from hrl_rollout.core.types import DEFAULT_POLICY, State
+from hrl_rollout.envs.noise import NoiseScale, with_noise
+from hrl_rollout.envs.turns import InTurn, seed_in_turn
 from hrl_rollout.rollout.history import paused
 from hrl_rollout.rollout.worker import RolloutWorker
+from hrl_rollout.runs import scores
 from hrl_rollout.runs.folder import RunFolder
 from hrl_rollout.runs.loading import open_run
 from hrl_rollout.training.assembly import build_worker
 from hrl_rollout.training.simulators import open_simulators
 
 EPISODES_TO_STOP = 100  # so that a lucky few do not end a run
+_EPISODES_FOR_NOISE = 20
 
 
 class Evaluator:
@@ -64,17 +71,49 @@ def _turns_of(worker: RolloutWorker) -> InTurn | None:
     return env if isinstance(env := worker.levels()[-1].env, InTurn) else None
 
 
-def evaluate(path: str | Path, episodes: int = 100, seed: int = 0, *, last: bool = False) -> dict[str, float]:
-    """Score the best or `last` checkpoint on episodes that no training or test has seen, without noise or mask."""
+def evaluate(
+    path: str | Path,
+    episodes: int = 100,
+    seed: int = 0,
+    *,
+    last: bool = False,
+    overrides: Overrides = (),
+    by: Sequence[str] = (),
+    details: bool = False,
+) -> State:
+    """Score the best or `last` checkpoint on episodes that no training or test has seen, without exploring or mask."""
     if not 1 <= episodes <= MAX_EPISODES:
         raise UserError(f"episodes must be from 1 to {MAX_EPISODES:,}, not {episodes:,}.")
     with listening(Listener()):  # so that a kept warning is not told twice
         for text in RunFolder(path).warnings():
             warn(text)
-        config, policies, noise, tasks = open_run(path, last)
-        env = with_noise(open_simulators(config, tasks).train, noise)
-        worker = build_worker(config, env, policies, [seed, Stream.EVALUATE], exploit=True)
-        worker.generate_rollouts(episodes)
-    worker.close()
+        config, policies, noise, tasks = open_run(path, last, overrides)
+        task = next(iter(tasks.values()))
+        if config.multiagent and (by or details):
+            raise UserError("Regions and single episodes are for one agent, and this run has several. Leave them out.")
+        scores.check_quantities(by, task)
+        with closing(open_simulators(config, tasks).train) as env:
+            if config.obs_noise_coeff and not noise:
+                noise = _measured_noise(config, env, policies)
+            worker = build_worker(config, with_noise(env, noise), policies, [seed, Stream.EVALUATE], exploit=True)
+            rollouts = worker.generate_rollouts(episodes)
     logs = worker.logs("test") | (turns.scores() if (turns := _turns_of(worker)) else {})
-    return {"success_rate": logs["test/success_rate"], "episodes": logs["test/rollouts"]} | logs
+    rate, count = logs["test/success_rate"], int(logs["test/rollouts"])
+    result: State = {"success_rate": rate, "episodes": count} | scores.interval(rate, count) | logs
+    if by or details or task.fixed_tasks:
+        seeds = [seed_in_turn(episode_seed(worker.seed, n), n, task.fixed_tasks) for n in range(count)]
+        top, lowest = (rollouts[end].policy_batches[DEFAULT_POLICY] for end in (0, -1))
+        records = scores.each_episode(top, lowest, task, seeds)
+        result |= {"parts": scores.parts(records, by, task)} if by or task.fixed_tasks else {}
+        result |= {"details": records} if details else {}
+    return result
+
+
+def _measured_noise(config: Config, env: Environment, policies: dict[str, Policy]) -> NoiseScale:
+    """For a run that trained without noise: its scale, from the agent's own clean episodes."""
+    noise = NoiseScale(config.obs_noise_coeff, max(task.state_size for task in env.tasks.values()))
+    unseen = with_noise(env, NoiseScale(0, len(noise.sigma)))  # which records the clean states, as training does
+    worker = build_worker(config, unseen, policies, [config.seed, Stream.TEST], exploit=True)
+    for batch in worker.generate_rollouts(_EPISODES_FOR_NOISE)[-1].policy_batches.values():
+        noise.observe(batch["clean_obs"][batch["eps_id"] >= 0])
+    return noise

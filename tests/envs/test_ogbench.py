@@ -99,7 +99,7 @@ def test_tests_take_the_tasks_in_turn_and_score_each(tmp_path, monkeypatch, caps
     assert [float(row[f"test/task/{task}"]) for task in range(1, 6)] == [0, 1, 0, 0, 1]
     evaluate(tmp_path / "run", episodes=15)
     printed = capsys.readouterr().out
-    assert "Success 40%" in printed and "Task 1: 0%\n  Task 2: 100%" in printed
+    assert "Success 40%" in printed and "task 1: 0% of" in printed and "task 2: 100% of" in printed
 
 
 def test_ranks_share_the_turns():
