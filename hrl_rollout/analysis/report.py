@@ -29,6 +29,8 @@ def write_report(
 
     `labels` has one for each folder, and `metrics` maps the columns to plot to their axes' words, if any.
     """
+    if not folders:
+        raise UserError("There are no runs to report on. Give at least one folder.")
     if not 0 <= threshold <= 1:
         raise UserError(f"--threshold is a success rate from 0 to 1, such as 0.9, and not {threshold:g}.")
     if out.suffix.lower() not in (".html", ".htm") or out.is_dir():

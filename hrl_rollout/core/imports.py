@@ -9,6 +9,8 @@ from typing import Any
 
 from hrl_rollout.core.errors import UserError, suggest
 
+SCRIPT = "__main__"
+
 
 def import_module(name: str) -> ModuleType:
     """Import a module, which may lie in the working directory."""
@@ -30,6 +32,11 @@ def find(name: str, kind: str, built_in: Mapping[str, str] | None = None) -> Any
         hint = f" {suggest(name, built_in)}" if built_in else ""
         raise UserError(f"Unknown {kind} '{name}'.{hint} Name your own as module:name.")
     found = getattr(import_module(module), attribute, None)
+    if found is None and module == SCRIPT:
+        raise UserError(
+            f"'{name}' is not defined in this process. Use it from the script or notebook that defines it, or move it "
+            "to a module and name that instead."
+        )
     if found is None:
         raise UserError(f"Module '{module}' has no {kind} '{attribute}'. Check the spelling.")
     return found

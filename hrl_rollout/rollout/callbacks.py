@@ -12,7 +12,7 @@ EVENTS = ("on_episode_start", "on_episode_step", "on_episode_end")
 
 
 class Callbacks:
-    """Override any of these. They run at every level, whose `RolloutWorker` is `worker`."""
+    """Override any of these. Those of episodes run at every level, whose `RolloutWorker` is `worker`."""
 
     def on_episode_start(
         self, *, worker: Any, base_env: Environment, policies: dict[str, Policy], episode: Episode, env_index: int
@@ -28,6 +28,9 @@ class Callbacks:
         self, *, worker: Any, base_env: Environment, policies: dict[str, Policy], episode: Episode, env_index: int
     ) -> None:
         """After the last step, before `episode.custom_metrics` is read."""
+
+    def on_train_result(self, *, trainer: Any, result: dict[str, Any]) -> None:
+        """After each iteration of a trainer is logged and saved, on rank 0 alone."""
 
 
 CallbackFunctions = Mapping[str, Callable[[dict[str, Any]], None]]

@@ -84,7 +84,7 @@ class RolloutWorker(HasHistory, HasPolicies):
                 self.policy.child_policy,
                 history_len=history_len,
                 exploit=exploit,
-                callbacks=self._notify.callbacks,
+                callbacks=self.callbacks,
                 _parent=self,
                 **self._options._asdict(),
             )
@@ -100,6 +100,10 @@ class RolloutWorker(HasHistory, HasPolicies):
     @property
     def is_leaf(self) -> bool:
         return self.child_rollout is None
+
+    @property
+    def callbacks(self) -> CallbackSource | None:
+        return self._notify.callbacks
 
     def levels(self) -> list[RolloutWorker]:
         """This worker and its descendants, top first."""

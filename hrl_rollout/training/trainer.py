@@ -11,6 +11,7 @@ import psutil
 from threadpoolctl import threadpool_limits
 
 from hrl_rollout.config.models import Config, warn_of_huge_counts
+from hrl_rollout.config.own_code import warn_if_tied_to_script
 from hrl_rollout.config.policies import build_policies
 from hrl_rollout.config.reading import Overrides, warn_of_doubts
 from hrl_rollout.core.clock import Clock
@@ -23,6 +24,7 @@ from hrl_rollout.core.task import Task
 from hrl_rollout.core.types import State, level_suffix
 from hrl_rollout.envs.noise import NoiseScale, with_noise
 from hrl_rollout.parallel.world import cores_per_rank, world
+from hrl_rollout.rollout.callbacks import Callbacks
 from hrl_rollout.runs.diagnosis import diagnose
 from hrl_rollout.runs.findings import Findings
 from hrl_rollout.runs.loading import level_to_start_from, open_run
@@ -74,6 +76,7 @@ class Trainer:
             warn_of_huge_counts(config)
             warn_of_doubts(config)
             if self._storage:
+                warn_if_tied_to_script(config)
                 with self._storage.opening(config, _resuming) as saved:
                     self._assemble(saved)
                     self._storage.start(config, saved, self.loop.sync, self.get_state)
@@ -98,6 +101,8 @@ class Trainer:
             result = self._iterate()
         if result is None:
             raise Stopped
+        if isinstance(callbacks := self.worker.callbacks, Callbacks) and self.communicator.rank == 0:
+            callbacks.on_train_result(trainer=self, result=result)
         return result
 
     def _iterate(self) -> dict[str, Any] | None:

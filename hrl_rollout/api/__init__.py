@@ -1,0 +1,1 @@
+"""`train`, `evaluate` and `report` as Python calls, for scripts and notebooks."""

@@ -1,0 +1,99 @@
+"""Training from a script or notebook, and the recipes in examples/."""
+
+import runpy
+import sys
+from pathlib import Path
+
+import gymnasium
+import nbclient
+import nbformat
+import pytest
+from tiny_runs import progress, tiny, tiny_file
+from toys import Plane, plane_config
+
+import hrl_rollout
+from hrl_rollout.analysis.groups import group_runs
+from hrl_rollout.analysis.runs import find_runs
+from hrl_rollout.core.errors import UserError
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+@pytest.fixture(autouse=True)
+def elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(EXAMPLES)
+
+
+def test_the_logger_gets_every_row_and_importable_code_no_warning(caplog):
+    rows = []
+    run = hrl_rollout.train(plane_config(), {"callbacks": hrl_rollout.Callbacks}, logger=rows.append)
+    assert [str(row["env_steps"]) for row in rows] == [row["env_steps"] for row in progress(run)]
+    assert not caplog.text
+
+
+def test_a_run_with_local_code_works_here_and_says_that_it_will_not_elsewhere(caplog, monkeypatch):
+    def make(size):
+        return lambda: gymnasium.wrappers.TimeLimit(Plane(size), 5)
+
+    short = plane_config(total_steps=20)
+    runs = [hrl_rollout.train(short, {"env.factory": make(size), "seed": seed}) for seed, size in enumerate([2, 2, 3])]
+    assert "move the code to a module" in caplog.text
+    assert [len(hrl_rollout.evaluate(run, episodes=1, details=True)["details"][0]["goal"]) for run in runs] == [2, 2, 3]
+    assert sorted(len(group.runs) for group in group_runs(find_runs(runs))) == [1, 2]
+    monkeypatch.setitem(sys.modules, "__main__", pytest)  # as in another program
+    with pytest.raises(UserError, match="not defined in this process"):
+        hrl_rollout.evaluate(runs[0])
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"), [({"env.factory": Plane()}, "Give its class"), ({"env.kwargs.start": len}, "is code")]
+)
+def test_what_a_config_cannot_hold_is_refused(overrides, message):
+    with pytest.raises(UserError, match=message):
+        hrl_rollout.train(plane_config(), overrides)
+
+
+def test_the_notebook_runs_learns_and_shows_its_progress(tmp_path):
+    notebook = nbformat.read(EXAMPLES / "notebook.ipynb", as_version=4)
+    client = nbclient.NotebookClient(notebook, timeout=600)
+    client.create_kernel_manager().transport = "ipc"
+    client.execute()
+    _, training, scoring, figure = (cell.outputs for cell in notebook.cells if cell.cell_type == "code")
+    (bar,) = [output.data["text/plain"] for output in training if "data" in output]
+    assert "3,200/3,200 steps" in bar
+    assert "Warning: This run uses __main__:Boat, __main__:Miss" in "".join(
+        output.get("text", "") for output in training
+    )
+    printed = "".join(output.text for output in scoring if output.name == "stdout")
+    assert int(printed.partition("%")[0]) > 70
+    assert "Distance left" in figure[-1].data["image/svg+xml"]
+
+
+def test_mlflow_gets_every_row():
+    run = hrl_rollout.train(tiny(), {"callbacks": "loggers:ToMlflow"}, quiet=True)
+    import mlflow  # after the recipe has turned its telemetry off
+
+    logged = mlflow.last_active_run()
+    history = mlflow.MlflowClient().get_metric_history(logged.info.run_id, "test/success_rate")
+    assert [str(point.step) for point in history] == [row["env_steps"] for row in progress(run)]
+    assert (logged.info.status, logged.data.params["total_steps"]) == ("FINISHED", "320")
+
+
+def test_wandb_gets_the_rows_offline(tmp_path, monkeypatch):
+    for name in ("CACHE", "CONFIG", "DATA"):
+        monkeypatch.setenv(f"WANDB_{name}_DIR", str(tmp_path))
+    hrl_rollout.train(tiny(), {"callbacks": "loggers:ToWandb"}, quiet=True)
+    sys.modules["wandb"].teardown()
+    (log,) = tmp_path.glob("wandb/offline-run-*/*.wandb")
+    assert log.read_bytes().count(b"test/success_rate") >= 4
+
+
+def test_optuna_prunes_a_trial_in_mid_run(tmp_path):
+    import optuna
+
+    objective, config = runpy.run_path(EXAMPLES / "tune.py")["objective"], tiny_file(tmp_path)
+    for lower, state, rows in [(2, "PRUNED", 1), (-1, "COMPLETE", 4)]:
+        study = optuna.create_study(direction="maximize", pruner=optuna.pruners.ThresholdPruner(lower))
+        study.optimize(lambda trial: objective(trial, config), n_trials=1)
+        assert (study.trials[0].state.name, len(progress(max((tmp_path / "runs").iterdir())))) == (state, rows)
