@@ -65,6 +65,8 @@ class _Common(Settings):
     """Under sparse rewards, targets are clipped to [−bound, 0]. By default the horizon, or 1/(1 − gamma)."""
     tau: Share = 0.005
     """How far the target networks move after each update. 1 does without them."""
+    bfloat16: bool = False
+    """Multiply between hidden layers in bfloat16, which is faster for wide ones. Weights and acting stay float32."""
     options: dict[str, Any] = {}
     """The settings that the learner declares. Those of the built-in ones, below, may also stand directly under it."""
 

@@ -5,10 +5,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from hrl_rollout.core.errors import UserError
+from hrl_rollout.core.errors import UserError, warn
 from hrl_rollout.core.learner import Learner, Stats, Transitions
 from hrl_rollout.core.types import State
 from hrl_rollout.learners.backend import Tensor, Tensors, forward, tf
+from hrl_rollout.learners.compile_cache import cpu_features
 from hrl_rollout.learners.curiosity import Curiosity
 from hrl_rollout.learners.optimizer import Optimizer
 from hrl_rollout.policies.network_policy import Inputs, NetworkPolicy
@@ -24,6 +25,9 @@ class GradientLearner(Learner):
                 f"The {settings.name} learner cannot train a {type(policy).__name__}. "
                 "Pair ddpg or sac with the actor-critic policy, and dqn with q-network."
             )
+        self._bfloat16 = settings.bfloat16 and any("bf16" in feature for feature in cpu_features())
+        if settings.bfloat16 and not self._bfloat16:
+            warn("learner.bfloat16 needs Linux and a CPU with bfloat16 instructions. Learning in float32 instead.")
         self.add_weights(rng)
         self.optimizer = Optimizer(self.loss, policy.weights, policy.targets, policy.trained, settings, self.context)
         sizes = policy.task.state_size, policy.action_space.choices or policy.action_space.size
@@ -56,7 +60,7 @@ class GradientLearner(Learner):
 
     def network(self, weights: Tensors, name: str, *inputs: Tensor) -> Tensor:
         """A network's output, for its inputs side by side."""
-        return forward(self.policy.networks[name], weights[name], tf.concat(inputs, -1))
+        return forward(self.policy.networks[name], weights[name], tf.concat(inputs, -1), self._bfloat16)
 
     def values(self, weights: Tensors, seen: Inputs, action: Tensor) -> list[Tensor]:
         """Each critic's Q, of shape (batch,)."""

@@ -12,6 +12,7 @@ from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.learner import LearnerContext, LearnerSettings
 from hrl_rollout.core.types import Array, State
 from hrl_rollout.learners.backend import Tensor, Tensors, tf
+from hrl_rollout.learners.compiled import Compiled
 
 Arrays = dict[str, Array]
 Loss = Callable[[Tensors, Tensors, Tensors], tuple[Tensor, Tensors]]
@@ -45,15 +46,12 @@ class Optimizer:
         self._settings, self._context = settings, context
         zeros = {name: np.zeros_like(weights[name]) for name in names}
         self.set_state({"mean": zeros, "square": zeros, "step": 0})
-        self._compiled = {
-            function.__name__: tf.function(function, jit_compile=True, autograph=False)
-            for function in (self._fused, self._gradients, self._apply)
-        }
+        self._compiled = {each.__name__: Compiled(each) for each in (self._fused, self._gradients, self._apply)}
 
     @property
     def traces(self) -> int:
         """How often TensorFlow has had to build a graph."""
-        return sum(function.experimental_get_tracing_count() for function in self._compiled.values())
+        return sum(function.traces for function in self._compiled.values())
 
     def run(self, batches: Tensors) -> Arrays:
         """One update per leading row of `batches`. Returns the reports, stacked the same way."""
@@ -61,9 +59,9 @@ class Optimizer:
         carry = _Carry(own[0], own[1], self._mean, self._square, np.float32(self.step))
         updates = len(tf.nest.flatten(batches)[0])
         if self._context.communicator.size == 1:
-            carry, reports = _to_numpy(self._compiled["_fused"](carry, batches))
+            carry, reports = self._compiled["_fused"](carry, batches)
         elif self._context.average == "weights":
-            carry, reports = _to_numpy(self._compiled["_fused"](carry, batches))
+            carry, reports = self._compiled["_fused"](carry, batches)
             carry = self._average(carry)
         else:
             carry, reports = self._with_averaged_gradients(carry, batches, updates)
@@ -113,10 +111,10 @@ class Optimizer:
     def _with_averaged_gradients(self, carry: _Carry, batches: Tensors, updates: int) -> tuple[_Carry, Arrays]:
         reports = []
         for index in range(updates):
-            gradients, report = _to_numpy(self._compiled["_gradients"](carry, _row(batches, index)))
+            gradients, report = self._compiled["_gradients"](carry, _row(batches, index))
             carry = self._compiled["_apply"](carry, self._average(gradients))
             reports.append(report)
-        return _to_numpy(carry), tf.nest.map_structure(lambda *values: np.stack(values), *reports)
+        return carry, tf.nest.map_structure(lambda *values: np.stack(values), *reports)
 
     def _average(self, tree: Tensor) -> Tensor:
         """The mean over ranks of every array in a nest, in one message."""
@@ -128,7 +126,3 @@ class Optimizer:
 
 def _row(batches: Tensors, index: Tensor) -> Tensor:
     return tf.nest.map_structure(lambda rows: rows[index], batches)
-
-
-def _to_numpy(tree: Tensor) -> Tensor:
-    return tf.nest.map_structure(lambda tensor: tensor.numpy(), tree)
