@@ -60,7 +60,7 @@ def _flat(found: Survey, repeat: int | None) -> Iterator[Choice]:
         yield from _seeking_contact(found)
     else:
         yield _relabel(0, "any action moves the achieved goal", real=0.2, future=0.6, actual=0.2)
-    yield _schedule(steps, 400 if passive else 40, 1_000_000 if passive else 500_000, 0.97 if passive else 0.99)
+    yield _schedule(found, 400 if passive else 40, 1_000_000 if passive else 500_000, 0.97 if passive else 0.99)
     yield Choice({"rollout_batch_size": 2 if steerable else 8}, "easy tasks gain most from learning between episodes")
 
 
@@ -92,7 +92,7 @@ def _nested(found: Survey, repeat: int | None) -> Iterator[Choice]:
         yield Choice(pace, f"a subgoal {lookahead:g} tolerances off takes about {lookahead / stride:.0f} decisions")
         rate = round(float(np.clip(0.4 * found.speed, 0.05, 0.25)), 2)
         yield _learner(1, "short moves are quickly learned", gamma=round(1 - 1 / horizon, 3), updates_per_step=rate)
-    yield _schedule(found.episode_steps, 25, 1_000_000, 0.96 if found.body else 0.99)
+    yield _schedule(found, 25, 1_000_000, 0.96 if found.body else 0.99)
 
 
 def _walker(body: Body, tolerance: float) -> Iterator[Choice]:
@@ -143,10 +143,11 @@ def _goal(found: Survey) -> Choice:
     return Choice(settings, f"the bounds hold every goal seen, and the tolerance is {origin}")
 
 
-def _schedule(episode_steps: int, episodes: int, budget: int, solved: float) -> Choice:
-    every = int(np.clip(_rounded(episodes * episode_steps, digits=1), 1000, 20_000))
+def _schedule(found: Survey, episodes: int, budget: int, solved: float) -> Choice:
+    every = int(np.clip(_rounded(episodes * found.episode_steps, digits=1), 1000, 20_000))
     settings = {"total_steps": budget, "stop_at_success": solved, "steps_per_iteration": every}
-    return Choice(settings | {"evaluation.episodes": 16}, "testing should take the smaller part of the time")
+    tasks = found.task.fixed_tasks or 1  # which tests take in turn
+    return Choice(settings | {"evaluation.episodes": max(16 // tasks, 1) * tasks}, "testing should take the smaller part of the time")
 
 
 def _learner(h_level: int, reason: str, **settings: Any) -> Choice:

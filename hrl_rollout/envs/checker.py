@@ -67,6 +67,7 @@ def _spaces(space: Any, task: Task, trials: Sequence[Trial]) -> Iterator[Finding
     actions = f"one of {task.actions.choices}" if task.actions.choices else f"{task.actions.size} bounded numbers"
     goal = f"a goal {task.goal_space.size}" if task.goal_space.size else "there is no goal"
     yield Finding("ok", f"An observation is {task.observation_size} numbers, {goal}, an action {actions}.")
+    yield from (Finding("note", text) for text in task.notes)
     if not task.goal_space.size:
         yield Finding("note", f"Without a Dict of {', '.join(GOAL_KEYS)}, the top level learns from the reward alone.")
         return
