@@ -7,6 +7,7 @@ stop_at_success: 0.97
 steps_per_iteration: 15_000
 evaluation: {episodes: 16}
 rollout_batch_size: 8
+overlap: true
 levels:
   - policy: actor-critic
     options: {hidden: [64, 64, 64]}

@@ -14,6 +14,7 @@ from hrl_rollout.analysis.runs import CASE_FILE, SCORE_FILE, read_run
 from hrl_rollout.analysis.sweep_file import Job
 from hrl_rollout.config.yaml_text import dump_yaml
 from hrl_rollout.core.errors import RunError, UserError
+from hrl_rollout.parallel.workers import CORES_VARIABLE
 from hrl_rollout.runs.edits import fixed_settings
 from hrl_rollout.runs.folder import RunFolder, write_atomically
 
@@ -38,6 +39,7 @@ class Sweep:
     def __init__(self, out: Path) -> None:
         self._out = out
         self._stopping = False
+        self._cores = 1
         self._processes: set[subprocess.Popen[str]] = set()
 
     def check(self, jobs: Sequence[Job]) -> None:
@@ -58,8 +60,9 @@ class Sweep:
                     "Choose another --out, or remove that run."
                 )
 
-    def run(self, jobs: Sequence[Job], at_once: int) -> Iterator[Outcome]:
-        """Yield each job's outcome as it ends."""
+    def run(self, jobs: Sequence[Job], at_once: int, cores: int = 1) -> Iterator[Outcome]:
+        """Yield each job's outcome as it ends. Those that run at once share the `cores`."""
+        self._cores = cores // max(min(at_once, len(jobs)), 1)
         with ThreadPoolExecutor(at_once) as pool:
             try:
                 for future in as_completed([pool.submit(self._attempt, job) for job in jobs]):
@@ -109,13 +112,14 @@ class Sweep:
         return "done"
 
     def _command(self, folder: Path, *arguments: str, capture: bool = False) -> str:
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith(_LAUNCH_VARIABLES)}
         with (folder / LOG_FILE).open("ab") as log:
             process = subprocess.Popen(
                 [sys.executable, "-m", "hrl_rollout", *arguments],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE if capture else log,
                 stderr=log,
-                env={name: value for name, value in os.environ.items() if not name.startswith(_LAUNCH_VARIABLES)},
+                env=inherited | {CORES_VARIABLE: str(self._cores)},
                 text=True,
                 errors="replace",
             )

@@ -44,7 +44,7 @@ def sweep(
         print(f"Runs in {out}: {len(jobs)}, up to {at_once * communicator.size} at a time.", flush=True)
 
     own = {}
-    for outcome in runner.run(jobs[communicator.rank :: communicator.size], at_once):
+    for outcome in runner.run(jobs[communicator.rank :: communicator.size], at_once, cores):
         own[str(outcome.job.folder)] = outcome.state
         _announce(outcome, out)
     states = {folder: state for part in communicator.gather(own) for folder, state in part.items()}

@@ -21,6 +21,7 @@ from hrl_rollout.replay.settings import ReplaySettings
 from hrl_rollout.rollout.policy_map import NO_MULTI_AGENT_HIERARCHY
 
 MAX_LEVELS = 16
+MAX_WORKERS = 256
 MAX_EPISODES = 10**7
 _NEVER_REACHED = 10**9
 _MAX_COUNT = 2**63 - 1  # for counts that cost nothing until they are reached
@@ -180,6 +181,10 @@ class Config(Settings):
     """Stored episodes to learn from, alone or beside the agent's own; see `docs/datasets.md`."""
     multiagent: MultiAgentSettings | None = None
     """Policies for a PettingZoo environment."""
+    workers: Count | Literal["auto"] = "auto"
+    """Processes that step each rank's simulators; 1 is the run's own. Results do not depend on it (`docs/speed.md`)."""
+    overlap: bool = False
+    """Learn while the next round is collected, which then acts with weights one round older. MPI ranks ignore it."""
     threads: Count = 1
     """Threads per process for arithmetic, capped to the cores that each rank has."""
     distributed: DistributedSettings = DistributedSettings()
@@ -191,6 +196,13 @@ class Config(Settings):
         if isinstance(levels, list | tuple) and len(levels) > MAX_LEVELS:
             raise ValueError(f"a hierarchy has at most {MAX_LEVELS} levels, not {len(levels)}.")
         return levels
+
+    @field_validator("workers", mode="before")
+    @classmethod
+    def _auto_or_count(cls, workers: Any) -> Any:
+        if workers != "auto" and (type(workers) not in (int, float) or workers % 1 or not 1 <= workers <= MAX_WORKERS):
+            raise ValueError(f"give auto, or a whole number from 1 to {MAX_WORKERS}, not {workers!r:.80}.")
+        return workers
 
     @field_validator("curriculum_sampling", mode="before")
     @classmethod

@@ -1,12 +1,15 @@
 """Several instances of an environment, or one where it allows no more."""
 
 from collections.abc import Callable
+from statistics import median
+from time import perf_counter
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from hrl_rollout.core.errors import RunError
 from hrl_rollout.core.task import Task
+from hrl_rollout.core.types import Array
 from hrl_rollout.envs import calls
 from hrl_rollout.envs.adapter import describe_spaces
 from hrl_rollout.envs.making import GymEnv
@@ -18,6 +21,18 @@ class Instances(NamedTuple):
     envs: list[GymEnv]
     why_one: str | None = None
     """Set where more were wanted."""
+
+
+class Tryout(NamedTuple):
+    rows: Array | None
+    """Those of a few fixed steps, by which another instance can be known as alike. None if they do not repeat."""
+    step_s: float
+
+
+def try_out(env: GymEnv) -> Tryout:
+    task, seconds = describe_spaces(env.observation_space, env.action_space), list[float]()
+    rows, again = (_episode(task, env, None, seconds.append) for _ in range(2))
+    return Tryout(rows if calls.same(rows, again) else None, median(seconds))
 
 
 def make_instances(first: GymEnv, make: Callable[[], GymEnv], count: int) -> Instances:
@@ -52,7 +67,7 @@ def _share_a_world(env: GymEnv, other: GymEnv) -> bool:
     return sum(_jumps_to_other(task, env, other, seed) for seed in range(_VOTES)) > _VOTES / 2
 
 
-def _episode(task: Task, env: GymEnv, other: GymEnv | None) -> Any:
+def _episode(task: Task, env: GymEnv, other: GymEnv | None, timed: Callable[[float], None] = lambda _: None) -> Any:
     """The rows of a few steps with fixed actions, while `other` takes its own between them."""
     own, others = np.random.default_rng(0), np.random.default_rng(1)
     seen, other_going = [calls.reset(env, 0)], other is not None
@@ -61,7 +76,9 @@ def _episode(task: Task, env: GymEnv, other: GymEnv | None) -> Any:
     for _ in range(_STEPS):
         if other is not None and other_going:
             other_going = not _step(task, other, task.actions.sample(others))[1]
-        raw, ended = _step(task, env, task.actions.sample(own))
+        action, began = task.actions.sample(own), perf_counter()
+        raw, ended = _step(task, env, action)
+        timed(perf_counter() - began)
         seen.append(raw)
         if ended:
             break

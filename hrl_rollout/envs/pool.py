@@ -12,7 +12,7 @@ from hrl_rollout.envs import calls
 from hrl_rollout.envs.adapter import describe
 from hrl_rollout.envs.making import GymEnv
 from hrl_rollout.envs.reward import TaskReward
-from hrl_rollout.envs.simulator import Faults, Simulator
+from hrl_rollout.envs.simulator import Faults, Move, Simulator
 
 
 class EnvPool:
@@ -31,15 +31,14 @@ class EnvPool:
     @calls.no_exit()
     def reset(self, slots: Array, seeds: list[int]) -> Start:
         self._seeds[slots] = seeds
-        raw = [self._simulators[slot].reset(seed) for slot, seed in zip(slots, seeds, strict=True)]
+        raw = self._reset(dict(zip(slots.tolist(), seeds, strict=True)))
         return Start(slots, *self.task.finite_rows(raw, seeds), raw)
 
     @calls.no_exit()
     def step(self, slots: Array, actions: Array, directive: Directive) -> Step:
-        commands = self.task.actions.for_simulators(actions)
-        moves = [self._simulators[slot].step(command) for slot, command in zip(slots.tolist(), commands, strict=True)]
+        moves = self._step(dict(zip(slots.tolist(), self.task.actions.for_simulators(actions), strict=True)))
         raw, scored, rewards, steps, success, ending, infos, faults = map(list, zip(*moves, strict=True))
-        for fault in faults:
+        for fault in filter(None, faults):
             self._faults.tell(fault)
         state, goal = self.task.finite_rows(raw, self._seeds[slots])
         reward = self._reward
@@ -63,3 +62,9 @@ class EnvPool:
     def close(self) -> None:
         for env in self.envs:
             calls.close(env)
+
+    def _reset(self, seeds: dict[int, int]) -> list[Any]:
+        return [self._simulators[slot].reset(seed) for slot, seed in seeds.items()]
+
+    def _step(self, actions: dict[int, Any]) -> list[Move]:
+        return [self._simulators[slot].step(action) for slot, action in actions.items()]

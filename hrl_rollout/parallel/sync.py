@@ -28,6 +28,8 @@ class Sync:
     """One process, which does it all."""
 
     averaging: Averaging = "weights"
+    on_copies = False
+    """Whether learners train copies of the policies."""
 
     def __init__(self, loop: Loop) -> None:
         self.loop = loop
@@ -38,9 +40,8 @@ class Sync:
     def start_learners(self) -> None:
         for index, level in enumerate(self.loop.levels):
             if level.name in self.learns or self.communicator.rank == 0:  # which saves them all
-                level.start_learner(
-                    self.learns_with, self.averaging, [self.loop.config.seed, Stream.WEIGHTS, 1 + index]
-                )
+                seed = [self.loop.config.seed, Stream.WEIGHTS, 1 + index]
+                level.start_learner(self.learns_with, self.averaging, seed, self.on_copies)
 
     def advance(self, wants_more: Callable[[], bool], on_progress: Callable[[], None]) -> None:
         """Go on to the next moment at which all ranks could stop."""

@@ -8,7 +8,9 @@ from hrl_rollout.config.models import Config
 from hrl_rollout.core.task import Task
 from hrl_rollout.core.types import State
 
-CHANGEABLE = "total_steps stop_at_success steps_per_iteration evaluation rollout_batch_size threads distributed".split()
+CHANGEABLE = (
+    "total_steps stop_at_success steps_per_iteration evaluation rollout_batch_size workers threads distributed".split()
+)
 
 
 class Edit(NamedTuple):

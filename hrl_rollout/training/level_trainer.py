@@ -1,7 +1,9 @@
 """One policy with its learner and replay."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from functools import partial
+from typing import Any
 
 import numpy as np
 import psutil
@@ -17,6 +19,7 @@ from hrl_rollout.core.errors import RunError, UserError
 from hrl_rollout.core.imports import find_class
 from hrl_rollout.core.learner import Averaging, Learner, LearnerContext, LearnerSettings, Stats
 from hrl_rollout.core.policy import Policy
+from hrl_rollout.core.policy_copy import PolicyCopy
 from hrl_rollout.core.types import DEFAULT_POLICY, State
 from hrl_rollout.datasets.dataset import Dataset
 from hrl_rollout.datasets.mixing import MixedView
@@ -37,6 +40,7 @@ class LevelTrainer:
         self.policy = policy
         self.settings = None if level.frozen else level.learner
         self.learner: Learner | None = None
+        self.copy: PolicyCopy | None = None
         self.replay: Replay | None = None
         self.owed = 0.0
         self.rows_trained = self.updates = 0
@@ -61,7 +65,9 @@ class LevelTrainer:
             if self.settings.name in WITH_CLONING and settings.cloning:
                 self._built_in, self.samples_for_itself = WITH_CLONING, True
 
-    def start_learner(self, communicator: Communicator, averaging: Averaging, seed: list[int]) -> None:
+    def start_learner(
+        self, communicator: Communicator, averaging: Averaging, seed: list[int], on_copy: bool = False
+    ) -> None:
         """Separate from construction, because it may load TensorFlow, and not every rank learns."""
         if settings := self.settings:
             if settings.batch_size < communicator.size:
@@ -70,7 +76,12 @@ class LevelTrainer:
             value_range = (-bound, 0.0) if bound else (-np.inf, np.inf)
             context = LearnerContext(self.rules.gamma, value_range, communicator, averaging)
             kind = find_class(settings.name, Learner, self._built_in)
-            self.learner = kind(self.policy, settings, context, np.random.default_rng(seed))
+
+            def make(policy: Policy) -> Any:
+                return kind(policy, settings, context, np.random.default_rng(seed))
+
+            self.copy = PolicyCopy(self.policy) if on_copy and self.replay else None
+            self.learner = self.copy.set_up(make) if self.copy else make(self.policy)
 
     @property
     def reads_episodes(self) -> bool:
@@ -94,6 +105,10 @@ class LevelTrainer:
 
     def learn(self, rng: np.random.Generator, clock: Clock, least: float = np.inf) -> list[Stats]:
         """Make the updates owed, in whole calls so that nothing is compiled twice, unless `least` is fewer."""
+        with self.copy.training() if self.copy else nullcontext():
+            return self._learn(rng, clock, least)
+
+    def _learn(self, rng: np.random.Generator, clock: Clock, least: float) -> list[Stats]:
         stats: list[Stats] = []
         learner, replay = self.learner, self.replay
         while learner and replay and self.owed >= min(whole := learner.settings.updates_per_call, least):

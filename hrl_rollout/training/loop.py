@@ -17,6 +17,7 @@ from hrl_rollout.core.learner import Stats
 from hrl_rollout.core.types import DEFAULT_POLICY, State
 from hrl_rollout.envs.noise import NoiseScale
 from hrl_rollout.goals.curriculum import Curriculum
+from hrl_rollout.parallel.overlap import Overlap
 from hrl_rollout.parallel.roles import Roles
 from hrl_rollout.parallel.sync import IN_STEP, Sync
 from hrl_rollout.rollout.history import paused
@@ -47,7 +48,8 @@ class TrainingLoop:
         self.count = self.env_steps = self.agent_steps = 0  # rounds, and steps over all ranks
         self.offline_updates = 0  # each level's, before the first step
         self.latest: dict[str, Stats] = {}
-        self.sync = (_MODES[self.config.distributed.mode] if communicator.size > 1 else Sync)(self)
+        alone = Overlap if self.config.overlap and type(source) is ExperienceSource else Sync
+        self.sync = (_MODES[self.config.distributed.mode] if communicator.size > 1 else alone)(self)
 
     @property
     def progress(self) -> int:
@@ -100,11 +102,14 @@ class TrainingLoop:
             if (curriculum := self.worker.curriculum) and isinstance(top := rollouts[0], Batch):
                 self._follow(curriculum, top.take(top["eps_id"] >= 0), experience.probe)
 
-    def learn(self, names: Collection[str], least: float = np.inf) -> dict[str, list[Stats]]:
+    def learn(
+        self, names: Collection[str], least: float = np.inf, clock: Clock | None = None
+    ) -> dict[str, list[Stats]]:
         """Make the updates that these levels are owed. Returns the statistics of each call."""
         rng = np.random.default_rng([self.config.seed, Stream.LEARN, 1 + self.communicator.rank, self.count])
-        with self.clock.part("learning"):
-            return {level.name: level.learn(rng, self.clock, least) for level in self.levels if level.name in names}
+        clock = clock or self.clock
+        with clock.part("learning"):
+            return {level.name: level.learn(rng, clock, least) for level in self.levels if level.name in names}
 
     def record(self, name: str, calls: Sequence[Stats]) -> None:
         history, prefix = self.histories[self._h_level(name)], f"{name}/" if self.config.multiagent else ""

@@ -13,11 +13,10 @@ from hrl_rollout.core.task import Task
 from hrl_rollout.envs.adapter import describe, with_extra_keys
 from hrl_rollout.envs.calls import no_exit
 from hrl_rollout.envs.checker import check, failure_in
-from hrl_rollout.envs.instances import make_instances
 from hrl_rollout.envs.limit import TimeLimited
 from hrl_rollout.envs.making import GymEnv
 from hrl_rollout.envs.opening import as_pool, is_plain
-from hrl_rollout.envs.pool import EnvPool
+from hrl_rollout.parallel.workers import Placement, Share, go_without_workers
 from hrl_rollout.rollout.policy_map import NO_MULTI_AGENT_HIERARCHY
 from hrl_rollout.rollout.worker import MAX_EPISODE_LENGTH
 
@@ -35,7 +34,12 @@ class Simulators(NamedTuple):
 @abandonable(_STARTING_S)
 @no_exit()
 def open_simulators(
-    config: Config, stored: Mapping[str, Task] | None = None, *, testing: bool = False, like: Task | None = None
+    config: Config,
+    stored: Mapping[str, Task] | None = None,
+    *,
+    testing: bool = False,
+    like: Task | None = None,
+    share: Share | None = None,
 ) -> Simulators:
     """One rank's simulators, and with `testing` as many again. A new run's environment is checked.
 
@@ -43,20 +47,25 @@ def open_simulators(
     policy sees the entries of an observation that its task, `like`, did.
     """
     trained_on = next(iter(stored.values())) if stored else like
-    make, slots = (config.env.as_trained(trained_on) if trained_on else config.env).make, config.rollout_batch_size
-    if not is_plain(first := make()):
-        pools = [_other_pool(config, env) for env in ([first, make()] if testing else [first])]
+    settings = config.env.as_trained(trained_on) if trained_on else config.env
+    if not is_plain(first := settings.make()):
+        go_without_workers(config, "Workers cannot run a vector environment, or one of several agents.")
+        pools = [_other_pool(config, env) for env in ([first, settings.make()] if testing else [first])]
         return Simulators(pools[0], pools[1] if testing else None)
-    task = None if stored else _checked(first)
-    envs, why_one = make_instances(first, make, slots * (1 + testing))
-    found, reward = describe(envs[0])  # the instance that was checked may be closed by now
-    if stored:
-        task = _fitting(next(iter(stored.values())), found, envs[0])
-    else:
-        task = task or found
-        task = adjust_task(with_extra_keys(task, like.extra_keys, first.observation_space) if like else task, config)
-    train, test = (_limited(EnvPool(own, (task, reward)), found, config) for own in (envs[:slots], envs[-slots:]))
-    return Simulators(train, test if testing else None, why_one)
+    placement = Placement(config, settings, first, share or Share())
+    with placement.starting():
+        task = None if stored else _checked(first)
+        own = placement.instances(1 + testing)
+        found, reward = describe(own.envs[0])  # the instance that was checked may be closed by now
+        if stored:
+            task = _fitting(next(iter(stored.values())), found, own.envs[0])
+        else:
+            task = task or found
+            task = with_extra_keys(task, like.extra_keys, first.observation_space) if like else task
+            task = adjust_task(task, config)
+        opened, note = placement.pools(own, (task, reward), 1 + testing)
+    pools = [_limited(pool, found, config) for pool in opened]
+    return Simulators(pools[0], pools[1] if testing else None, note)
 
 
 def adjust_task(task: Task, config: Config) -> Task:

@@ -23,6 +23,8 @@ from hrl_rollout.core.patience import Abandoned, abandonable
 from hrl_rollout.core.task import Task
 from hrl_rollout.core.types import State, level_suffix
 from hrl_rollout.envs.noise import NoiseScale, with_noise
+from hrl_rollout.envs.worker_process import WorkerLost
+from hrl_rollout.parallel.workers import Share
 from hrl_rollout.parallel.world import cores_per_rank, world
 from hrl_rollout.rollout.callbacks import Callbacks
 from hrl_rollout.runs.diagnosis import diagnose
@@ -98,7 +100,12 @@ class Trainer:
     def train(self) -> dict[str, Any]:
         """One iteration. `docs/metrics.md` describes the result."""
         with self._findings.noting():
-            result = self._iterate()
+            try:
+                result = self._iterate()
+            except WorkerLost:
+                if self.communicator.size == 1:  # other ranks would have to join in
+                    self.save()
+                raise
         if result is None:
             raise Stopped
         if isinstance(callbacks := self.worker.callbacks, Callbacks) and self.communicator.rank == 0:
@@ -125,8 +132,10 @@ class Trainer:
 
         try:
             row = self._row(self._test())
-        except Abandoned:  # a resume makes the test anew
+        except (Abandoned, WorkerLost) as error:  # a resume makes the test anew
             self.iteration, self._iteration_began_at = self.iteration - 1, before
+            if isinstance(error, WorkerLost):
+                raise
             self.save()
             return None
         for cause in diagnose(row, (self._best or [0])[0], config.total_steps, loop.levels) if config.levels else ():
@@ -176,7 +185,8 @@ class Trainer:
     def open_simulators(self, stored: Mapping[str, Task] | None) -> Simulators:
         sources = [level.init_from.run for level in self.config.levels if level.init_from and not stored]
         like = next(iter(open_run(sources[0]).tasks.values())) if sources else None
-        return open_simulators(self.config, stored, testing=self.config.evaluation.episodes > 0, like=like)
+        testing = self.config.evaluation.episodes > 0
+        return open_simulators(self.config, stored, testing=testing, like=like, share=self._share)
 
     def make_source(self) -> ExperienceSource:
         named, usual = self.config.experience, DatasetSource if self.config.dataset.path else ExperienceSource
@@ -185,6 +195,9 @@ class Trainer:
 
     def _assemble(self, saved: State | None) -> None:
         config, stored = self.config, saved and {agent: Task.parse(task) for agent, task in saved["tasks"].items()}
+        done = saved["iteration_began_at"] if saved else 0
+        ranks, steps_left = self.communicator.size, min(config.total_steps, config.budget - done)
+        self._share = Share(cores_per_rank(self.communicator), steps_left // ranks, learns=ranks == 1)
         env, test_env, self.note = self.open_simulators(stored)
         self.policies = build_policies(config, env.tasks)
         width = max(task.state_size for task in env.tasks.values())
@@ -207,7 +220,7 @@ class Trainer:
         elif config.dataset.path:
             raise UserError("`serve` learns from its clients alone. Train on dataset.path first, and use `init_from`.")
         self.loop = TrainingLoop(source, levels, noise, self.communicator, self.clock)
-        _limit_threads(min(config.threads, cores_per_rank(self.communicator)))
+        _limit_threads(min(config.threads, self._share.cores))
         self.loop.sync.start_learners()
         if saved:
             self.loop.set_state(saved["rounds"])

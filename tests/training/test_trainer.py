@@ -103,7 +103,7 @@ def test_check_train_results_can_fail(hierarchy):
 
 def test_loading_and_evaluating_need_no_tensorflow_or_mpi(hierarchy):
     code = (
-        "import sys, hrl_rollout; from hrl_rollout.runs.loading import evaluate;"
+        "import sys, hrl_rollout; from hrl_rollout.training.evaluation import evaluate;"
         "hrl_rollout.load(sys.argv[1]); evaluate(sys.argv[1], 2); print({'tensorflow', 'mpi4py'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code, hierarchy[0]], text=True) == "set()\n"
@@ -134,7 +134,7 @@ class Poisoned(gymnasium.RewardWrapper):
 
     def reward(self, reward):
         self.steps += 1
-        return np.nan if self.steps > 300 else reward
+        return np.nan if self.steps > 500 else reward  # the checks take some 240, and an iteration 200
 
 
 def poisoned_pendulum():

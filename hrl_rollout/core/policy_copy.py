@@ -1,0 +1,47 @@
+"""A copy of a policy for its learner to train, so that the policy itself can act meanwhile."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from copy import deepcopy
+
+from hrl_rollout.core.errors import UserError
+from hrl_rollout.core.learner import Learner
+from hrl_rollout.core.policy import Policy
+
+
+class PolicyCopy:
+    def __init__(self, original: Policy) -> None:
+        self._original = original
+        self._depth = 0
+        try:
+            self.policy: Policy = deepcopy(original, self._shared())
+        except TypeError as error:
+            raise UserError(
+                f"overlap trains a copy of the policy, and {type(original).__name__} cannot be copied: {error}. "
+                "Set overlap=false."
+            ) from None
+
+    def set_up(self, make: Callable[[Policy], Learner]) -> Learner:
+        """A learner for the copy. The original gets all that its `setup` adds, such as networks."""
+        learner = make(self.policy)
+        if type(learner).observe is not Learner.observe:
+            raise UserError(f"{type(learner).__name__} learns from both replay and new episodes. Set overlap=false.")
+        vars(self._original).update(deepcopy(vars(self.policy), self._shared() | {id(self.policy): self._original}))
+        return learner
+
+    @contextmanager
+    def training(self) -> Iterator[None]:
+        """The copy starts as the original is, which takes on the result when the outermost of these blocks ends."""
+        if not self._depth:
+            self.policy.set_state(deepcopy(self._original.get_state()))
+        self._depth += 1
+        try:
+            yield
+        finally:
+            self._depth -= 1
+        if not self._depth:
+            self._original.set_state(deepcopy(self.policy.get_state()))
+
+    def _shared(self) -> dict[int, object]:
+        original = self._original
+        return {id(each): each for each in (*original.levels()[1:], original.exploration, original.task)}
