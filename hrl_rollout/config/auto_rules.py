@@ -147,7 +147,10 @@ def _schedule(found: Survey, episodes: int, budget: int, solved: float) -> Choic
     every = int(np.clip(_rounded(episodes * found.episode_steps, digits=1), 1000, 20_000))
     settings = {"total_steps": budget, "stop_at_success": solved, "steps_per_iteration": every}
     tasks = found.task.fixed_tasks or 1  # which tests take in turn
-    return Choice(settings | {"evaluation.episodes": max(16 // tasks, 1) * tasks}, "testing should take the smaller part of the time")
+    return Choice(
+        settings | {"evaluation.episodes": max(16 // tasks, 1) * tasks},
+        "testing should take the smaller part of the time",
+    )
 
 
 def _learner(h_level: int, reason: str, **settings: Any) -> Choice:

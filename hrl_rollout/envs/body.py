@@ -31,7 +31,7 @@ def find_body(walk: Walk, task: Task) -> Body | None:
     """None unless the observation has a quaternion, w first, that starts upright."""
     if task.actions.choices or task.goal_space.size < 2:
         return None
-    rng = np.random.default_rng(0)
+    rng, at = np.random.default_rng(0), None
     for scale in _SCALES:
 
         def act(rows: list[Array], scale: float = scale) -> Array:
@@ -39,10 +39,10 @@ def find_body(walk: Walk, task: Task) -> Body | None:
 
         paths = [walk(seed, _STEPS, act) for seed in range(_WALKS)]
         seen = np.concatenate(paths)[:, : task.observation_size]
-        if (at := _quaternion(seen)) is None:
-            return None
-        if _uprightness(seen, at).min() > _UPRIGHT:
+        if (at := _quaternion(seen)) is None or _uprightness(seen, at).min() > _UPRIGHT:
             break
+    if at is None:
+        return None
     moves = np.concatenate([np.diff(task.goal_space.project(path)[:, :2], axis=0) for path in paths])
     after = np.concatenate([path[1:, : task.observation_size] for path in paths])
     position = task.goal_space.project(np.concatenate(paths))[:, :2]

@@ -17,7 +17,7 @@ from hrl_rollout.envs.simulator import scored_goal, succeeded
 
 MAX_STEPS = 10_000  # per episode
 _EPISODES, _FEWEST, _ENOUGH_STEPS = 20, 4, 3000
-_BRIEF_STEPS = 800  # in all, before training
+_BRIEF_STEPS, _GLANCE_STEPS = 800, 40  # in all, before training
 
 
 @dataclass
@@ -49,7 +49,9 @@ def run_trials(env: GymEnv, task: Task, reward: TaskReward | None, brief: bool =
     """Episodes with the seeds 0, 1, ...; fewer where they are long. `brief` ones are cut short too."""
     trials: list[Trial] = []
     spent, longest = 0, _BRIEF_STEPS // _FEWEST if brief else max(MAX_STEPS, task.episode_steps or 0)
-    for seed in range(_EPISODES if reward or not brief else 1):
+    if brief and reward is None:  # there is no reward to compare, so little more would show
+        return [run_trial(env, task, reward, 0, _GLANCE_STEPS)]
+    for seed in range(_EPISODES):
         trials.append(trial := run_trial(env, task, reward, seed, longest))
         spent += len(trial.outcomes)
         if len(trials) >= _FEWEST and spent >= (_BRIEF_STEPS if brief else _ENOUGH_STEPS):
@@ -92,8 +94,8 @@ def _checked(raw: Any, env: Any, task: Task) -> Any:
     for key in task.keys:
         if not isinstance(raw, Mapping) or key not in raw:
             raise UserError(f"An observation has no entry '{key}'. Return a dict of {', '.join(task.keys)}.")
-        shapes = [np.shape(leaf) for leaf in calls.leaves(raw[key])]
-        declared = [space.shape for space in calls.leaves(env.observation_space[key])]
+        shapes = [np.shape(leaf) for leaf in calls.leaves(raw[key]) if not isinstance(leaf, str)]
+        declared = [space.shape for space in calls.leaves(env.observation_space[key]) if space.shape is not None]
         if shapes != declared and (key in GOAL_KEYS[1:] or _sizes(shapes) != _sizes(declared)):
             given, wanted = (" and ".join(map(str, each)) for each in (shapes, declared))
             raise UserError(f"'{key}' has the shape {given}, but its space has {wanted}. Make them equal.")

@@ -56,7 +56,7 @@ class _Walks:
             if outcome.terminated or outcome.truncated:
                 break
         self.steps += len(rows) - 1
-        return np.nan_to_num(np.array(rows, float))
+        return np.asarray(np.nan_to_num(rows), float)
 
 
 @calls.no_exit()
