@@ -19,7 +19,7 @@ test: $(VENV)/.dev
 test-lowest: .venv-lowest/.lowest
 	PATH="$(abspath .venv-lowest/bin):$$PATH" .venv-lowest/bin/pytest -n 2 --dist worksteal
 
-# Stable-Baselines3 gets its own environment, so that PyTorch and TensorFlow never meet.
+# SBX gets its own environment, so that its JAX and PyTorch never meet TensorFlow.
 bench: $(VENV)/.base .venv-bench/.bench
 	$(BIN)/python experiments/benchmark.py --peer .venv-bench/bin/python
 

@@ -1,7 +1,13 @@
-"""Speed on one core, beside Stable-Baselines3 and the machine's limits. Run it on an idle machine.
+"""Speed on one core, beside SBX (Stable-Baselines3 on JAX) and the machine's limits. Run it on an idle machine.
 
     make bench
-    python experiments/benchmark.py [--peer PYTHON] [--repeats N] [PART ...]
+    python experiments/benchmark.py [--peer PYTHON] [--repeats N] [--earlier CHECKOUT] [PART ...]
+
+limits      the bare simulators' steps, and XLA's matrix products, per CPU-second
+masks       the time to draw a goal mask
+scaling     the cost of a step, and memory, with ten times the slots, replay or steps
+throughput  SAC+HER on FetchPush in steps per CPU-second, against SBX and the limit
+reach       seconds from launch to 90% on FetchReach, against SBX or an earlier checkout
 
 Whatever is compared runs in alternation, and is reported as a ratio.
 """
@@ -14,8 +20,9 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache, partial
 from pathlib import Path
 from statistics import median
 
@@ -23,105 +30,139 @@ import numpy as np
 from benchmark_scaling import scaling
 from threadpoolctl import threadpool_limits
 
-from hrl_rollout import ActorCriticPolicy, GoalGroup, GoalSpace, RolloutWorker, Trainer, load_config
+from hrl_rollout import GoalGroup, GoalSpace, Trainer, load_config
 from hrl_rollout.envs.making import make_env
 from hrl_rollout.goals.samplers import TargetSuccessCurriculum
 
-MAZE = "PointMaze_Large-v3"
+PUSH, BATCH, UPDATES_PER_STEP = "FetchPush-v4", 256, 0.5
+PRECISIONS = ("float32", "bfloat16")
 
 
 def rate(work: Callable[[], float]) -> float:
-    """Units per second, where `work` returns how many it did."""
-    began = time.perf_counter()
-    return work() / (time.perf_counter() - began)
+    """Units per CPU-second, where `work` returns how many it did."""
+    began = time.process_time()
+    return work() / (time.process_time() - began)
 
 
 def compare(label: str, ratios: list[float], detail: str) -> None:
     print(f"{label}: {median(ratios):.2f}× (each: {', '.join(f'{r:.2f}' for r in ratios)}); {detail}", flush=True)
 
 
-def peer(*arguments: object) -> float:
-    command = [options.peer, Path(__file__).with_name("benchmark_peer.py"), arguments[0], json.dumps(arguments[1:])]
-    return json.loads(subprocess.run(command, check=True, capture_output=True, text=True).stdout.splitlines()[-1])
+@contextmanager
+def peer() -> Iterator[Callable[..., float]]:
+    """A process of SBX's, as a function that takes a request to benchmark_peer.py."""
+    command = [options.peer, Path(__file__).with_name("benchmark_peer.py")]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+
+        def ask(*request: object) -> float:
+            print(json.dumps(request), file=process.stdin, flush=True)
+            return json.loads(process.stdout.readline() or sys.exit("The peer has failed."))
+
+        yield ask
 
 
-def started(env_id: str, seed: int = 0) -> object:
+@cache
+def started(env_id: str) -> object:
     env = make_env(env_id)
-    env.reset(seed=seed)
+    env.reset(seed=0)
     return env
 
 
-def bare(envs: list, steps: int, rng: np.random.Generator) -> int:
-    """Step simulators that have been reset, in turn, with random actions that were drawn beforehand."""
-    space = envs[0].action_space
-    for actions in rng.uniform(space.low, space.high, (steps, len(envs), *space.shape)).astype(np.float32):
-        for env, action in zip(envs, actions, strict=True):
+def bare_rate(env_id: str, steps: int) -> float:
+    """Of a simulator alone, under random actions that were drawn beforehand."""
+    env = started(env_id)
+    space = env.action_space
+    actions = np.random.default_rng(0).uniform(space.low, space.high, (steps, *space.shape)).astype(np.float32)
+
+    def play() -> int:
+        for action in actions:
             if any(env.step(action)[2:4]):
                 env.reset()
-    return steps * len(envs)
+        return steps
+
+    return rate(play)
+
+
+@cache
+def products(precision: str) -> Callable[[], int]:
+    """Compiled work that is nothing but products of 256×256 matrices, and returns its number of operations."""
+    from hrl_rollout import tf  # not before the process is held to one core
+
+    @tf.function(jit_compile=True, autograph=False)
+    def power(matrix: tf.Tensor) -> tf.Tensor:
+        return tf.while_loop(lambda done, _: done < 500, lambda done, x: (done + 1, x @ matrix), (0, matrix))[1]
+
+    rotation = tf.cast(np.linalg.qr(np.random.default_rng(0).normal(size=(256, 256)))[0], precision)
+    power(rotation)
+    return lambda: 500 * 2 * 256 * power(rotation).numpy().size
 
 
 def limits() -> None:
-    tasks = {"FetchPush-v4": 1000, "AntMaze_UMaze-v5": 2000, MAZE: 10_000}
+    tasks = {PUSH: 1000, "AntMaze_UMaze-v5": 2000, "PointMaze_Large-v3": 10_000}
     tasks |= {"TowerBuild-gripper_above-o2-h2-2-v0": 4000, "AntFourRooms-v0": 2000, "PendulumGoal-v0": 20_000}
-    rng = np.random.default_rng(0)
     for env_id, steps in tasks.items():
-        print(f"bare {env_id}: {rate(partial(bare, [started(env_id)], steps, rng)):,.0f} steps/s")
-    matrix = np.ones((256, 256), np.float32)
-    flops = rate(lambda: sum(2 * 256 * (matrix @ matrix).size for _ in range(1000)))
-    print(f"matrix multiply, 256³: {flops / 1e9:.0f} GFLOP/s")
+        print(f"bare {env_id}: {bare_rate(env_id, steps):,.0f} steps/s")
+    for precision in PRECISIONS:
+        print(f"XLA's matrix products, 256³, {precision}: {rate(products(precision)) / 1e9:.0f} GFLOP/s")
+
+
+def operations(trainer: Trainer) -> int:
+    """In the matrix products of one update of SAC. The gradient with respect to an observation is never needed."""
+    networks = trainer.loop.levels[0].policy.networks
+    actor, critic = (np.multiply(networks[name].sizes[:-1], networks[name].sizes[1:]) for name in ("actor", "critic"))
+    # The actor runs forward twice and backward once, which costs double. Each of two critics runs forward three
+    # times, backward once for its own loss, and once more, at single cost, for the actor's.
+    return 2 * BATCH * (4 * actor.sum() - actor[0] + 2 * (6 * critic.sum() - critic[0]))
 
 
 def throughput() -> None:
-    for hidden, steps in (([64, 64], 2000), ([256, 256, 256], 1000)):
-        settings = {"env.id": "FetchPush-v4", "rollout_batch_size": 4, "evaluation.episodes": 0, "total_steps": 10**6}
-        settings |= {"steps_per_iteration": steps, "levels.0.options.hidden": hidden}
-        settings |= {"levels.0.learner": {"updates_per_step": 0.5, "batch_size": 256}}
-        with Trainer(load_config("her", settings)) as trainer:
-            trainer.train()  # compiles
-            pairs = [
-                (rate(lambda steps=steps: trainer.train() and steps), peer("throughput", hidden, steps))
-                for _ in range(options.repeats)
-            ]
-        ours, theirs = np.median(pairs, axis=0)
-        compare(f"FetchPush, {hidden}", [a / b for a, b in pairs], f"{ours:.0f} against SB3's {theirs:.0f} steps/s")
+    for hidden, steps in (([64, 64], 2000), ([256, 256, 256], 600)):
+        with ExitStack() as stack:
+            ask, trainers = stack.enter_context(peer()), {}
+            for precision in PRECISIONS:
+                learner = {"name": "sac", "updates_per_step": UPDATES_PER_STEP, "batch_size": BATCH}
+                settings = {"env.id": PUSH, "rollout_batch_size": 4, "evaluation.episodes": 0, "total_steps": 10**6}
+                settings |= {"steps_per_iteration": steps, "levels.0.options.hidden": hidden}
+                settings |= {"levels.0.learner": learner | {"bfloat16": precision == "bfloat16"}}
+                trainers[precision] = stack.enter_context(Trainer(load_config("her", settings)))
+                trainers[precision].train()  # compiles
+            turns = {precision: [] for precision in PRECISIONS}
+            for _ in range(options.repeats):
+                theirs, simulating = ask("throughput", hidden, steps), 1 / bare_rate(PUSH, 300)
+                for precision, trainer in trainers.items():
+                    ours = rate(lambda trainer=trainer, steps=steps: trainer.train() and steps)
+                    multiplying = UPDATES_PER_STEP * operations(trainer) / rate(products(precision))
+                    turns[precision].append((ours, theirs, ours * (simulating + multiplying)))
+        for precision, rows in turns.items():
+            ours, theirs, share = np.median(rows, axis=0)
+            detail = f"{ours:.0f} against SBX's {theirs:.0f} steps/s; {share:.0%} of the limit"
+            compare(f"FetchPush, {hidden}, {precision}", [row[0] / row[1] for row in rows], detail)
 
 
 def reach() -> None:
-    def ours(seed: int) -> int | None:
+    def ours(seed: int, checkout: Path = Path(__file__).parents[1]) -> int | None:
         with tempfile.TemporaryDirectory() as folder:
-            command = ["train", "fetch-reach", "stop_at_success=0.9", "--seed", str(seed), "--out", folder]
-            subprocess.run([sys.executable, "-m", "hrl_rollout", *command], check=True, capture_output=True)
+            command = [sys.executable, "-m", "hrl_rollout", "train", "fetch-reach", "stop_at_success=0.9"]
+            command += [f"--seed={seed}", f"--out={folder}"]
+            subprocess.run(command, cwd=checkout, check=True, capture_output=True)
             with Path(folder, "progress.csv").open() as file:
                 *_, last = csv.DictReader(file)
         return int(last["env_steps"]) if float(last["test/success_rate"]) >= 0.9 else None
+
+    def theirs(seed: int) -> float | None:
+        if options.earlier:
+            return ours(seed, options.earlier)
+        with peer() as ask:
+            return ask("reach", seed)
 
     def timed(train: Callable[[], float | None]) -> tuple[float, float | None]:
         began = time.perf_counter()
         steps = train()
         return round(time.perf_counter() - began, 1), steps
 
-    pairs = [(timed(partial(ours, seed)), timed(partial(peer, "reach", seed))) for seed in range(options.repeats)]
-    compare("launch to 90% on FetchReach", [b[0] / a[0] for a, b in pairs], f"(seconds, steps), ours first: {pairs}")
-
-
-def collect() -> None:
-    def nested(*horizons: int) -> ActorCriticPolicy:
-        policy = None
-        for horizon in (*horizons, None):
-            policy = ActorCriticPolicy(policy, horizon=horizon, hidden=(64, 64, 64))
-        return policy
-
-    for label, policy, fragment in (("one level", nested(), 100), ("three levels", nested(10, 10), 1)):
-        worker = RolloutWorker(partial(make_env, MAZE), policy, rollout_batch_size=16, rollout_fragment_length=fragment)
-        envs, rng = [started(MAZE, seed) for seed in range(16)], np.random.default_rng(0)
-        # Many short turns, because a shared machine's speed swings within seconds.
-        pairs = [
-            (rate(lambda worker=worker: worker.sample()["steps"].sum()), rate(partial(bare, envs, 100, rng)))
-            for _ in range(10 * options.repeats)
-        ]
-        low, middle, high = np.percentile([ours / theirs for ours, theirs in pairs], [25, 50, 75])
-        print(f"collecting with {label}: {middle:.0%} of the bare simulator's rate (quartiles {low:.0%}, {high:.0%})")
+    pairs = [(timed(partial(ours, seed)), timed(partial(theirs, seed))) for seed in range(100, 100 + options.repeats)]
+    label = f"launch to 90% on FetchReach, against {options.earlier or 'SBX'}"
+    compare(label, [b[0] / a[0] for a, b in pairs], f"(seconds, steps), ours first: {pairs}")
 
 
 def masks() -> None:
@@ -138,14 +179,18 @@ def masks() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (limits, masks, collect, scaling, throughput, reach)}
+    parts = {part.__name__: part for part in (limits, masks, scaling, throughput, reach)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
+    parser.add_argument("parts", nargs="*", metavar="PART", help="by default all")
     parser.add_argument("--peer", default=".venv-bench/bin/python", help="a Python with the bench extra")
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--earlier", type=Path, help="for reach: a checkout of this project to run in place of SBX")
     options = parser.parse_args()
+    if unknown := set(options.parts) - set(parts):
+        parser.error(f"there is no part {', '.join(unknown)}; choose from {', '.join(parts)}")
     if hasattr(os, "sched_setaffinity"):  # child processes inherit the one core
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     threadpool_limits(1)
+    os.environ["TF_NUM_INTRAOP_THREADS"] = os.environ["TF_NUM_INTEROP_THREADS"] = "1"
     for name in options.parts or parts:
         parts[name]()

@@ -3,20 +3,28 @@
 Each line of input is a request, [name, *arguments] in JSON. Its answer is a line of output.
 """
 
+import contextlib
+import io
 import json
 import sys
 import time
 from functools import cache
+from pathlib import Path
 
 import gymnasium
-import gymnasium_robotics
+import jax
 import torch
 from sbx import SAC
 from stable_baselines3 import HerReplayBuffer
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecNormalize
 
+with contextlib.redirect_stderr(io.StringIO()):  # a notice about other environments
+    import gymnasium_robotics
+
 gymnasium.register_envs(gymnasium_robotics)
+jax.config.update("jax_compilation_cache_dir", str(Path(sys.prefix, "jax-cache")))  # as we keep what XLA compiles
+jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
 torch.set_num_threads(1)
 HER = {"replay_buffer_class": HerReplayBuffer, "replay_buffer_kwargs": {"n_sampled_goal": 4}}
 

@@ -6,6 +6,7 @@
 modes        time to success on point-maze-large or fetch-push, for each synchronous mode on 2 ranks
 throughput   FetchPush steps per second at the same updates per step: one core, 2 ranks, and 2 separate runs
 messages     the sizes and CPU times behind the estimate in docs/mpi.md
+batches      steps to success under distributed.batch_scale, in one process
 checkpoints  the share of wall time that saving takes, with a million rows in replay
 """
 
@@ -85,6 +86,26 @@ def throughput(options: argparse.Namespace) -> None:
             print(f"| {mode} | {seed} | {one:,.0f} | {two:,.0f} | {two / one:.2f} | {apart / one:.2f} |")
 
 
+def batches(options: argparse.Namespace) -> None:
+    def steps(preset: str, scale: int, seed: int) -> str:
+        """Until 9 of 10 test episodes succeed. Short calls keep the few updates of a large scale from waiting."""
+        every, limit = {"point-maze-large": (5000, 80_000), "fetch-reach": (200, 4000)}[preset]
+        settings = {"seed": seed, "distributed.batch_scale": scale, "total_steps": limit, "steps_per_iteration": every}
+        settings |= {"stop_at_success": None, "evaluation.episodes": 10}
+        settings[f"levels.{len(load_config(preset).levels) - 1}.learner.updates_per_call"] = 5 if scale > 1 else 20
+        with Trainer(load_config(preset, settings)) as trainer:
+            while not trainer.done:
+                if trainer.train()["metrics"]["test/success_rate"] >= 0.9:
+                    return f"{trainer.loop.env_steps:,}"
+        return "unsolved"
+
+    print("| `batch_scale` | `point-maze-large` | `fetch-reach` |\n| --- | --- | --- |")
+    for scale in (1, 4, 16):
+        seeds = range(100, 100 + options.seeds)
+        cells = ("; ".join(steps(name, scale, seed) for seed in seeds) for name in ("point-maze-large", "fetch-reach"))
+        print(f"| {scale} | {' | '.join(cells)} |")
+
+
 def cpu_ms(work: Callable[[], Any], repeats: int = 3) -> float:
     work()  # the first call may compile
     began = time.process_time()
@@ -155,7 +176,7 @@ def checkpoints(options: argparse.Namespace) -> None:
         )
 
 
-PARTS = {part.__name__: part for part in (modes, throughput, messages, checkpoints)}
+PARTS = {part.__name__: part for part in (modes, throughput, messages, batches, checkpoints)}
 
 
 def main() -> None:
@@ -163,7 +184,7 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", metavar="PART", help="by default all")
     parser.add_argument("--modes", nargs="+", choices=MODES, help="by default all, and for throughput the preset's")
     parser.add_argument("--preset", choices=TARGETS, default="point-maze-large", help="for modes")
-    parser.add_argument("--seeds", type=int, default=1, help="runs per mode, in modes and throughput")
+    parser.add_argument("--seeds", type=int, default=1, help="runs per case, in modes, throughput and batches")
     parser.add_argument("--limit", type=float, default=300, help="seconds after which a run is stopped")
     parser.add_argument("--steps", type=int, default=4000, help="steps in an iteration of FetchPush")
     parser.add_argument("--rows", type=int, default=1_000_000, help="rows in replay, for checkpoints")

@@ -140,6 +140,8 @@ class DistributedSettings(Settings):
     """Who collects and who learns; `docs/mpi.md` compares them. One process ignores it."""
     replay_ranks: Count = 1
     """Under `roles`: the ranks that share the replay. Rank 0 learns, and the rest collect."""
+    batch_scale: Count = 1
+    """For many ranks: learn from replay in batches this many times larger and rarer, with a longer step and `tau`."""
 
 
 class Config(Settings):

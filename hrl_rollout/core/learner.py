@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 
 from hrl_rollout.core.batch import Batch
 from hrl_rollout.core.communicator import Alone, Communicator
+from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.policy import Policy
 from hrl_rollout.core.settings import Count, NonNegative, Positive, Settings, Share
 from hrl_rollout.core.types import Array, State
@@ -81,6 +82,20 @@ class LearnerSettings(DdpgOptions, _Common):
         options = declared.parse(self.model_dump(include=flat, exclude_unset=True) | self.options, "options")
         own = options.model_dump(mode="json", exclude=flat)
         return self.model_copy(update=options.model_dump(include=flat) | {"options": own}), options
+
+    def scaled(self, factor: int) -> Self:
+        """The same rows per step, in `factor` times fewer updates that each go further."""
+        if factor == 1:
+            return self
+        if factor * self.batch_size * self.updates_per_call > MAX_ROWS_PER_CALL:
+            raise UserError(f"distributed.batch_scale makes a call of over {MAX_ROWS_PER_CALL:,} rows. Lower it.")
+        changes = {
+            "batch_size": self.batch_size * factor,
+            "updates_per_step": self.updates_per_step / factor,
+            "learning_rate": self.learning_rate * factor**0.5,
+            "tau": 1 - (1 - self.tau) ** factor,
+        }
+        return self.model_copy(update=changes)
 
     @model_validator(mode="after")
     def _fits_in_memory(self) -> Self:

@@ -34,7 +34,9 @@ _STEPS_WITHOUT_LIMIT = 50  # for the default discount, where the environment dec
 class LevelTrainer:
     """Takes in a policy's episodes, and makes the updates that they pay for."""
 
-    def __init__(self, name: str, h_level: int, level: LevelSettings, policy: Policy, reward: Reward | None) -> None:
+    def __init__(
+        self, name: str, h_level: int, level: LevelSettings, policy: Policy, reward: Reward | None, batch_scale: int = 1
+    ) -> None:
         self.name = name
         self.h_level = h_level
         self.policy = policy
@@ -53,6 +55,7 @@ class LevelTrainer:
             self.samples_for_itself = kind.sample_replay is not Learner.sample_replay
             if kind.uses_replay:
                 _check_replay(name, level, policy, self.rules)
+                self.settings = self.settings.scaled(batch_scale)
                 self.replay = Replay(level.replay, self.rules, kind.replay_columns)
         if not level.frozen:  # freezing a level should not mean having to strip it of its settings
             where = f"levels.{h_level}" if h_level or name == DEFAULT_POLICY else f"multiagent.policies.{name}"

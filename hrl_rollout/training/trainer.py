@@ -212,7 +212,8 @@ class Trainer:
             policy = self.policies[name]
             if level.init_from and not saved:
                 policy.set_state(level_to_start_from(level.init_from.run, level.init_from.level, policy))
-            levels.append(LevelTrainer(name, 0 if config.multiagent else index, level, policy, env.reward))
+            h_level = 0 if config.multiagent else index
+            levels.append(LevelTrainer(name, h_level, level, policy, env.reward, config.distributed.batch_scale))
         if isinstance(source := self.make_source(), DatasetSource):
             if config.distributed.mode == "roles" and self.communicator.size > 1:
                 raise UserError("distributed.mode=roles cannot learn from a dataset.path. Choose another mode.")
