@@ -29,6 +29,7 @@ _HOMES = {
     "training.experience": ["ExperienceSource"],
     "core.episode": ["Episode"],
     "goals.curriculum": ["Curriculum"],
+    "curricula.choosing": ["GoalCurriculum"],
     "policies.actor_critic": ["ActorCriticPolicy", "Critic"],
     "policies.q_network": ["QNetworkPolicy"],
     "policies.landmarks": ["LandmarkPolicy"],

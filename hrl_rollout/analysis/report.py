@@ -8,6 +8,7 @@ from pathlib import Path
 import jinja2
 
 from hrl_rollout.analysis.canvas import Canvas
+from hrl_rollout.analysis.curriculum_plots import curriculum_plots
 from hrl_rollout.analysis.groups import UNSET, Group, differing_keys, group_runs, labelled_group
 from hrl_rollout.analysis.plots import draw_plots
 from hrl_rollout.analysis.runs import find_runs
@@ -40,6 +41,7 @@ def write_report(
     summary = [group_row(group, threshold) for group in groups]
     runs = [run_row(group, run, threshold) for group in groups for run in group.runs]
     plots = draw_plots(groups, threshold, metrics or {}, canvas or Canvas())
+    plots += [] if metrics else curriculum_plots(groups, canvas or Canvas())
     files = {"groups.csv": as_csv(summary), "runs.csv": as_csv(runs)}
     for plot in plots:
         files |= {f"{plot.name}.{suffix}": content for suffix, content in plot.files.items()}

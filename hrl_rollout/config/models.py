@@ -12,6 +12,7 @@ from hrl_rollout.core.learner import LearnerSettings
 from hrl_rollout.core.policy import Exploration, Policy
 from hrl_rollout.core.settings import Count, Index, NonNegative, Settings, Share
 from hrl_rollout.core.types import DEFAULT_POLICY
+from hrl_rollout.curricula.choosing import GoalCurriculum
 from hrl_rollout.goals.curriculum import Curriculum, Units
 from hrl_rollout.goals.samplers import CURRICULA, as_curriculum
 from hrl_rollout.goals.settings import GoalSettings
@@ -97,13 +98,21 @@ class LevelSettings(Settings):
 
 class CurriculumSettings(Settings):
     name: str | None = None
-    """Instead of `curriculum_sampling`: `stochastic3`, `learning-progress`, or your own `module:Class`."""
+    """To choose goals: `mega`, `omega`, `skew-fit`, `intermediate`, `vds` or `hgg`. To mask them, instead of
+    `curriculum_sampling`: `stochastic3` or `learning-progress`. Or your own `module:Class`."""
     options: dict[str, Any] = {}
     """Settings of that curriculum."""
     units: Units = "dimensions"
     """What is masked as one: each goal dimension, or each group of the goal space."""
     probe_every: Count = Field(default=10, ge=2)
-    """Every nth round of training episodes runs unmasked and without noise, to measure each unit."""
+    """Under masks, every nth round of training episodes runs unmasked and without noise, to measure each unit."""
+    rates_from: Literal["probes", "training"] = "probes"
+    """With `training` there are no probes: each unit is measured in the training episodes in which it counts."""
+
+    def probes(self, curriculum: Curriculum | None, number: int) -> bool:
+        """Whether the nth round is a probe."""
+        wanted = curriculum is not None and curriculum.draws_masks and self.rates_from == "probes"
+        return wanted and number % self.probe_every == 0
 
     @model_validator(mode="before")
     @classmethod
@@ -170,7 +179,7 @@ class Config(Settings):
     curriculum_sampling: str = "none"
     """`none`, or `stochastic3_a_b_c_d`: target success %, full goals %, sharpness, history length."""
     curriculum: CurriculumSettings = CurriculumSettings()
-    """More on goal masks."""
+    """A curriculum that chooses goals, and more on masks."""
     use_target_net: bool = False
     """Act with the target networks."""
     compute_Q: bool = True
@@ -232,11 +241,13 @@ class Config(Settings):
         if self.levels and not self.levels[0].ends_on_arrival:
             raise ValueError("levels.0.ends_on_arrival is for lower levels. For the top, set env.success=final_step.")
         if self.multiagent and (self.curriculum.name or self.curriculum_sampling != "none"):
-            raise ValueError("A curriculum masks goals, which work for a single agent only. Turn it off.")
+            raise ValueError("A curriculum needs goals, which work for a single agent only. Turn it off.")
         if self.multiagent and any(level.goal != GoalSettings() for level in self.policies.values()):
             raise ValueError("multiagent.policies: `goal` works for a single agent only. Remove it.")
         if self.curriculum.name and self.curriculum_sampling != "none":
-            raise ValueError("curriculum_sampling and curriculum.name both choose a curriculum. Keep one.")
+            kind = find_class(self.curriculum.name, Curriculum, CURRICULA)
+            if not issubclass(kind, GoalCurriculum) or kind.draw is not GoalCurriculum.draw:
+                raise ValueError("curriculum_sampling and curriculum.name both choose the masks. Keep one.")
         if not self.budget:
             raise ValueError("total_steps: give at least 1, or learn from a dataset alone, with dataset.updates.")
         if self.dataset.path and (self.multiagent or self.experience):

@@ -69,6 +69,9 @@ def warn_of_doubts(config: Config) -> None:
 def _overridden(data: dict[str, Any], changes: dict[str, Any]) -> Config:
     _resolve_time_scales(data, data.pop("time_scales", None), lambda h: data["levels"][h].get("horizon"))
     scales = changes.pop("time_scales", None)
+    old = data.get("curriculum")
+    if isinstance(old, dict) and changes.get("curriculum.name", old.get("name")) != old.get("name"):
+        old.pop("options", None)  # they were the other curriculum's
     for key, value in changes.items():
         set_key(data, key, value)
 

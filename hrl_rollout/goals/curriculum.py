@@ -1,4 +1,4 @@
-"""The extension point for goals in training: masks (Eppe et al., arXiv:1809.06146), or other goals altogether."""
+"""The extension point for goals in training. It masks them (Eppe et al., arXiv:1809.06146); `curricula` choose them."""
 
 from typing import Any, Literal
 
@@ -7,14 +7,17 @@ import numpy as np
 from hrl_rollout.core.batch import Batch
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.goal_space import GoalSpace
+from hrl_rollout.core.policy import Policy
 from hrl_rollout.core.settings import Settings
 from hrl_rollout.core.types import Array, State
 
 Units = Literal["dimensions", "groups"]
+ROAMING = "hrl_rollout/roaming"
+"""In an episode's `user_data`, once its chosen goal is met: the added chance of a random action."""
 
 
 class Curriculum:
-    """Chooses a training episode's goal. Write `choose_goal`, or `draw` and `update` to mask units of it.
+    """Chooses which units of the goal count in a training episode. Subclasses write `draw` and `update`.
 
     A unit is one goal dimension, or with `units="groups"` one group of the goal space.
     A quaternion is always one unit.
@@ -25,6 +28,8 @@ class Curriculum:
 
     goal_space: GoalSpace
     n_units: int
+    roaming = 0.0
+    """Above 0, an episode goes on after it meets a chosen goal, and each step adds this chance of a random action."""
 
     def __init__(self, units: Units = "dimensions", **options: Any) -> None:
         self.units = units
@@ -35,14 +40,15 @@ class Curriculum:
 
     def draw(self, rng: np.random.Generator) -> Array:
         """One episode's mask: (n_units,) booleans, True where the unit counts, and not all False."""
-        return np.ones(self.n_units, bool)
+        raise NotImplementedError
 
     def update(self, successes: Array) -> None:
         """Take in unmasked, noise-free episodes: (episodes, n_units), True where the unit ended up met."""
 
-    def choose_goal(self, state: Array, task_goal: Array, rng: np.random.Generator) -> Array | None:
-        """The goal for an episode that starts in `state`, or None for the task's."""
-        return None
+    def update_where(self, successes: Array, counted: Array) -> None:
+        """Take in training episodes instead. `counted`, of the same shape, is False where a unit was masked."""
+        if (whole := counted.all(1)).any():
+            self.update(successes[whole])
 
     def get_state(self) -> State:
         return {}
@@ -50,12 +56,21 @@ class Curriculum:
     def set_state(self, state: State) -> None:
         """The inverse of `get_state`."""
 
+    # What workers and the trainer call.
+
+    @property
+    def draws_masks(self) -> bool:
+        return True
+
+    def bind_level(self, policy: Policy) -> None:
+        self.bind(policy.goal_space)
+
     def bind(self, space: GoalSpace) -> None:
-        """Cut a goal space into units. Workers call this; a second call changes nothing."""
+        """Cut a goal space into units. A second call changes nothing."""
         if hasattr(self, "n_units"):
             return
         if not space.size:
-            raise UserError("A curriculum masks goals, and this environment has none. Turn it off.")
+            raise UserError("A curriculum works on goals, and this environment has none. Turn it off.")
         units: list[tuple[int, ...]] = []
         for group in space.groups:
             whole = self.units == "groups" or group.metric == "quaternion"
@@ -75,11 +90,20 @@ class Curriculum:
             )
         return np.asarray(drawn.astype(bool) @ self._members)
 
-    def draw_goal(self, state: Array, task_goal: Array, rng: np.random.Generator) -> Array | None:
-        goal = self.choose_goal(state, task_goal, rng)
-        if goal is not None and not (np.shape(goal) == task_goal.shape and np.isfinite(goal).all()):
-            raise UserError(f"{type(self).__name__}.choose_goal must return None or {len(task_goal)} finite numbers.")
-        return goal
+    def draw_goals(self, states: Array, task_goals: Array, rng: np.random.Generator) -> Array:
+        return task_goals
+
+    def take_in(self, batch: Batch, probe: bool, rates_from_training: bool = False) -> list[dict[str, float]]:
+        """Learn from the top level's whole episodes. Returns numbers to log, each for one of them."""
+        met, counted = self.units_met(batch), self.units_drawn(batch)
+        logs = [] if probe else [_by_unit("unit_drawn", each, np.ones_like(each)) for each in counted]
+        if probe:
+            self.update(met)
+        elif rates_from_training:
+            self.update_where(met, counted)
+        else:
+            return logs
+        return logs + [_by_unit("unit_success", *pair) for pair in zip(met, counted, strict=True)]
 
     def units_drawn(self, batch: Batch) -> Array:
         """(episodes, n_units): which units counted in each of a batch's episodes."""
@@ -90,3 +114,7 @@ class Curriculum:
         last = batch.take(batch["ending"] > 0)
         achieved = self.goal_space.project(last["new_obs"])
         return np.stack([self.goal_space.met(achieved, last["goal"], unit) for unit in self._members], axis=1)
+
+
+def _by_unit(label: str, values: Array, wanted: Array) -> dict[str, float]:
+    return {f"{label}/{unit}": float(values[unit]) for unit in np.flatnonzero(wanted)}

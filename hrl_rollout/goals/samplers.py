@@ -1,4 +1,4 @@
-"""The built-in curricula."""
+"""The built-in curricula that mask, and the names of all."""
 
 import re
 
@@ -13,18 +13,33 @@ from hrl_rollout.goals.curriculum import Curriculum, Units
 CURRICULA = {
     "stochastic3": f"{__name__}:TargetSuccessCurriculum",
     "learning-progress": f"{__name__}:LearningProgressCurriculum",
+    "mega": "hrl_rollout.curricula.frontier:Mega",
+    "omega": "hrl_rollout.curricula.frontier:Omega",
+    "skew-fit": "hrl_rollout.curricula.frontier:SkewFit",
+    "intermediate": "hrl_rollout.curricula.frontier:Intermediate",
+    "vds": "hrl_rollout.curricula.toward_task:ValueDisagreement",
+    "hgg": "hrl_rollout.curricula.toward_task:HindsightGoals",
 }
 MAX_UNITS = 22  # all 2^n masks are weighed
 
 
 class RecentSuccess(Curriculum):
-    """Keeps the last `history_len` probe results of each unit."""
+    """Keeps the last `history_len` results of each unit."""
 
     def setup(self) -> None:
         self.history = np.zeros((0, self.n_units), bool)
 
     def update(self, successes: Array) -> None:
         self.set_state({"history": np.concatenate([self.history, successes])[-self.options.history_len :]})
+
+    def update_where(self, successes: Array, counted: Array) -> None:
+        """Each unit goes on from the episodes in which it counted. Results that it still lacks are failures."""
+        results = [
+            np.append(old, new[own]) for old, new, own in zip(self.history.T, successes.T, counted.T, strict=True)
+        ]
+        length = max(map(len, results))
+        history = np.column_stack([np.pad(each, (length - len(each), 0)) for each in results])
+        self.set_state({"history": history[-self.options.history_len :]})
 
     def get_state(self) -> State:
         return {"history": self.history}
@@ -44,7 +59,7 @@ class TargetSuccessCurriculum(RecentSuccess):
         sharpness: NonNegative = 4
         """κ: how strongly masks near the target are favoured. 0 is uniform."""
         history_len: Count = 20
-        """Probe episodes that each unit's success rate is taken over."""
+        """Episodes that each unit's success rate is taken over."""
 
     _cumulative: Array | None = None
 
@@ -94,7 +109,7 @@ class LearningProgressCurriculum(RecentSuccess):
         floor: Share = Field(default=0.3, gt=0)
         """The chance that a unit counts while its success rate stands still."""
         history_len: Count = 40
-        """Probe episodes kept. Progress is the newer half's success rate against the older half's."""
+        """Episodes kept. Progress is the newer half's success rate against the older half's."""
 
     def draw(self, rng: np.random.Generator) -> Array:
         half = len(self.history) // 2

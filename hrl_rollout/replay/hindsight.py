@@ -50,13 +50,20 @@ class Actual(Achieved):
         return replay.get("goal", donors)
 
 
+class Task(Achieved):
+    replay_columns = ("task_goal",)
+
+    def goals(self, replay: Facts, rows: Array, donors: Array, rng: np.random.Generator) -> Array:
+        return replay.get("task_goal", donors)
+
+
 class Real(Actual):
     def span(self, replay: Facts, rows: Array) -> Span:
         return rows, rows
 
 
 Future = Relabeller
-RELABELLERS = {name.lower(): f"{__name__}:{name}" for name in "Real Future Final Episode Actual Achieved".split()}
+RELABELLERS = {name.lower(): f"{__name__}:{name}" for name in "Real Future Final Episode Actual Achieved Task".split()}
 
 
 def relabel(
@@ -74,3 +81,10 @@ def relabel(
     for strategy, own in shares.items():
         goals[own] = strategy.goals(replay, rows[own], donors[own], rng)
     return rows, goals
+
+
+def remask(replay: Facts, rows: Array, full: float, other: float, rng: np.random.Generator) -> Array:
+    """The mask to replay each row under: none with the chance `full`, any row's with `other`, or else its own."""
+    drawn, (first, last) = rng.random(rows.shape), replay.bounds()
+    donors = np.where(drawn < full + other, rng.integers(first, last + 1, rows.shape), rows)
+    return np.asarray(replay.get("mask", donors) | (drawn < full)[..., None])

@@ -8,7 +8,7 @@ from hrl_rollout.core.goal_space import masked_goal
 from hrl_rollout.core.learner import Transitions
 from hrl_rollout.core.types import Array
 from hrl_rollout.replay.buffer import Facts, ReplayBuffer
-from hrl_rollout.replay.hindsight import relabel
+from hrl_rollout.replay.hindsight import relabel, remask
 from hrl_rollout.replay.rows import Rules, as_parent, child_columns, draw_rows, moved, score, with_bonuses
 from hrl_rollout.replay.settings import ReplaySettings
 
@@ -30,11 +30,14 @@ class ReplayView(Facts):
         shape = (updates, batch_size)
         return rows.reshape(shape), goals.reshape(*shape, self.goal_space.size), penalty.reshape(shape)
 
-    def transitions(self, rows: Array, goals: Array, penalty: Array | bool = False) -> Transitions:
+    def transitions(
+        self, rows: Array, goals: Array, penalty: Array | bool = False, masks: Array | None = None
+    ) -> Transitions:
         """Rows of any shape, masked and scored for `goals`. Those and `penalty` are broadcast to the rows."""
         rules, space, shape, rows = self._rules, self.goal_space, rows.shape, rows.ravel()
         goals = np.broadcast_to(goals, (*shape, space.size)).reshape(len(rows), space.size)
         state, next_state, action, mask = (self.get(name, rows) for name in ("obs", "new_obs", "actions", "mask"))
+        mask = mask if masks is None else masks.reshape(mask.shape)
         achieved = space.project(next_state)
         goal, next_goal = masked_goal(goals, space.project(state), mask), masked_goal(goals, achieved, mask)
         reward, terminal = score(self._buffer, rows, achieved, next_goal, rules)
@@ -76,6 +79,8 @@ class Replay:
         watched = self.settings.watched(batch["mask"])
         away = moved(self.rules.space, batch["obs"][starts].repeat(lengths, 0), batch["new_obs"], watched)
         columns = {name: batch[name] for name in (*_KEPT, *self.columns) if name in batch}
+        if "task_goal" in self.columns:  # recorded only where a curriculum may have replaced it
+            columns.setdefault("task_goal", batch["goal"])
         if below and (names := [name for name in below if f"child/{name}" in self.columns]):
             columns |= child_columns(batch, below, names, self.rules.child_horizon or 0)
         derived = {
@@ -90,4 +95,7 @@ class Replay:
 
     def sample(self, updates: int, batch_size: int, rng: np.random.Generator) -> Transitions:
         """Rows of shape (updates, batch_size, ...)."""
-        return self.view.transitions(*self.view.draw(updates, batch_size, rng))
+        rows, goals, penalty = self.view.draw(updates, batch_size, rng)
+        shares = self.settings.full_goal_share, self.settings.other_mask_share
+        masks = remask(self.view, rows, *shares, rng) if any(shares) else None
+        return self.view.transitions(rows, goals, penalty, masks)

@@ -27,6 +27,8 @@ class Mixture(Settings, extra="allow"):
     """Any goal that was ever pursued."""
     achieved: NonNegative = 0
     """Anything that was ever achieved."""
+    task: NonNegative = 0
+    """Any goal that the task ever set. It differs from `actual` under a curriculum that chooses goals."""
 
     @model_validator(mode="before")
     @classmethod
@@ -52,6 +54,10 @@ class ReplaySettings(Settings):
     """Rows to collect before the first update. Learning never starts before an episode has ended."""
     relabel: Mixture = Mixture(real=0.2, future=0.8)
     """Where each sampled row's goal comes from. A key may also be your own `module:Class`."""
+    full_goal_share: Share = 0.0
+    """Under goal masks: the share of rows that are replayed without theirs."""
+    other_mask_share: Share = 0.0
+    """Under goal masks: a further share that is replayed under the mask of any other episode."""
     moved_share: Share = 0.0
     """Share of rows drawn only from episodes whose achieved goal moved by more than its tolerance."""
     motion_bonus: Share = 0.0
@@ -71,6 +77,12 @@ class ReplaySettings(Settings):
     def _credit_is_partial(self) -> Self:
         if self.partial_credit and self.moved_dims is None:
             raise ValueError("partial_credit needs moved_dims, the part of the goal that earns it.")
+        return self
+
+    @model_validator(mode="after")
+    def _shares_fit(self) -> Self:
+        if self.full_goal_share + self.other_mask_share > 1:
+            raise ValueError("full_goal_share and other_mask_share may add up to 1 at most.")
         return self
 
     def watched(self, mask: Array) -> Array:

@@ -9,7 +9,7 @@ from hrl_rollout.core.episode import Episode
 from hrl_rollout.core.goal_space import masked_goal
 from hrl_rollout.core.policy import Policy
 from hrl_rollout.core.types import Array
-from hrl_rollout.goals.curriculum import Curriculum
+from hrl_rollout.goals.curriculum import ROAMING, Curriculum
 
 
 class GoalSource:
@@ -92,18 +92,22 @@ class CurriculumGoals(TaskGoals):
 
     def __init__(self, policy: Policy, slots: int, curriculum: Curriculum) -> None:
         super().__init__(policy, slots)
-        curriculum.bind(self.space)
+        curriculum.bind_level(policy)
         self._curriculum = curriculum
         self._assigned = np.zeros(slots, bool)
+        self._roamed = np.zeros(slots, np.int64)  # steps since an assigned goal was met, that one included
+        self._episodes: dict[int, Episode] = {}
 
     def begin(self, slots: Array, goals: Array, state: Array, explore: Array, episodes: Sequence[Episode]) -> None:
         super().begin(slots, goals, state, explore, episodes)
-        self.mask[slots], self._assigned[slots] = True, False
-        for row in np.flatnonzero(explore).tolist():
-            slot, rng = slots[row], episodes[row].rng
-            self.mask[slot] = self._curriculum.draw_mask(rng)
-            if (goal := self._curriculum.draw_goal(state[row], goals[row], rng)) is not None:
-                self.goal[slot], self._assigned[slot] = goal, True
+        self.mask[slots], self._assigned[slots], self._roamed[slots] = True, False, 0
+        self._episodes.update(zip(slots.tolist(), episodes, strict=True))
+        if not len(rows := np.flatnonzero(explore)):
+            return
+        for row in rows.tolist() if self._curriculum.draws_masks else ():
+            self.mask[slots[row]] = self._curriculum.draw_mask(episodes[row].rng)
+        self.goal[slots[rows]] = chosen = self._curriculum.draw_goals(state[rows], goals[rows], episodes[rows[0]].rng)
+        self._assigned[slots[rows]] = (chosen != goals[rows]).any(1)
 
     def pursued(self, slots: Array, achieved: Array) -> Array:
         return masked_goal(self.goal.take(slots, 0), achieved, self.mask.take(slots, 0))
@@ -114,7 +118,7 @@ class CurriculumGoals(TaskGoals):
 
     def met(self, slots: Array, state: Array) -> Array:
         met = self.space.met(self.space.project(state), self.goal[slots], self.mask[slots])
-        return np.asarray(met & self._altered(slots))
+        return np.asarray(met & self._altered(slots) & (self._roamed[slots] == 0))
 
     def reached(self, slots: Array, state: Array, success: Array) -> Array:
         return np.asarray(self.met(slots, state) | (success & ~self._altered(slots)))
@@ -123,6 +127,20 @@ class CurriculumGoals(TaskGoals):
         self.goal[slots] = np.where(self._assigned[slots, None], self.goal[slots], step.goal)
 
     stop_test = GoalSource.stop_test
+
+    def judge(
+        self, slots: Array, state: Array, success: Array, below: Array, ancestors: StopTest | None
+    ) -> tuple[Array, Array]:
+        """An episode that roams goes on after its goal is met, and counts as having reached it from then on."""
+        reached, ending = super().judge(slots, state, success, below, ancestors)
+        if not (step := self._curriculum.roaming):
+            return reached, ending
+        roams = self._assigned[slots] & (reached | (self._roamed[slots] > 0))
+        self._roamed[slots] += roams
+        for slot in slots[roams].tolist():
+            self._episodes[slot].user_data[ROAMING] = step * int(self._roamed[slot])
+        goes_on = Ending.of_attempt(below, roams, False, False, self.t[slots] >= self._horizon)
+        return reached | roams, np.where(roams, goes_on, ending)
 
     def _altered(self, slots: Array) -> Array:
         """Where the simulator's test is not of the goal that is pursued."""

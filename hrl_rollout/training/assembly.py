@@ -14,10 +14,11 @@ from hrl_rollout.rollout.worker import RolloutWorker
 
 def build_curriculum(config: Config) -> Curriculum | None:
     settings = config.curriculum
+    masks = as_curriculum(config.curriculum_sampling, settings.units)
     if settings.name is None:
-        return as_curriculum(config.curriculum_sampling, settings.units)
-    curriculum: Curriculum = find_class(settings.name, Curriculum, CURRICULA)(settings.units, **settings.options)
-    return curriculum
+        return masks
+    kind: type[Curriculum] = find_class(settings.name, Curriculum, CURRICULA)
+    return kind(settings.units, **settings.options, **({"masks": masks} if masks else {}))
 
 
 def build_worker(

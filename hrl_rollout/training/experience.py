@@ -25,7 +25,7 @@ class ExperienceSource:
         """This rank's whole episodes for the nth round. With none from any rank, the loop asks again."""
         worker = self.worker
         worker.seed, worker.episodes_started = [self.config.seed, Stream.TRAIN, self.rank, number], 0
-        probe = worker.curriculum is not None and number % self.config.curriculum.probe_every == 0
+        probe = self.config.curriculum.probes(worker.curriculum, number)
         return [Experience(worker.generate_rollouts(probe=probe), probe)]
 
     def learned(self, rounds: int) -> None:

@@ -169,12 +169,9 @@ class TrainingLoop:
         return next(level.h_level for level in self.levels if level.name == name)
 
     def _follow(self, curriculum: Curriculum, batch: Batch, probe: bool) -> None:
-        label, table = "unit_drawn", curriculum.units_drawn(batch)
-        if probe:
-            label, table = "unit_success", curriculum.units_met(batch)
-            curriculum.update(table)
-        for episode in table:
-            self.histories[0].add({f"{label}/{unit}": float(value) for unit, value in enumerate(episode)})
+        from_training = self.config.curriculum.rates_from == "training"
+        for numbers in curriculum.take_in(batch, probe, from_training) if batch.rows else ():
+            self.histories[0].add(numbers)
 
     def _seconds(self) -> dict[str, float]:
         acting = sum(history.seconds_acting for history in self.histories)

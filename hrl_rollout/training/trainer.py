@@ -22,6 +22,7 @@ from hrl_rollout.core.imports import find_class
 from hrl_rollout.core.patience import Abandoned, abandonable
 from hrl_rollout.core.task import Task
 from hrl_rollout.core.types import State, level_suffix
+from hrl_rollout.curricula.choosing import GoalCurriculum
 from hrl_rollout.envs.noise import NoiseScale, with_noise
 from hrl_rollout.envs.worker_process import WorkerLost
 from hrl_rollout.parallel.workers import Share
@@ -268,6 +269,8 @@ class Trainer:
             label = f"train{level_suffix(level.h_level)}"
             label += f"/{level.name}" if self.config.multiagent else ""
             row |= {f"{label}/{name}": value for name, value in level.policy.metrics().items()}
+        if isinstance(curriculum := self.worker.curriculum, GoalCurriculum):
+            row |= {f"train/{name}": value for name, value in curriculum.metrics().items()}
         seconds, lap_began, self._lap_began = self.clock.lap(), self._lap_began, perf_counter()
         row |= {f"time/{name}": seconds.get(name, 0.0) for name in TIME_PARTS}
         row["time/other"] = self._lap_began - lap_began - sum(seconds.values())

@@ -101,3 +101,11 @@ def test_evaluation_and_probes_are_never_masked():
     (probe,) = worker.generate_rollouts(probe=True)
     assert probe["mask"].all()
     assert worker.curriculum.units_met(probe).tolist() == [[True, False]] * 24
+
+
+def test_rates_from_training_count_each_unit_only_where_it_was_unmasked():
+    curriculum = bound(TargetSuccessCurriculum(history_len=3), 2)
+    curriculum.update_where(np.bool_([[1, 1], [0, 1]]), np.bool_([[1, 0], [1, 1]]))
+    assert curriculum.history.T.tolist() == [[1, 0], [0, 1]]
+    curriculum.update_where(np.bool_([[1, 0], [1, 0]]), np.bool_([[1, 0], [1, 0]]))
+    assert curriculum.history.T.tolist() == [[0, 1, 1], [0, 0, 1]]

@@ -4,19 +4,29 @@ import numpy as np
 import pytest
 from toys import Straight, plane, plane_config
 
-from hrl_rollout import Curriculum, Experience, ExperienceSource, RolloutWorker, Trainer, load_config
+from hrl_rollout import (
+    ActorCriticPolicy,
+    Experience,
+    ExperienceSource,
+    Exploration,
+    GoalCurriculum,
+    RolloutWorker,
+    Trainer,
+    load_config,
+)
 from hrl_rollout.core.environment import Ending
 from hrl_rollout.core.errors import UserError
 
 
-class Halfway(Curriculum):
-    def choose_goal(self, state, task_goal, rng):
-        return (self.goal_space.project(state) + task_goal) / 2
+class Halfway(GoalCurriculum):
+    def choose_goals(self, states, task_goals, rng):
+        return (self.goal_space.project(states) + task_goals) / 2
 
 
 def collect(policy, curriculum, **options):
-    make_env = plane(start=[0, 0], goal=[6, 0], terminates=True)
-    return RolloutWorker(make_env, policy, curriculum=curriculum, **options).generate_rollouts()
+    worker = RolloutWorker(plane(start=[0, 0], goal=[6, 0], terminates=True), policy, curriculum=curriculum, **options)
+    curriculum.take_in(worker.generate_rollouts()[0], probe=False)  # the first round keeps the task's goals
+    return worker.generate_rollouts()
 
 
 @pytest.mark.parametrize("nested", [False, True])
@@ -33,11 +43,24 @@ def test_evaluation_pursues_the_tasks_goal():
     assert (batch.rows, batch["success"][-1]) == (6, True)
 
 
-@pytest.mark.parametrize("goal", [[1.0], [np.nan, 0.0], 3])
+def test_once_its_goal_is_met_an_episode_may_roam_ever_more():
+    curriculum, still = Halfway(), ActorCriticPolicy(hidden=(), exploration=Exploration(0, 0))
+    curriculum.roaming, curriculum.choose_goals = 0.25, lambda states, task_goals, rng: 0 * task_goals
+    worker = RolloutWorker(plane(6, start=[0, 0], terminates=True, goal=[9, 9]), still, curriculum=curriculum)
+    still.weights["actor"] *= 0
+    curriculum.take_in(worker.generate_rollouts()[0], probe=False)
+    (batch,) = worker.generate_rollouts(300)
+    assert batch["reached"].all()
+    moved = batch["actions"].any(1).reshape(300, 6)
+    np.testing.assert_allclose(moved.mean(0), [0, 0.25, 0.5, 0.75, 1, 1], atol=0.08)
+    assert not worker.generate_rollouts(probe=True)[0]["actions"].any()
+
+
+@pytest.mark.parametrize("goal", [[1.0, 2.0], [[np.nan, 0.0]], None])
 def test_a_goal_that_does_not_fit_is_refused(goal):
     curriculum = Halfway()
-    curriculum.choose_goal = lambda *_: goal
-    with pytest.raises(UserError, match="None or 2 finite numbers"):
+    curriculum.choose_goals = lambda *_: goal
+    with pytest.raises(UserError, match=r"finite numbers of shape \(1, 2\)"):
         collect(Straight(), curriculum)
 
 

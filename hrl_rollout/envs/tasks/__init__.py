@@ -15,6 +15,8 @@ def register() -> None:
     The entry points are strings, so MuJoCo is imported only when a task that needs it is made.
     """
     _register("BitFlip-v0", "bit_flip:BitFlipEnv", None)  # its time limit follows `n_bits`
+    _register("ThinMaze-v0", "thin_maze:ThinMazeEnv", None)  # and this one's follows `size`
+    _register("PickInAir-v0", "pick_in_air:PickInAirEnv", 50)
     _register("PendulumGoal-v0", "pendulum:PendulumGoalEnv", 1000)
     _register("AntReacher-v0", "ant:AntReacherEnv", 500)
     _register("AntFourRooms-v0", "ant:AntFourRoomsEnv", 700)

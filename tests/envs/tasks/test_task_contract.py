@@ -22,6 +22,7 @@ IDS = [
     "TowerBuild-gripper_none-o1-h1-1-v0",
     "TowerBuild-gripper_above-o2-h2-2-v0",
     "TowerBuild-gripper_random-o6-h1-6-v0",
+    "ThinMaze-v0",
 ]
 
 tasks.register()
@@ -108,7 +109,7 @@ def test_bad_actions_are_refused(env: Any) -> None:
 
 def test_time_limits() -> None:
     limits = [gymnasium.spec(env_id).max_episode_steps for env_id in IDS]
-    assert limits == [None, 1000, 500, 700, 50, 100, 300]
+    assert limits == [None, 1000, 500, 700, 50, 100, 300, None]
 
 
 @pytest.mark.filterwarnings("error")

@@ -1,0 +1,69 @@
+"""Curricula that start from the task's own goals."""
+
+import numpy as np
+from pydantic import Field
+from scipy.optimize import linear_sum_assignment
+
+from hrl_rollout.core.batch import Batch
+from hrl_rollout.core.settings import Count, NonNegative, Positive
+from hrl_rollout.core.types import Array, State
+from hrl_rollout.curricula.choosing import GoalCurriculum
+
+_STOPS = 12  # states kept of each trajectory, evenly spread, since each costs a value in every round
+_PATHS_PER_EPISODE = 4
+
+
+class ValueDisagreement(GoalCurriculum):
+    """A goal of the task's, with probability ∝ the standard deviation of three critics (Zhang et al. 2020)."""
+
+    needs_critics = 3
+
+    class Options(GoalCurriculum.Options):
+        candidates: Count = Field(default=32, le=10_000)
+        """Goals drawn for each episode, of which it gets one."""
+
+    def choose_goals(self, states: Array, task_goals: Array, rng: np.random.Generator) -> Array:
+        goals = rng.choice(self.task_goals, (len(states), self.options.candidates))
+        weights = self.values(states, goals).std(0).astype(float) + 1e-30  # even, where the critics agree on all
+        return np.array([rng.choice(own, p=each / each.sum()) for own, each in zip(goals, weights, strict=True)])
+
+
+class HindsightGoals(GoalCurriculum):
+    """Each episode is matched to a recent trajectory, and pursues its best state for the task (Ren et al. 2019)."""
+
+    class Options(GoalCurriculum.Options):
+        start_weight: NonNegative = 3.0
+        """The cost of a unit of distance between the episode's start and the trajectory's."""
+        lipschitz: Positive = 5.0
+        """L: the value that is worth one unit of distance to the task's goal."""
+
+    def setup(self) -> None:
+        self.starts = np.zeros((0, self._policy.task.state_size), np.float32)
+        self.paths = np.zeros((0, _STOPS, self.goal_space.size), np.float32)
+
+    def choose_goals(self, states: Array, task_goals: Array, rng: np.random.Generator) -> Array:
+        space, options, recent = self.goal_space, self.options, slice(-_PATHS_PER_EPISODE * len(states), None)
+        starts, paths = self.starts[recent], self.paths[recent]
+        goals = task_goals.copy()  # for any episodes beyond the trajectories
+        if not len(paths):
+            return goals
+        costs = np.linalg.norm(space.offset(paths, task_goals[:, None, None]), axis=-1)  # (episodes, paths, stops)
+        costs -= self.values(starts, paths)[0].clip(max=0) / options.lipschitz
+        apart = np.linalg.norm(space.offset(space.project(starts), space.project(states)[:, None]), axis=-1)
+        episodes, matched = linear_sum_assignment(options.start_weight * apart + costs.min(2))
+        goals[episodes] = paths[matched, costs[episodes, matched].argmin(1)]
+        return goals
+
+    def observe(self, batch: Batch) -> None:
+        first = np.flatnonzero(batch["t"] == 0)
+        stops = np.linspace(first, np.append(first[1:], batch.rows) - 1, _STOPS, axis=1).round().astype(int)
+        kept = slice(-_PATHS_PER_EPISODE * len(first), None)
+        self.starts = np.concatenate([self.starts, batch["obs"][first]])[kept]
+        self.paths = np.concatenate([self.paths, self.goal_space.project(batch["new_obs"])[stops]])[kept]
+
+    def get_state(self) -> State:
+        return super().get_state() | {"starts": self.starts, "paths": self.paths}
+
+    def set_state(self, state: State) -> None:
+        super().set_state(state)
+        self.starts, self.paths = state["starts"], state["paths"]
