@@ -30,7 +30,7 @@ from hrl_rollout.core.batch import Experience, count_steps
 from hrl_rollout.core.packing import pack, unpack
 
 MODES = ["weights", "gradients", "levels", "pipeline"]
-UNTESTED = ["evaluation.episodes=0", "stop_at_success=null"]
+UNTESTED = ["evaluation.episodes=0", "stop_at_success=null", "workers=1"]  # so that all work is in the ranks
 TARGETS = {"point-maze-large": 0.95, "fetch-push": 0.9}
 
 
