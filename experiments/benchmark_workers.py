@@ -73,7 +73,8 @@ def compare(label: str, side: Side, baseline: Side) -> None:
 
 def cores() -> None:
     """One core has nothing to gain from `overlap`, so it goes without."""
-    two, one = Side("fetch-push", {}, 2), Side("fetch-push", {"overlap": False}, 1)
+    halved = {"steps_per_iteration": 7200, "evaluation.episodes": 8}  # tests keep their share of the time
+    two, one = Side("fetch-push", halved, 2), Side("fetch-push", halved | {"overlap": False}, 1)
     compare("fetch-push, two cores against one", two, one)
 
 

@@ -64,10 +64,10 @@ def as_reward(reward: Any) -> float:
 
 def copied(value: Any) -> Any:
     """A simulator may write into its arrays again, and several may share them."""
+    if isinstance(value, dict):
+        return {key: part.copy() if type(part) is np.ndarray else copied(part) for key, part in value.items()}
     if isinstance(value, np.ndarray):
         return value.copy()
-    if isinstance(value, dict):
-        return {key: copied(part) for key, part in value.items()}
     return type(value)(map(copied, value)) if type(value) in (tuple, list) else value
 
 

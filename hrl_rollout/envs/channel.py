@@ -3,6 +3,8 @@
 Observations and `info` may hold any object, so the rest is pickled. No other process can open either of the two.
 """
 
+import copyreg
+import io
 import mmap
 import os
 import pickle
@@ -10,14 +12,28 @@ import select
 import socket
 import tempfile
 from collections.abc import Iterator
-from multiprocessing.connection import Connection
 from typing import Any
+
+import numpy as np
 
 _SHARED_BYTES = 2**24  # only the pages in use take memory, and arrays that do not fit take the socket
 _HEADER_BYTES = 8
 
+GONE = (EOFError, ConnectionError, pickle.UnpicklingError)
+
 End = tuple[int, int]
 """The file descriptors of a socket, and of the shared memory."""
+
+
+def _reduce_array(array: Any) -> Any:
+    if array.dtype.kind in "biuf" and array.flags.c_contiguous and array.flags.writeable:
+        return np.ndarray, (array.shape, array.dtype.str, pickle.PickleBuffer(array))
+    return array.__reduce__()
+
+
+# NumPy's own way pickles each dtype as an object, which is slow for what is sent at every step.
+_QUICKER: dict[type, Any] = {np.ndarray: _reduce_array}
+_QUICKER |= dict.fromkeys((np.bool_, np.float32, np.float64), lambda number: (type(number), (number.item(),)))
 
 
 def open_ends() -> tuple[End, End]:
@@ -32,7 +48,9 @@ class Channel:
 
     def __init__(self, end: End) -> None:
         os.set_inheritable(end[0], False)
-        self._connection = Connection(end[0])
+        self._socket = socket.socket(fileno=end[0])
+        self._socket.setblocking(True)  # whatever default timeout the program has set
+        self._incoming = self._socket.makefile("rb")
         self._memory = mmap.mmap(end[1], _SHARED_BYTES)
         os.close(end[1])
         self._arrivals = select.poll()
@@ -41,20 +59,24 @@ class Channel:
     def pack(self, message: object) -> bytes:
         """Put the arrays in place, and return what is left to `send`."""
         self._memory.seek(0)
-        return pickle.dumps(message, protocol=5, buffer_callback=self._share)
+        pickler = pickle.Pickler(packed := io.BytesIO(), protocol=5, buffer_callback=self._share)
+        pickler.dispatch_table = copyreg.dispatch_table | _QUICKER
+        pickler.dump(message)
+        return packed.getvalue()
 
     def send(self, packed: bytes) -> None:
-        self._connection.send_bytes(packed)
+        self._socket.sendall(packed)
 
     def ready(self, within_s: float) -> bool:
         return bool(self._arrivals.poll(1000 * within_s))
 
     def receive(self) -> Any:
-        """Raises EOFError or ConnectionError if the other end is gone."""
-        return pickle.loads(self._connection.recv_bytes(), buffers=self._shared())
+        """Raises one of `GONE` if the other end is gone."""
+        return pickle.load(self._incoming, buffers=self._shared())
 
     def close(self) -> None:
-        self._connection.close()
+        self._incoming.close()
+        self._socket.close()
         self._memory.close()
 
     def _share(self, buffer: pickle.PickleBuffer) -> bool:

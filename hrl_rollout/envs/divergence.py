@@ -4,6 +4,8 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from hrl_rollout.core.types import Array
 from hrl_rollout.envs.making import GymEnv
 
@@ -24,7 +26,7 @@ class DivergenceWatch:
                 counts[:] = 0
 
     def diverged(self) -> bool:
-        return any(any(counts.tolist()) for counts in self._counts)
+        return any(map(any, map(np.ndarray.tolist, self._counts)))
 
 
 def _held(owner: Any, kind: type, depth: int) -> Iterator[Any]:

@@ -37,7 +37,7 @@ class EnvPool:
     @calls.no_exit()
     def step(self, slots: Array, actions: Array, directive: Directive) -> Step:
         moves = self._step(dict(zip(slots.tolist(), self.task.actions.for_simulators(actions), strict=True)))
-        raw, scored, rewards, steps, success, ending, infos, faults = map(list, zip(*moves, strict=True))
+        raw, scored, rewards, steps, success, ending, infos, faults = zip(*moves, strict=True)
         for fault in filter(None, faults):
             self._faults.tell(fault)
         state, goal = self.task.finite_rows(raw, self._seeds[slots])
@@ -51,8 +51,8 @@ class EnvPool:
             success=np.array(success),
             ending=np.array(ending),
             reached=np.zeros(len(slots), bool),
-            raw=raw,
-            infos=infos,
+            raw=list(raw),
+            infos=list(infos),
             facts={"info": np.array(list(map(reward.encode, infos)))} if reward and reward.needs_info else {},
         )
 

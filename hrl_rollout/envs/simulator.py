@@ -38,6 +38,7 @@ class Simulator:
         self.env = env
         self._task = task
         self._reward = reward
+        self._repeat, self._has_goals = task.action_repeat, task.goal_space.size > 0
 
     def reset(self, seed: int) -> Any:
         self._raw = calls.reset(self.env, seed)
@@ -46,12 +47,12 @@ class Simulator:
 
     def step(self, action: Any) -> Move:
         total, fault, steps, ending = 0.0, None, 0, int(Ending.NONE)
-        while steps < self._task.action_repeat and not ending:
+        while steps < self._repeat and not ending:
             before, outcome = self._raw, calls.step(self.env, calls.copied(action))
             if self._watch.diverged():  # the state that came back did not follow from the action
                 outcome, fault = calls.Outcome(before, 0.0, False, True, outcome.info), DIVERGED
             self._raw, reward, terminated, truncated, info = outcome
-            goal = scored_goal(self._reward, before, outcome) if self._task.goal_space.size else None
+            goal = scored_goal(self._reward, before, outcome) if self._has_goals else None
             success = fault is not DIVERGED and succeeded(self._reward, outcome, goal)
             if not math.isfinite(reward):
                 reward, fault = self._recomputed(outcome, goal), NOT_FINITE

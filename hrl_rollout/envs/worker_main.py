@@ -18,10 +18,10 @@ from hrl_rollout.core.task import Task
 from hrl_rollout.core.types import Array
 from hrl_rollout.envs import calls
 from hrl_rollout.envs.adapter import describe
-from hrl_rollout.envs.channel import Channel
+from hrl_rollout.envs.channel import GONE, Channel
 from hrl_rollout.envs.instances import try_out
 from hrl_rollout.envs.making import GymEnv
-from hrl_rollout.envs.simulator import Move, Simulator
+from hrl_rollout.envs.simulator import Simulator
 
 
 class Unsendable(Exception):
@@ -55,8 +55,9 @@ class Host:
     def reset(self, seeds: dict[int, int]) -> list[Any]:
         return [self._simulators[number].reset(seed) for number, seed in seeds.items()]
 
-    def step(self, actions: dict[int, Any]) -> list[Move]:
-        return [self._simulators[number].step(action) for number, action in actions.items()]
+    def step(self, actions: dict[int, Any]) -> list[tuple[Any, ...]]:
+        """The fields of each `Move`, which travel faster without their class."""
+        return [tuple(self._simulators[number].step(action)) for number, action in actions.items()]
 
     def close(self) -> None:
         for simulator in self._simulators.values():
@@ -68,7 +69,7 @@ def main() -> None:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1):
         signal.signal(number, lambda *_: None)  # a scheduler signals every process, and the run ends its round first
     channel, host, listener = Channel((int(sys.argv[1]), int(sys.argv[2]))), Host(), Listener(quiet=True)
-    with listening(listener), warnings.catch_warnings(record=True) as caught, suppress(EOFError, ConnectionError):
+    with listening(listener), warnings.catch_warnings(record=True) as caught, suppress(*GONE):
         while True:
             result, error = _attempt(host, *channel.receive())
             raised = [(str(each.message), each.category, each.filename, each.lineno) for each in caught]
@@ -76,9 +77,9 @@ def main() -> None:
             caught.clear()
             listener.heard.clear()
             try:
-                packed = channel.pack(reply)
+                packed = channel.pack(tuple(reply))
             except Exception as refusal:  # an object refuses pickling in its own way
-                packed = channel.pack(Reply(None, Unsendable(repr(refusal)), reply.findings, []))
+                packed = channel.pack((None, Unsendable(repr(refusal)), reply.findings, []))
             channel.send(packed)
     host.close()
 

@@ -103,7 +103,7 @@ class WorkerPool(EnvPool):
             return super()._step(actions)
         for slot, action in actions.items():
             self._episodes[slot][1].append(action)
-        return moves
+        return list(map(Move._make, moves))
 
     def _call(self, request: str, by_slot: dict[int, Any]) -> list[Any] | None:
         """None if this process has to do it."""

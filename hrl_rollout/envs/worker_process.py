@@ -15,7 +15,7 @@ from time import monotonic
 from typing import Any
 
 from hrl_rollout.core.errors import RunError, warn
-from hrl_rollout.envs.channel import Channel, open_ends
+from hrl_rollout.envs.channel import GONE, Channel, open_ends
 from hrl_rollout.envs.worker_main import Reply, main
 
 PATIENCE_S = 60.0
@@ -92,9 +92,9 @@ class WorkerProcess:
                     f"A worker process hangs: the environment's {self._owes}() has not returned in {waited_s:.0f} s. "
                     "If it needs that long, set workers=1."
                 )
-        with suppress(EOFError, ConnectionError):
+        with suppress(*GONE):
             if ready:
-                reply: Reply = self._channel.receive()
+                reply = Reply._make(self._channel.receive())
                 self._owes, self._slowest_s = None, max(self._slowest_s, 0 if starting else waited_s)
                 return reply
         with suppress(subprocess.TimeoutExpired):

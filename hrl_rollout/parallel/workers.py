@@ -22,7 +22,7 @@ from hrl_rollout.learners.registry import LEARNERS
 CORES_VARIABLE = "HRL_ROLLOUT_CORES"
 """The most cores that a run may count on, where it shares them with others."""
 
-# At least twice what was measured, so that a near thing is decided for one process.
+# Generous, so that a near thing is decided for one process.
 _WORKER_S, _SLOT_S = 3e-4, 1e-4  # what a lock-step costs more, for each of them
 _STARTING_S = 5.0
 _SLOW_STEP_S = 2e-4

@@ -235,6 +235,8 @@ def test_arrays_travel_in_shared_memory_while_they_fit(monkeypatch):
         "fits": np.arange(1000.0),
         "too large": np.ones(500),
         "empty": np.zeros((0, 3)),
+        "scalars": [np.float32(0.1), np.True_, np.array(3)],
+        "text": np.array(["a"]),
         "strided": np.eye(3)[:, 0],
     }
     packed = near.pack(message)
@@ -243,7 +245,10 @@ def test_arrays_travel_in_shared_memory_while_they_fit(monkeypatch):
     received = far.receive()
     far.pack(np.zeros(1000))
     np.testing.assert_equal(received, message)
-    assert received["fits"].flags.writeable
+    assert received["fits"].flags.writeable and received["too large"].flags.writeable
+    assert list(map(type, received["scalars"])) == [np.float32, np.bool_, np.ndarray]
+    near.close()
+    far.close()
 
 
 @pytest.mark.parametrize("workers", [0, 1.5, True, "many", 10**6])
