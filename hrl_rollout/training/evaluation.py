@@ -8,7 +8,7 @@ from pathlib import Path
 from hrl_rollout.config.models import MAX_EPISODES, Config
 from hrl_rollout.config.reading import Overrides
 from hrl_rollout.core.batch import Summary
-from hrl_rollout.core.communicator import Communicator
+from hrl_rollout.core.communicator import Alone, Communicator
 from hrl_rollout.core.environment import Environment
 from hrl_rollout.core.episode import Stream, episode_seed
 from hrl_rollout.core.errors import Listener, UserError, listening, warn
@@ -17,6 +17,8 @@ from hrl_rollout.core.policy import Policy
 from hrl_rollout.core.types import DEFAULT_POLICY, State
 from hrl_rollout.envs.noise import NoiseScale, with_noise
 from hrl_rollout.envs.turns import InTurn, seed_in_turn
+from hrl_rollout.parallel.workers import Share
+from hrl_rollout.parallel.world import cores_per_rank
 from hrl_rollout.rollout.history import paused
 from hrl_rollout.rollout.worker import RolloutWorker
 from hrl_rollout.runs import scores
@@ -92,7 +94,8 @@ def evaluate(
         if config.multiagent and (by or details):
             raise UserError("Regions and single episodes are for one agent, and this run has several. Leave them out.")
         scores.check_quantities(by, task)
-        with closing(open_simulators(config, tasks).train) as env:
+        share = Share(cores_per_rank(Alone()), episodes * (task.episode_steps or 0) // 2)  # episodes may end early
+        with closing(open_simulators(config, tasks, share=share).train) as env:
             if config.obs_noise_coeff and not noise:
                 noise = _measured_noise(config, env, policies)
             worker = build_worker(config, with_noise(env, noise), policies, [seed, Stream.EVALUATE], exploit=True)
