@@ -13,6 +13,7 @@ from hrl_rollout.core.errors import UserError
 def collect(
     folder: RunFolder,
     out: Annotated[Path, typer.Option(metavar="PATH", help="OGBench's format if it ends in .npz, and else Minari's.")],
+    overrides: Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="Other env.*.")] = None,
     episodes: Annotated[int, typer.Option(min=1, max=10**7, metavar="N")] = 100,
     seed: Annotated[int, typer.Option(min=0, metavar="N", help="Chooses the episodes.")] = 0,
     noise: Annotated[
@@ -26,5 +27,5 @@ def collect(
 
     from hrl_rollout.datasets import collecting
 
-    steps, successes = collecting.collect(folder, out, episodes, seed, noise, last)
-    print(f"Wrote {episodes:,} episodes of {steps:,} steps in all to {out}. {successes:,} of them succeeded.")
+    steps, successes = collecting.collect(folder, out, episodes, seed, noise, last, overrides or [])
+    print(f"Wrote {out}. Episodes: {episodes:,}, of which {successes:,} succeeded. Steps: {steps:,}.")

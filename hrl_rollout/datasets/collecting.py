@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hrl_rollout.config.reading import Overrides, parse_overrides
 from hrl_rollout.core.environment import Ending
 from hrl_rollout.core.episode import Stream, episode_seed, level_rng
 from hrl_rollout.core.errors import UserError
@@ -30,16 +31,26 @@ class Collected(NamedTuple):
     successes: int
 
 
-def collect(run: Path, out: Path, episodes: int, seed: int = 0, noise: float = 0.0, last: bool = False) -> Collected:
+def collect(
+    run: Path,
+    out: Path,
+    episodes: int,
+    seed: int = 0,
+    noise: float = 0.0,
+    last: bool = False,
+    overrides: Overrides = (),
+) -> Collected:
     """Write an `.npz` if `out` ends so, and else a Minari dataset. It appears whole or not at all."""
     if out.exists():
         raise UserError(f"{out} exists, and is not overwritten. Choose another --out.")
+    if others := [key for key in parse_overrides(overrides) if key.partition(".")[0] != "env"]:
+        raise UserError(f"`collect` takes other env.* settings only, not {others[0]}. See its --help.")
     if not (as_npz := out.suffix.lower() == ".npz"):
         require_minari()
-    config, policies, *_ = open_run(run, last)
+    config, policies, *_ = open_run(run, last, overrides)
     agent = Agent(next(iter(policies.values())))
     task = agent.policy.task
-    env = config.env.as_trained(task).make()
+    env = config.env.make()
     if config.multiagent or not is_plain(env):
         raise UserError("`collect` needs a plain Gymnasium environment, not a vector one or one of several agents.")
     simulator = Simulator(env, task.model_copy(update={"action_repeat": 1}), describe(env)[1])

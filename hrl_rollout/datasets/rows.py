@@ -8,7 +8,7 @@ from hrl_rollout.core.policy import Policy
 from hrl_rollout.core.types import Array
 from hrl_rollout.datasets.dataset import Dataset
 
-COLUMNS = frozenset("obs new_obs actions rewards goal mask t remaining terminateds success child_reached".split())
+COLUMNS = "obs new_obs actions rewards goal task_goal mask t remaining terminateds success child_reached".split()
 
 
 class LevelRows:
@@ -48,9 +48,9 @@ class LevelRows:
                 return self._subgoals.project(dataset.states(until)) if self._subgoals else table.actions.take(row, 0)
             case "rewards":
                 return dataset.rewards(row, until)
-            case "goal" if self.horizon:
+            case "goal" | "task_goal" if self.horizon:
                 return self._space.project(dataset.states(np.minimum(row + self.horizon * self._stride, end)))
-            case "goal":
+            case "goal" | "task_goal":
                 given = table.desired_goals
                 return self._space.project(dataset.states(end)) if given is None else given.take(until - 1, 0)
             case "mask":

@@ -13,8 +13,10 @@ import ogbench
 import pytest
 from made_data import loaded, saved, walks
 from tiny_runs import finish, tiny
+from typer.testing import CliRunner
 
 from hrl_rollout import Trainer, load_config
+from hrl_rollout.cli.main import app
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.datasets.collecting import collect
 
@@ -152,6 +154,14 @@ def test_what_collect_writes_opens_everywhere_and_replays(config, tmp_path, monk
     data.with_name("metadata.json").write_text(json.dumps({"env_spec": "{}"}))
     with pytest.raises(UserError, match="does not state the spaces"):
         loaded("demos-v0", config)
+
+
+def test_collect_as_a_command_takes_another_time_limit(tmp_path):
+    finish(Trainer(tiny("flat", {"total_steps": 10}), tmp_path / "run"))
+    arguments = ["collect", str(tmp_path / "run"), "--episodes", "4", "--out", str(tmp_path / "new/short.npz")]
+    assert "env.* settings only" in str(CliRunner().invoke(app, [*arguments, "seed=3"]).exception)
+    assert "Steps: 4." in CliRunner().invoke(app, [*arguments, "env.kwargs.max_episode_steps=1"]).output
+    assert loaded(tmp_path / "new/short.npz").lengths.tolist() == [1] * 4
 
 
 def test_skipping_idle_physics_changes_no_row_of_a_point_maze():
