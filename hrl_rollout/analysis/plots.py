@@ -66,8 +66,7 @@ class _Plotter:
         self._groups, self._canvas = groups, canvas
         runs = [run for group in groups for run in group.runs]
         self._columns = sorted({name for run in runs for name in run.columns if len(run.series(name)[0])})
-        offline = any(run.last("env_steps") == 0 and run.last("updates") > 0 for run in runs)
-        self._against = "updates" if offline else "env_steps"
+        self._against = "updates" if any(run.axis == "updates" for run in runs) else "env_steps"
 
     def chosen(self, metrics: Mapping[str, str]) -> _Drawings:
         for column, words in metrics.items():

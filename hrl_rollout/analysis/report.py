@@ -56,6 +56,7 @@ def write_report(
         sections={plot.section: [other for other in plots if other.section == plot.section] for plot in plots},
         differing=differing_keys([group.settings for group in groups]),
         unset=UNSET,
+        offline=any(run.axis == "updates" for group in groups for run in group.runs),
         threshold=threshold,
         resamples=RESAMPLES,
         beside=beside.name,

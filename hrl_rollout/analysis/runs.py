@@ -58,14 +58,26 @@ class Run:
 
     @property
     def finished(self) -> bool:
-        budget = self.config.get("total_steps")
-        return self.solved or (isinstance(budget, int | float) and self.last("env_steps") >= budget)
+        steps, dataset = self.config.get("total_steps"), self.config.get("dataset")
+        updates = dataset.get("updates", 0) if isinstance(dataset, dict) else 0
+        return self.solved or (isinstance(steps, int | float) and self.progress >= steps + updates)
+
+    @property
+    def progress(self) -> float:
+        """Updates from a dataset alone, and then simulator steps."""
+        return self.last("env_steps") + float(np.nan_to_num(self.last("offline_updates")))
+
+    @property
+    def axis(self) -> str:
+        """The column that says how far it has come."""
+        return "updates" if self.last("env_steps") == 0 and self.last("updates") > 0 else "env_steps"
 
     @property
     def score(self) -> float:
         """The success rate that a sweep measured. NaN if there is none, or the run has trained since."""
         scores = _read_json(self.path / SCORE_FILE)
-        return float(scores["success_rate"]) if scores.get("env_steps") == self.last("env_steps") else math.nan
+        scored_at = scores.get("progress", scores.get("env_steps"))
+        return float(scores["success_rate"]) if scored_at == self.progress else math.nan
 
 
 def is_run(path: Path) -> bool:

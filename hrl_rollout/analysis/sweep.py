@@ -54,6 +54,7 @@ class Sweep:
             if trained := RunFolder(folder).trained_config():  # config.yaml may have been edited
                 saved |= fixed_settings(trained.model_dump(mode="json"))
             saved["total_steps"] = max(saved["total_steps"], wanted["total_steps"])
+            saved["dataset"]["updates"] = max(saved["dataset"]["updates"], wanted["dataset"]["updates"])
             if unlike := [key for key in wanted if saved[key] != wanted[key]]:
                 raise UserError(
                     f"{folder} holds a run with another `{unlike[0]}` than the sweep asks for. "
@@ -90,7 +91,7 @@ class Sweep:
         if not (folder / SCORE_FILE).exists() or not (folder / "config.yaml").exists():
             return False
         run = read_run(folder)
-        return not math.isnan(run.score) and (run.solved or run.last("env_steps") >= job.config.total_steps)
+        return not math.isnan(run.score) and (run.solved or run.progress >= job.config.budget)
 
     def _complete(self, job: Job) -> Literal["done", "stopped"]:
         if self._stopping:
@@ -98,7 +99,8 @@ class Sweep:
         folder = (self._out / job.folder).absolute()  # a relative path may look like an option
         write_atomically(folder / CASE_FILE, json.dumps({"case": job.case}).encode())
         if (folder / "config.yaml").exists():
-            self._command(folder, "resume", str(folder), f"total_steps={job.config.total_steps}")
+            budget = f"total_steps={job.config.total_steps}", f"dataset.updates={job.config.dataset.updates}"
+            self._command(folder, "resume", str(folder), *budget)
         else:
             write_atomically(folder / _PLAN_FILE, dump_yaml(job.config.model_dump(mode="json")).encode())
             self._command(folder, "train", str(folder / _PLAN_FILE), "--out", str(folder))
@@ -107,7 +109,7 @@ class Sweep:
             return "stopped"
         printed = self._command(folder, "evaluate", str(folder), "--episodes", str(EPISODES), "--json", capture=True)
         scores = json.loads(next(line for line in reversed(printed.splitlines()) if line.startswith('{"success')))
-        scores["env_steps"] = int(run.last("env_steps"))
+        scores |= {"env_steps": int(run.last("env_steps")), "progress": int(run.progress)}
         write_atomically(folder / SCORE_FILE, json.dumps(scores, indent=2).encode())
         return "done"
 

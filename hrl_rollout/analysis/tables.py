@@ -27,6 +27,8 @@ def run_row(group: Group, run: Run, threshold: float) -> Row:
         "steps_to_threshold": first_reaching(*run.series(SUCCESS), threshold),
         "seconds_to_threshold": first_reaching(*run.series(SUCCESS, "wall_s"), threshold),
         "folder": str(run.path),
+        "updates": run.last("updates"),
+        "updates_to_threshold": first_reaching(*run.series(SUCCESS, "updates"), threshold),
     }
 
 
@@ -38,7 +40,7 @@ def group_row(group: Group, threshold: float) -> Row:
         row |= dict(zip((name, f"{name}_low", f"{name}_high"), map(float, estimate(known)), strict=True))
     row |= {"threshold": threshold, "reached": sum(math.isfinite(run["steps_to_threshold"]) for run in runs)}
     # Runs that never got there count as the slowest. A median of the others alone would flatter the group.
-    for name in ("steps_to_threshold", "seconds_to_threshold"):
+    for name in ("steps_to_threshold", "seconds_to_threshold", "updates_to_threshold"):
         row[name] = float(np.median([run[name] for run in runs]))
     return row
 

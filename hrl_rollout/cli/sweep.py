@@ -35,7 +35,7 @@ def sweep(
     cores = cores_per_rank(communicator)  # waits for every rank, so none writes while another checks
     if dry_run:
         if communicator.rank == 0:
-            print("\n".join(f"{out / job.folder}  {job.config.total_steps:,} steps" for job in jobs))
+            print("\n".join(f"{out / job.folder}  {_budget(job)}" for job in jobs))
         return
     for number in STOP_SIGNALS:
         signal.signal(number, lambda number, frame: runner.stop())
@@ -52,6 +52,15 @@ def sweep(
         _summarise(jobs, [states[str(job.folder)] for job in jobs], out)
 
 
+def _measure(job: "Job") -> tuple[str, str]:
+    """The column that says how far a run came, and its unit."""
+    return ("env_steps", "steps") if job.config.total_steps else ("offline_updates", "updates")
+
+
+def _budget(job: "Job") -> str:
+    return f"{job.config.total_steps or job.config.dataset.updates:,} {_measure(job)[1]}"
+
+
 def _announce(outcome: "Outcome", out: Path) -> None:
     from hrl_rollout.analysis.runs import read_run
     from hrl_rollout.analysis.sweep import LOG_FILE
@@ -59,7 +68,8 @@ def _announce(outcome: "Outcome", out: Path) -> None:
     folder = out / outcome.job.folder
     if outcome.state == "done":
         run = read_run(folder)
-        print(f"Done: {folder}, {run.score:.0%} after {run.last('env_steps'):,.0f} steps.", flush=True)
+        column, unit = _measure(outcome.job)
+        print(f"Done: {folder}, {run.score:.0%} after {run.last(column):,.0f} {unit}.", flush=True)
     elif outcome.state == "failed":
         print(f"Failed: {folder / LOG_FILE} says: {outcome.reason}", flush=True)
 
@@ -77,14 +87,15 @@ def _summarise(jobs: Sequence["Job"], states: Sequence[str], out: Path) -> None:
     console = Console(markup=False, emoji=False, highlight=False)
     for group in dict.fromkeys(job.group for job in jobs):
         table, rows = Table(box=box.SIMPLE_HEAD), []
-        for title in ("seed", "success", "steps", "seconds"):
+        column, unit = _measure(next(job for job in jobs if job.group == group))
+        for title in ("seed", "success", unit, "seconds"):
             table.add_column(title, justify="right")
         for job, state in zip(jobs, states, strict=True):
             if job.group == group and state in ("failed", "stopped"):
                 table.add_row(str(job.config.seed), state)
             elif job.group == group:
                 run = read_run(out / job.folder)
-                rows.append([run.score, run.last("env_steps"), run.last("wall_s")])
+                rows.append([run.score, run.last(column), run.last("wall_s")])
                 table.add_row(str(job.config.seed), *_cells(rows[-1]))
         if len(rows) > 1:
             table.add_row("IQM", *_cells(iqm(np.array(rows)).tolist()), style="bold")

@@ -6,6 +6,8 @@ from made_data import offline, saved, walks
 from tiny_runs import finish, progress, tiny
 
 from hrl_rollout import Trainer, check_train_results
+from hrl_rollout.analysis.report import write_report
+from hrl_rollout.analysis.runs import read_run
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.datasets.rows import place
 from hrl_rollout.serving.trainer import ServedTrainer
@@ -93,6 +95,17 @@ def test_a_resume_may_add_updates_and_then_steps_but_notices_another_dataset(pat
 def test_a_config_that_cannot_use_its_dataset_is_refused(overrides, message, path):
     with pytest.raises(UserError, match=message):
         Trainer(offline(path, "flat", overrides))
+
+
+def test_an_offline_run_is_finished_by_its_updates_and_reported_against_them(path, tmp_path):
+    with Trainer(offline(path), run := tmp_path / "run") as trainer:
+        trainer.train()
+    (run / "evaluation.json").write_text('{"success_rate": 0.5, "env_steps": 0, "progress": 10}')
+    assert not read_run(run).finished and read_run(run).score == 0.5
+    finish(Trainer.resume(run))
+    assert read_run(run).finished and np.isnan(read_run(run).score)
+    write_report([run], tmp_path / "report.html", metrics={"test/success_rate": ""})
+    assert "<th>Updates</th>" in (page := (tmp_path / "report.html").read_text()) and "<td>30</td>" in page
 
 
 def test_a_server_refuses_a_dataset(path):
