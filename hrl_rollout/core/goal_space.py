@@ -72,6 +72,8 @@ class GoalSpace(Settings):
         if mask is not None:
             goal = masked_goal(goal, achieved, mask)
         squares = np.square(self.offset(achieved, goal))
+        if len(self.groups) == 1 and self.groups[0].metric != "quaternion":  # the usual case, once per step
+            return np.asarray(squares.sum(-1) <= self.groups[0].tolerance ** 2)
         met = np.ones(squares.shape[:-1], bool)
         for group in self.groups:
             if group.metric == "quaternion":

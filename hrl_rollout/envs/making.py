@@ -18,7 +18,9 @@ from hrl_rollout.envs.newer_mujoco import mend_robotics, naming_newer_mujoco
 
 GymEnv = gymnasium.Env[Any, Any]
 
-_ROBOT_FAMILIES = ("gymnasium_robotics.envs.fetch.", "gymnasium_robotics.envs.shadow_dexterous_hand.")
+_ROBOT_FAMILIES = [
+    f"gymnasium_robotics.envs.{name}" for name in ("fetch.", "shadow_dexterous_hand.", "maze.point_maze")
+]
 _NOISY = ("gymnasium_robotics", "ogbench", "highway_env", "minigrid")  # when they are imported
 _FAMILIES = {"parking-": "highway_env", "MiniGrid-|BabyAI-": "minigrid", ogbench.NAMES: "ogbench"}
 

@@ -1,9 +1,10 @@
-"""Faster helpers for Gymnasium-Robotics' Fetch and Hand, with bit-identical results.
+"""Faster helpers for Gymnasium-Robotics' Fetch, Hand and point maze, with bit-identical results.
 
-Half of a stock Fetch step is Python that looks up the same joints and constraints by name again.
-These versions look them up once. Physics, observations and rewards are untouched.
+Half of a stock step is Python that looks up the same names again, or physics that is computed twice.
+These versions do it once. Physics, observations and rewards are untouched.
 """
 
+import math
 from types import SimpleNamespace
 from typing import Any
 
@@ -13,14 +14,36 @@ import numpy as np
 from hrl_rollout.core.types import Array
 
 _CHECKED_AGAINST = "1.4."
+_TOP_SPEED = 5.0
 
 
 def install_shortcuts(env: Any) -> None:
-    """Speed up an unwrapped Fetch or Hand environment in place. Any other is left alone."""
+    """Speed up an unwrapped environment of those families in place. Any other is left alone."""
     import gymnasium_robotics
 
-    if not (gymnasium_robotics.__version__.startswith(_CHECKED_AGAINST) and hasattr(env, "_model_names")):
+    if not gymnasium_robotics.__version__.startswith(_CHECKED_AGAINST):
         return
+    if hasattr(env, "point_env") and env.render_mode != "human":
+        _shorten_point(env.point_env)
+    elif hasattr(env, "_model_names"):
+        _shorten_robot(env)
+
+
+def _shorten_point(point: Any) -> None:
+    """The stock step computes the dynamics after limiting the speed, and then again to advance."""
+    model, data = point.model, point.data
+    position, velocity, control = data.qpos, data.qvel, data.ctrl  # views
+
+    def step(action: Array) -> Any:
+        control[:] = np.minimum(np.maximum(action, -1), 1)
+        velocity[:] = np.minimum(np.maximum(velocity, -_TOP_SPEED), _TOP_SPEED)
+        mujoco.mj_step(model, data)
+        return np.concatenate([position, velocity]), 0, False, False, {}
+
+    point.step = step
+
+
+def _shorten_robot(env: Any) -> None:
     model = env.model
     joints = [model.joint(name) for name in env._model_names.joint_names if name.startswith("robot")]
     positions, velocities = np.array([(joint.qposadr[0], joint.dofadr[0]) for joint in joints]).T
@@ -43,4 +66,26 @@ def install_shortcuts(env: Any) -> None:
             data.joint(name).qpos = value
 
         shortcuts |= {"mocap_set_action": move_gripper, "ctrl_set_action": move_fingers, "set_joint_qpos": set_joint}
+        if env.has_object:
+            env.generate_mujoco_observations = _fetch_observer(env, positions[-2:], velocities[-2:])
     env._utils = SimpleNamespace(**vars(env._utils) | shortcuts)
+
+
+def _fetch_observer(env: Any, finger_positions: Array, finger_velocities: Array) -> Any:
+    model, data, stock = env.model, env.data, env.generate_mujoco_observations
+    grip, block = (model.site(name).id for name in ("robot0:grip", "object0"))
+    qpos, qvel, places, turn = data.qpos, data.qvel, data.site_xpos, data.site_xmat[block]  # views
+    grip_jacobian, block_jacobian, spin_jacobian = np.zeros((3, 3, model.nv))
+
+    def observe() -> Any:
+        xx, xy, xz, _, _, yz, _, _, zz = turn.tolist()
+        if (level := math.sqrt(zz * zz + yz * yz)) < 1e-6:  # gimbal lock
+            return stock()
+        angles, dt = -np.arctan2([yz, -xz, xy], [zz, level, xx]), env.n_substeps * model.opt.timestep
+        mujoco.mj_jacSite(model, data, grip_jacobian, None, grip)
+        mujoco.mj_jacSite(model, data, block_jacobian, spin_jacobian, block)
+        grip_speed, block_speed, spin = (each @ qvel * dt for each in (grip_jacobian, block_jacobian, spin_jacobian))
+        where = places[grip], places[block], places[block] - places[grip], qpos[finger_positions], angles
+        return *where, block_speed - grip_speed, spin, grip_speed, qvel[finger_velocities] * dt
+
+    return observe
