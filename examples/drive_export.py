@@ -57,12 +57,30 @@ class Landmarks(Level):
         position, given, self.given = state[self.space["dims"]], self.given, None
         if self.graph["stays_at_goal"] and self.met(position, self.goal):
             return self.goal
-        beyond = subgoal = np.float32(self.next_landmark(position, given, child) if len(self.nodes) else self.goal)
+        subgoal = self.goal
+        if len(self.nodes):
+            subgoal = self.around_obstacles(position, np.float32(self.next_landmark(position, given, child)))
+        beyond = subgoal = np.float32(subgoal)
         for _ in range(12):  # a subgoal that is met already would not move the child
             if not child.met(position, beyond):
                 return beyond
             beyond = 2 * beyond - position
         return subgoal
+
+    def begin(self, goal):
+        super().begin(goal)
+        self.stood, self.longest, self.stalls = None, 0, 0
+
+    def around_obstacles(self, position, subgoal):
+        stood, self.stood = self.stood, position
+        if stood is None:
+            return subgoal
+        self.longest = max(self.longest, moved := np.linalg.norm(position - stood))
+        if moved > min(self.graph["stalled_within"], self.longest / 2):
+            return subgoal
+        self.stalls += 1
+        side = np.cos(2.4 * self.stalls * np.sqrt(1 + np.arange(len(position))))
+        return subgoal + np.linalg.norm(subgoal - position) * side / np.linalg.norm(side)
 
     def next_landmark(self, position, given, child):
         here, there = (np.linalg.norm(self.nodes - point, axis=1).argmin() for point in (position, self.goal))

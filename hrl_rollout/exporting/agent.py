@@ -65,11 +65,10 @@ def _refuse_the_rest(levels: Sequence[Policy]) -> None:
 def _landmarks(policy: LandmarkPolicy) -> State:
     graph, edges = policy.graph, []
     if len(graph.nodes):
-        graph.next_hops(0)  # works out the costs
-        assert graph._costs is not None
-        edges = [[int(source), int(target), float(cost)] for (source, target), cost in graph._costs.todok().items()]
+        edges = [[int(source), int(target), float(cost)] for (source, target), cost in graph.costs.todok().items()]
     return {
         "lookahead": policy.options.lookahead * graph.spacing,
+        "stalled_within": policy.stalled_within,
         "stays_at_goal": not (policy.task.success == "arrival" and policy.ends_on_arrival),
         "nodes": graph.nodes.tolist(),
         "edges": edges,

@@ -37,8 +37,8 @@ def read_observation(model: Model, task: Task, subgoal_size: int | None) -> tupl
 
 
 def standardised_features(model: Model, policy: NetworkPolicy, state: str, goal: str | None) -> str:
-    centred = model.op("Sub", _features(model, policy, state, goal), policy.normaliser._mean)
-    return model.op("Clip", model.op("Mul", centred, policy.normaliser._scale), -_CLIPPED_AT, _CLIPPED_AT)
+    centred = model.op("Sub", _features(model, policy, state, goal), policy.normaliser.mean)
+    return model.op("Clip", model.op("Mul", centred, policy.normaliser.scale), -_CLIPPED_AT, _CLIPPED_AT)
 
 
 def _viewed_goal(model: Model, view: GoalView, flat: str, width: int) -> str:

@@ -65,16 +65,21 @@ class LandmarkGraph:
                 record[1] += failure
         self._forget_routes()
 
-    def next_hops(self, target: int) -> Array:
-        """For each node, the next one on the cheapest way to `target`; negative where there is none."""
+    @property
+    def costs(self) -> csr_array:
+        """Of each edge, by its two nodes."""
         if self._costs is None:
             sources, targets, tries, failures = self.edges.T
             lengths = np.linalg.norm(self.nodes[sources] - self.nodes[targets], axis=1)
             costs = lengths * (1 + self._failure_cost * failures / (tries + _PRIOR_TRIES))
             costs += _TRAP_COST * self.spacing * (self.traps[sources] | self.traps[targets])
             self._costs = csr_array((costs, (sources, targets)), shape=(len(self.nodes),) * 2)
+        return self._costs
+
+    def next_hops(self, target: int) -> Array:
+        """For each node, the next one on the cheapest way to `target`; negative where there is none."""
         if target not in self._routes:
-            self._routes[target] = dijkstra(self._costs, directed=False, indices=target, return_predecessors=True)[1]
+            self._routes[target] = dijkstra(self.costs, directed=False, indices=target, return_predecessors=True)[1]
         return self._routes[target]
 
     def joins(self, source: int, target: int) -> bool:

@@ -13,6 +13,7 @@ from hrl_rollout.core.settings import Count, Index, NonNegative, Positive
 from hrl_rollout.core.types import Array, State
 
 _NO_EDGE = (-1, -1)
+_STALLED = 0.75  # spacings moved in an attempt
 _MOST_DOUBLINGS = 12  # some offsets are met at any length, such as none at all
 
 
@@ -41,6 +42,7 @@ class LandmarkPolicy(Policy):
             raise UserError("The landmarks policy needs a level below it whose goals have its own dimensions.")
         self._child_meets = self.child_policy.goal_space.met
         spacing = options.spacing * space.tolerance
+        self.stalled_within = _STALLED * spacing
         self.graph = LandmarkGraph(space.size, spacing, options.max_landmarks, options.failure_cost)
 
     def act(self, situation: Situation) -> Decision:
@@ -60,6 +62,7 @@ class LandmarkPolicy(Policy):
                 continue
             elif len(graph.nodes):
                 subgoals[row], edges[row] = self._toward(episode, position, here, there[row], goal)
+                subgoals[row] = self._around_obstacles(episode, position, subgoals[row])
             subgoals[row] = self._unmet(position, subgoals[row])
         return Decision(subgoals, extras={"edge": edges})
 
@@ -110,6 +113,20 @@ class LandmarkPolicy(Policy):
                 return place, edge
             node = int(hops[node])
         return goal, edge
+
+    def _around_obstacles(self, episode: Episode, position: Array, subgoal: Array) -> Array:
+        """The subgoal; or, if the last attempt left the child where it was, one as far to some side of it.
+
+        Routes hug corners more and more as the graph fills in, and a child that pushes against one would stay there.
+        """
+        plan = episode.user_data
+        first, moved = "stood" not in plan, np.linalg.norm(position - plan.get("stood", position))
+        plan.update(stood=position, longest=(longest := max(plan.get("longest", 0), moved)))
+        if first or moved > min(self.stalled_within, longest / 2):  # one that is always slow has not stalled
+            return subgoal
+        plan["stalls"] = plan.get("stalls", 0) + 1
+        side = np.cos(2.4 * plan["stalls"] * np.sqrt(1 + np.arange(len(position))))  # another each time, without noise
+        return np.asarray(subgoal + np.linalg.norm(subgoal - position) * side / np.linalg.norm(side))
 
     def _unmet(self, position: Array, subgoal: Array) -> Array:
         """The subgoal; or, if the child meets that without moving, a point beyond it that makes the child move."""

@@ -14,8 +14,8 @@ class Normaliser:
         self.set_state({"moments": np.stack([np.zeros(size), np.ones(size)]), "count": 0})
 
     def __call__(self, x: Array) -> Array:
-        scaled: Array = x - self._mean
-        scaled *= self._scale
+        scaled: Array = x - self.mean
+        scaled *= self.scale
         return np.minimum(np.maximum(scaled, _LOW, out=scaled), _HIGH, out=scaled)
 
     def update(self, rows: Array, communicator: Communicator) -> None:
@@ -32,5 +32,5 @@ class Normaliser:
     def set_state(self, state: State) -> None:
         self._moments, self._count = state["moments"], state["count"]
         mean, mean_square = self._moments
-        self._mean = mean.astype(np.float32)
-        self._scale = (np.maximum(mean_square - mean**2, self._least_std**2) ** -0.5).astype(np.float32)
+        self.mean = mean.astype(np.float32)
+        self.scale = (np.maximum(mean_square - mean**2, self._least_std**2) ** -0.5).astype(np.float32)

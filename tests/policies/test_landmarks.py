@@ -166,3 +166,21 @@ def test_a_goal_that_counts_at_the_last_step_is_held():
     top = worker.generate_rollouts()[0]
     assert (top["actions"] == [1, 0]).all()
     assert top["success"].all()
+
+
+class Snagged(Straight):
+    """Cannot leave a spot that lies on the route, except sideways."""
+
+    def act(self, situation):
+        move = super().act(situation).actions
+        caught = (abs(situation.achieved - [3, 0]).max(1) < 0.6) & (abs(move[:, 1]) < 0.3)
+        return Decision(move * ~caught[:, None])
+
+
+def test_a_child_that_is_stuck_on_the_route_is_led_around():
+    policy = LandmarkPolicy(Snagged(horizon=3, stride=0.5))
+    worker = RolloutWorker(plane(80, start=[0, 0], goal=[7, 0], terminates=True), policy, exploit=True)
+    walk(policy.graph, (0, 0), (7, 0))
+    top, bottom = worker.generate_rollouts()
+    assert (bottom["obs"] == bottom["new_obs"]).all(1).any()
+    assert top["success"][-1]
