@@ -1,5 +1,6 @@
 # Every curriculum that chooses goals, and none, on tasks whose own goals chance never meets:
 # hrl-rollout sweep experiments/curricula.yaml
+# On the maze, omega has the preset's tuned options, and the others their defaults. The arm tasks' settings are untuned.
 cases:
   maze-none: {base: thin-maze-omega, env.kwargs.layout_seed: 100, curriculum.name: null}
   maze-mega: {base: thin-maze-omega, env.kwargs.layout_seed: 100, curriculum.name: mega}
