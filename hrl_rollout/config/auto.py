@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from hrl_rollout.config.auto_rules import Choice, choose
+from hrl_rollout.config.auto_rules import Choice, DatasetUse, choose
 from hrl_rollout.config.env_settings import EnvSettings
 from hrl_rollout.core.errors import RunError, UserError
 from hrl_rollout.envs import calls
@@ -38,7 +38,12 @@ def chosen_settings(data: Mapping[str, Any], later: Collection[str]) -> tuple[di
         stated.append("stop_at_success")
     env = EnvSettings.parse(data.get("env"), "env")
     found = measure(env)
-    choices = choose(found, env.action_repeat if "action_repeat" in env.model_fields_set else None)
+    use: DatasetUse = None
+    if isinstance(dataset := data.get("dataset"), dict) and dataset.get("path"):
+        use = "only" if data.get("total_steps") == 0 else "too"
+    if data.get("curriculum_sampling") or "curriculum.name" in stated:
+        stated += ["curriculum.name", "curriculum.options"]
+    choices = choose(found, env.action_repeat if "action_repeat" in env.model_fields_set else None, use)
     lines = [f"Measured the task in {found.steps:,} steps, which are not learned from, and chose:"]
     lines += [line for choice in choices if (line := _in_words(choice, [*stated, *later]))]
     return {key: value for choice in choices for key, value in choice.settings.items() if key not in stated}, lines

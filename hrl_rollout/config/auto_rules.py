@@ -2,7 +2,7 @@
 
 import decimal
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,10 @@ from hrl_rollout.goals.measuring import UNLIMITED
 
 _BLOCKED = 0.15  # share of steered episodes; in a U-shaped maze, half are straight lines
 _LONG_EPISODE, _FAR = 80, 4.0  # in steps, and in tolerances
+_LEAP = 3.0  # tolerances a step; walls may then be thinner than landmarks lie apart
+
+DatasetUse = Literal["only", "too"] | None
+"""Whether a run learns from a dataset alone, or from the simulator too."""
 
 
 class Choice(NamedTuple):
@@ -20,19 +24,39 @@ class Choice(NamedTuple):
     reason: str
 
 
-def choose(found: Survey, repeat: int | None = None) -> list[Choice]:
+def choose(found: Survey, repeat: int | None = None, dataset: DatasetUse = None) -> list[Choice]:
     """`repeat` is the user's action repeat, which the other choices then follow."""
     if not found.task.goal_space.size:
-        return list(_without_goals(found))
-    detours = (found.blocked or 0) >= _BLOCKED and found.distance >= _FAR
-    agent = _nested if detours and found.episode_steps >= _LONG_EPISODE else _flat
-    return [*agent(found, repeat), _goal(found)]
+        return [*_without_goals(found), *_from_dataset(found, dataset, nested=False)]
+    detours = _has_detours(found)
+    leaps = found.speed > _LEAP and not found.task.actions.choices
+    nested = detours and found.episode_steps >= _LONG_EPISODE and not leaps
+    choices = list((_nested if nested else _flat)(found, repeat or (1 if dataset == "only" else None)))
+    if detours and not (nested or found.reached or dataset):
+        choices += _frontier(found)
+    choices += [*_from_dataset(found, dataset, nested), _goal(found)]
+    return _without_overruled(choices)
+
+
+def _has_detours(found: Survey) -> bool:
+    return (found.blocked or 0) >= _BLOCKED and found.distance >= _FAR
+
+
+def _without_overruled(choices: list[Choice]) -> list[Choice]:
+    """A later choice replaces earlier ones of its key, or of keys under it."""
+    kept = []
+    for index, (settings, reason) in enumerate(choices):
+        later = [f"{key}." for choice in choices[index + 1 :] for key in choice.settings]
+        kept.append(Choice({k: v for k, v in settings.items() if not f"{k}.".startswith(tuple(later))}, reason))
+    return kept
 
 
 def _flat(found: Survey, repeat: int | None) -> Iterator[Choice]:
     steps, discrete, passive = found.episode_steps, found.task.actions.choices, found.passive_dims
     steerable = found.blocked is not None and found.blocked < _BLOCKED
     why = "steering straight at the goal gets there" if steerable else "the goal is not a far position among walls"
+    if _has_detours(found):
+        why = "there are walls, but episodes are too short or strides too long for landmarks"
     yield Choice({"levels": [_network(found)]}, why)
 
     if discrete:
@@ -75,6 +99,34 @@ def _seeking_contact(found: Survey) -> Iterator[Choice]:
     if not found.task.actions.choices:
         gentle = {"levels.0.noise_eps": 0.1, "levels.0.random_eps": 0.2, "levels.0.learner.action_l2": 0.3}
         yield Choice(gentle, "rough actions lose hold of an object")
+
+
+def _frontier(found: Survey) -> Iterator[Choice]:
+    curriculum = {"name": "omega", "options": {"cutoff": None, "bandwidth": 0.2, "recent_candidates": 200}}
+    settings = {f"curriculum.{key}": value for key, value in curriculum.items()}
+    yield Choice(settings, "no episode met the task's goal, so training first pursues the rarest goals within reach")
+    yield _relabel(0, "the task's goals are replayed beside those", real=1, future=5, actual=1, achieved=1, task=1)
+    close_up = _rounded(2 * found.task.goal_space.tolerance, digits=2)
+    yield Choice({"levels.0.options.octaves": 5, "levels.0.options.close_up": close_up}, "the walls may be thin")
+    yield _learner(0, "the route is long", gamma=0.98, updates_per_step=0.15)
+    careful = {"levels.0.noise_eps": 0.1, "levels.0.random_eps": 0.1, "rollout_batch_size": 32}
+    yield Choice(careful, "an episode has to get back to the frontier before it explores")
+    yield _schedule(found, 400, 1_000_000, 0.93)
+
+
+def _from_dataset(found: Survey, use: DatasetUse, nested: bool) -> Iterator[Choice]:
+    if use == "too":
+        why = "the dataset fills the graph and starts the child" if nested else "the dataset's episodes are cloned"
+        yield Choice({"dataset.updates": 4000 if nested else 0, "dataset.share": 0.25}, f"{why}, beside new ones")
+    elif use == "only":
+        updates, h_level = 4000 if nested else 20_000, int(nested)
+        schedule = {"dataset.updates": updates, "steps_per_iteration": updates // 2, "stop_at_success": None}
+        yield Choice(schedule | {"env.action_repeat": 1}, "with total_steps=0 the dataset is all there is")
+        if found.task.goal_space.size and not found.task.actions.choices:
+            learner = {"name": "gcbc"} if nested else {"name": "gciql", "tau": 0.02}
+            why = "a cloned child cannot drift from the data" if nested else "its values stay within the data"
+            level = {f"levels.{h_level}.learner": learner, f"levels.{h_level}.replay": {"relabel": {"future": 1}}}
+            yield Choice(level, why)
 
 
 def _nested(found: Survey, repeat: int | None) -> Iterator[Choice]:

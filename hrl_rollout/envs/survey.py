@@ -38,6 +38,8 @@ class Survey(NamedTuple):
     blocked: float | None = None
     """The share of episodes in which steering straight at the goal got stuck. None unless the goal is a position."""
     body: Body | None = None
+    reached: bool = False
+    """Whether any episode met its goal."""
 
 
 class _Walks:
@@ -87,8 +89,9 @@ def survey(env: GymEnv) -> Survey:
         paths = paths if body else steered
     strides = np.concatenate([[0.0], *(distance(space, path[:-1], path[1:]) for path in paths)])
     speed = float(np.median(strides[strides >= strides.mean()]))
+    reached = any(any(trial.successes) for trial in trials)
     far = float(np.quantile(distances, 0.75))
-    return Survey(task, spent + walk.steps, length, reward.sparse, origin, passive, speed, far, blocked, body)
+    return Survey(task, spent + walk.steps, length, reward.sparse, origin, passive, speed, far, blocked, body, reached)
 
 
 def distance(space: GoalSpace, achieved: Array, goal: Array) -> Array:

@@ -53,7 +53,7 @@ def _stuck(row: Mapping[str, float], levels: Sequence[Level], rows: Mapping[str,
                 f"Level {h_level} misses most of its subgoals, so the level above cannot lead it. Raise "
                 f"levels.{h_level}.horizon or levels.{h_level}.goal.tolerance, or have the parent give nearer subgoals."
             )
-    if rows and not rows["success"].any():
+    if rows and not rows["success"].any() and "train/goal_coverage" not in row:  # a curriculum is on its way there
         yield (
             "The goal is never visited, even by chance, so hindsight has to generalise far. Try longer episodes, "
             "env.action_repeat, a curriculum that chooses goals, or landmarks if the goal is a position."

@@ -90,6 +90,21 @@ def test_a_walkers_body_is_found_in_its_observations():
     assert (options["body_frame"], options["observation_range"]) == ({"orientation": 1, "vectors": [13]}, [0, 27])
 
 
+def test_a_curriculum_is_chosen_where_goals_are_never_met_unless_the_user_names_another():
+    assert chosen(fence=True).curriculum.name is None
+    assert load_config("ThinMaze-v0").curriculum.name == "omega"
+    assert "cutoff" not in load_config("ThinMaze-v0", ["curriculum.name=skew-fit"]).curriculum.options
+
+
+@pytest.mark.parametrize(
+    ("fence", "steps", "learner", "updates"),
+    [(True, 0, "gcbc", 4000), (False, 0, "gciql", 20_000), (False, 9, "ddpg", 0)],
+)
+def test_a_dataset_is_used_offline_or_as_demonstrations(fence, steps, learner, updates):
+    config = chosen(("dataset.path", "walks.npz"), ("total_steps", steps), pace=0.03, fence=fence)
+    assert (config.levels[-1].learner.name, config.dataset.updates) == (learner, updates)
+
+
 def test_overrides_win_and_other_choices_follow_them():
     own = {"env.id": "Yard-v0", "env.action_repeat": 5, "levels.0.learner.tau": 0.5, "evaluation.episodes": 0}
     config, lines = explained_config("auto", own | {"total_steps": 7})
