@@ -26,7 +26,8 @@ class _Cloning(ActorCriticLearner):
     def sample_replay(self, replay: ReplayView, updates: int, batch_size: int, rng: np.random.Generator) -> Mixed:
         rows, goals, penalty = replay.draw(updates, batch_size, rng)
         offline = replay.bounds()[1] < 0  # a level's own rows count from 0
-        return Mixed(replay.transitions(rows, goals, penalty), replay.get("cloning", rows), offline)
+        transitions = replay.transitions(rows, goals, penalty, replay.masks(rows, rng))
+        return Mixed(transitions, replay.get("cloning", rows), offline)
 
     def prepare(self, rows: Any, rng: np.random.Generator) -> dict[str, Any]:
         more = {"cloning": rows.cloning, "offline": np.full(rows.cloning.shape, rows.offline)}

@@ -30,6 +30,11 @@ class ReplayView(Facts):
         shape = (updates, batch_size)
         return rows.reshape(shape), goals.reshape(*shape, self.goal_space.size), penalty.reshape(shape)
 
+    def masks(self, rows: Array, rng: np.random.Generator) -> Array | None:
+        """What to replay the rows under, unless each keeps its own."""
+        shares = self._settings.full_goal_share, self._settings.other_mask_share
+        return remask(self, rows, *shares, rng) if any(shares) else None
+
     def transitions(
         self, rows: Array, goals: Array, penalty: Array | bool = False, masks: Array | None = None
     ) -> Transitions:
@@ -96,6 +101,4 @@ class Replay:
     def sample(self, updates: int, batch_size: int, rng: np.random.Generator) -> Transitions:
         """Rows of shape (updates, batch_size, ...)."""
         rows, goals, penalty = self.view.draw(updates, batch_size, rng)
-        shares = self.settings.full_goal_share, self.settings.other_mask_share
-        masks = remask(self.view, rows, *shares, rng) if any(shares) else None
-        return self.view.transitions(rows, goals, penalty, masks)
+        return self.view.transitions(rows, goals, penalty, self.view.masks(rows, rng))
