@@ -138,9 +138,18 @@ def reported_success(info: Mapping[str, Any]) -> bool | None:
     """What a step's `info` says of success, if anything."""
     for key in SUCCESS_KEYS:
         if key in info:
-            value = info[key]
-            return bool(value.all() if isinstance(value, np.ndarray) else value)
+            return _is_true(info[key])
     return None
+
+
+def _is_true(value: Any) -> bool:
+    """Where there are several parts, such as one for each object, all must be."""
+    if isinstance(value, (bool, np.bool_)):
+        return bool(value)
+    if isinstance(value, (dict, list, tuple, np.ndarray)):
+        value = list(value.values()) if isinstance(value, dict) else np.ravel(value).tolist()
+        return bool(value) and all(map(_is_true, value))
+    return bool(value) and bool(value == value)  # NaN is no success
 
 
 def flat(raw: Any) -> Array:

@@ -12,15 +12,13 @@ from hrl_rollout.core.goal_space import GoalGroup, GoalSpace
 from hrl_rollout.core.task import GOAL_KEYS, SUCCESS_KEYS, ActionSpace, Task, flat_size
 from hrl_rollout.core.types import Array
 from hrl_rollout.envs import calls
+from hrl_rollout.envs.extra_keys import NUMERIC, informs
 from hrl_rollout.envs.making import GymEnv
 from hrl_rollout.envs.reward import TaskReward
 from hrl_rollout.goals.measuring import SuccessTest, cut_at_keys, fitting_groups, quaternions
 
 _RESETS, _MOVES = 32, 10
 _GUESSED_TOLERANCE = 0.05  # of the widest goal dimension, where no reward tells
-_LARGEST_EXTRA = 1000  # numbers; more is taken for an image
-
-_NUMERIC = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
 
 Space = spaces.Space[Any]
 
@@ -119,7 +117,7 @@ def _named(space: Any, name: str) -> Iterator[tuple[str, Space]]:
 
 
 def _is_text(space: Space) -> bool:
-    return not isinstance(space, _NUMERIC) and isinstance(space.sample(), str)
+    return not isinstance(space, NUMERIC) and isinstance(space.sample(), str)
 
 
 def describe_spaces(observations: Any, actions: Space, starts: Sequence[Any] = ()) -> Task:
@@ -140,7 +138,7 @@ def describe_spaces(observations: Any, actions: Space, starts: Sequence[Any] = (
         )
     if np.shape(example["achieved_goal"]) != np.shape(example["desired_goal"]):
         raise UserError("achieved_goal and desired_goal must have the same shape in the observation space.")
-    extra = tuple(key for key in sorted(set(example) - set(GOAL_KEYS)) if _informs(key, observations[key], starts))
+    extra = tuple(key for key in sorted(set(example) - set(GOAL_KEYS)) if informs(key, observations[key], starts))
     size = flat_size(tuple(example[key] for key in ("observation", *extra)))
     unit_box = np.array([[-1.0], [1.0]]).repeat(flat_size(example["desired_goal"]), axis=1)
     goal_space = _goal_space(observations, size, unit_box)
@@ -153,17 +151,6 @@ def with_extra_keys(task: Task, keys: Sequence[str], observations: Any) -> Task:
     space = task.goal_space.model_dump() | {"dims": range(size, size + task.goal_space.size)}
     kept = tuple(key for key in task.extra_keys if key in keys)
     return task.model_copy(update={"observation_size": size, "extra_keys": kept, "goal_space": GoalSpace.parse(space)})
-
-
-def _informs(key: str, space: Space, starts: Sequence[Any]) -> bool:
-    """Whether a further entry holds a few numbers of its own. A copy of the goal would go stale under hindsight."""
-    parts = calls.leaves(space)
-    if not all(isinstance(part, _NUMERIC) for part in parts) or any(key not in raw for raw in starts):
-        return False
-    if not 0 < sum(np.prod(part.shape) for part in parts) <= _LARGEST_EXTRA:
-        return False
-    columns = {name: [calls.leaves(raw[name])[0] for raw in starts] for name in (key, *GOAL_KEYS)}
-    return not (starts and any(np.array_equal(columns[key], columns[name]) for name in GOAL_KEYS))
 
 
 def _random_step(env: GymEnv, task: Task, seed: int, reset: bool = False) -> dict[str, Any]:
@@ -238,7 +225,7 @@ def _goal_space(observations: Any, observation_size: int, samples: Array) -> Goa
     """Declared bounds where they are finite, and the padded range of `samples` elsewhere."""
     low, high = samples.min(0), samples.max(0)
     low, high = low - 0.1 * (high - low), high + 0.1 * (high - low)
-    if isinstance(declared := observations["desired_goal"], _NUMERIC):
+    if isinstance(declared := observations["desired_goal"], NUMERIC):
         least, most = (np.ravel(bound).astype(float) for bound in _declared_bounds(declared))
         usable = (np.abs(least) < 1e30) & (np.abs(most) < 1e30)
         low, high = np.where(usable, least, low), np.where(usable, most, high)

@@ -46,6 +46,8 @@ def step(env: GymEnv, action: Any) -> Outcome:
         raise UserError(
             f"step() returns four values, {_OLD_API} has five: observation, reward, terminated, truncated, info."
         ) from None
+    if not isinstance(info, (dict, Mapping)):
+        raise UserError(f"step() must give a dict as its info, if only an empty one, not {info!r:.80}.")
     return Outcome(copied(observation), as_reward(reward), bool(terminated), bool(truncated), copied(info))
 
 

@@ -12,6 +12,7 @@ from hrl_rollout.envs import calls
 from hrl_rollout.envs.adapter import describe
 from hrl_rollout.envs.checker_episodes import Trial, run_trials
 from hrl_rollout.envs.checker_reward import reward_findings
+from hrl_rollout.envs.extra_keys import fault_in
 from hrl_rollout.envs.finding import Finding
 from hrl_rollout.envs.limit import TIME_LIMIT_ADVICE
 from hrl_rollout.envs.making import GymEnv
@@ -74,7 +75,11 @@ def _spaces(space: Any, task: Task, trials: Sequence[Trial]) -> Iterator[Finding
     if task.extra_keys:
         yield Finding("ok", f"Policies also see {_listed(task.extra_keys)}, after 'observation'.")
     if unseen := [key for key in space if key not in task.keys]:
-        yield Finding("note", f"Policies do not see {_listed(unseen)}: text, images and copies are left out.")
+        left_out = "text, images and what follows from the desired goal are left out"
+        yield Finding("note", f"Policies do not see {_listed(unseen)}: {left_out}.")
+    for key in unseen:
+        if fault := fault_in(key, space[key], [trial.observations[0] for trial in trials]):
+            yield Finding("problem", f"'{key}' {fault}, so policies do not see it. Mend it, or remove it.")
     for key in GOAL_KEYS:
         values = zip(*(calls.leaves(raw[key]) for trial in trials for raw in trial.observations), strict=True)
         if any(map(_outside, values, calls.leaves(space[key]))):

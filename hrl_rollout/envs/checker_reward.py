@@ -20,7 +20,9 @@ def reward_findings(env: GymEnv, task: Task, reward: TaskReward, trials: Sequenc
     if stateful := _reads_the_simulator(reward, trials):
         yield stateful  # and nothing that was measured can be trusted
         return
-    yield _paid(env, trials)
+    if not task.goal_view:  # whose reward is this package's own
+        yield _paid(env, trials)
+    yield from _replayed(reward, trials)
     yield _kind(reward)
     if (met := success_test(env, reward)) and fitting_groups(met, reward.samples) is None:
         yield Finding(
@@ -69,6 +71,20 @@ def _paid(env: GymEnv, trials: Sequence[Trial]) -> Finding:
     return Finding("ok", f"step() pays what compute_reward gives, on all {steps:,} random steps.")
 
 
+def _replayed(reward: TaskReward, trials: Sequence[Trial]) -> Iterator[Finding]:
+    for trial, step, where in _steps(trials):
+        outcome, then = trial.outcomes[step], trial.recomputed[step]
+        info = reward.as_replayed(outcome.info)
+        replayed = reward.single(outcome.observation["achieved_goal"], trial.scored_goals[step], info)
+        if not _close(replayed, then) and np.isfinite(then):
+            yield Finding(
+                "problem",
+                f"compute_reward gave {then:g} for a step {where}, and gives {replayed:g} with what replay keeps of "
+                "its info. Give every key that it reads at every step, as a number, and read it as info[key].",
+            )
+            return
+
+
 def _kind(reward: TaskReward) -> Finding:
     best, costs = reward.best + 0, ", less the costs in info" if reward.needs_info else ""
     if reward.sparse:
@@ -92,25 +108,37 @@ def _batches(reward: TaskReward) -> Finding:
 def _success(task: Task, reward: TaskReward, trials: Sequence[Trial]) -> Finding:
     judged = "on arrival" if task.success == "arrival" else "at the last step"
     key, told = task.success_key or "is_success", 0
+    only_last = _tells_only_at_the_limit(trials)
     for trial, step, where in _steps(trials):
         outcome = trial.outcomes[step]
-        if (reported := reported_success(outcome.info)) is None:
+        if (reported := reported_success(outcome.info)) is None or (only_last and step + 1 < len(trial.outcomes)):
             continue
         told += 1
         achieved, goal = outcome.observation["achieved_goal"], trial.scored_goals[step]
         if reward.sparse and reported != reward.met(achieved, goal, outcome.info):
+            other, advice = f"compute_reward gives {trial.recomputed[step]:g}", "Use one test for both."
+            if task.goal_view:
+                other = "env.goal says otherwise"
+                advice = "Correct its dims and tolerance, or set env.goal=null to learn from step()'s reward."
             return Finding(
                 "problem",
-                f"info['{key}'] is {reported} where compute_reward gives {trial.recomputed[step]:g} {where}, so the "
-                "agent would learn one task and be scored on another. Use one test for both.",
+                f"info['{key}'] is {reported} where {other} {where}, so the agent would learn one task and be scored "
+                f"on another. {advice}",
             )
     if told:
         return Finding("ok", f"Success is info['{key}'], judged {judged}.")
-    if reward.sparse:
+    if reward.sparse or reward.has_plateau():
         return Finding("note", f"info has no 'is_success', so success is a reward of {reward.best + 0:g}, {judged}.")
     return Finding(
         "problem", "Nothing tells when the goal is met, so success reads as 0. Return info['is_success'] from step()."
     )
+
+
+def _tells_only_at_the_limit(trials: Sequence[Trial]) -> bool:
+    """Whether success is reported, but never before an episode's time is up."""
+    hits = [step for trial, step, _ in _steps(trials) if reported_success(trial.outcomes[step].info)]
+    longest = max(len(trial.outcomes) for trial in trials)
+    return bool(hits) and min(hits) + 1 == longest
 
 
 def _close(one: float, other: float) -> bool:

@@ -46,7 +46,7 @@ def make_instances(first: GymEnv, make: Callable[[], GymEnv], count: int) -> Ins
     except Exception as error:  # the first was made alike, so it is the number that is refused
         why = f"The environment refuses another instance in one process ({error!r:.120})"
     else:
-        if count == 1 or not _share_a_world(*envs[:2]):
+        if count == 1 or not share_a_world(*envs[:2]):
             return Instances(envs)
         why = "The environment's instances share one world, in which each moves the others"
     if len(envs) > 1:  # closing one may close what they share
@@ -56,12 +56,12 @@ def make_instances(first: GymEnv, make: Callable[[], GymEnv], count: int) -> Ins
     return Instances(envs, f"{why}, so episodes run one at a time.")
 
 
-def _share_a_world(env: GymEnv, other: GymEnv) -> bool:
+def share_a_world(env: GymEnv, other: GymEnv) -> bool:
     task = describe_spaces(env.observation_space, env.action_space)
     alone = _episode(task, env, None)
     if calls.same(alone, _episode(task, env, other)):
         return False
-    if calls.same(alone, _episode(task, env, None)):
+    if all(calls.same(alone, _episode(task, env, None)) for _ in range(2)):  # it may take two goals in turn
         return True
     # It never repeats itself, as with a real robot.
     return sum(_jumps_to_other(task, env, other, seed) for seed in range(_VOTES)) > _VOTES / 2

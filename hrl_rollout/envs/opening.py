@@ -11,6 +11,7 @@ from hrl_rollout.core.errors import UserError, warn
 from hrl_rollout.core.task import Task
 from hrl_rollout.envs.adapter import describe, with_extra_keys
 from hrl_rollout.envs.calls import no_exit
+from hrl_rollout.envs.instances import share_a_world
 from hrl_rollout.envs.multi_agent import MultiAgentPool
 from hrl_rollout.envs.pool import EnvPool
 from hrl_rollout.envs.vector import VectorPool
@@ -55,7 +56,10 @@ def open_environment(
     with no_exit():
         first = make(0)
         envs = [first] if isinstance(first, VectorEnv) else [first, *map(make, range(1, num_envs))]
-    return as_pool(envs, trained_on)
+    pool = as_pool(envs, trained_on)
+    if pool.reward and num_envs > 1 and share_a_world(*envs[:2]):  # only a task with goals is ever tried out
+        warn("The environment's instances share one world, in which each moves the others. Set rollout_batch_size=1.")
+    return pool
 
 
 def is_plain(env: Any) -> bool:

@@ -7,6 +7,9 @@ import numpy as np
 
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.types import Array
+from hrl_rollout.envs.calls import no_exit
+
+_MAY_BE_NUMERIC = (int, float, np.generic, np.ndarray, list, tuple)
 
 
 class TaskReward:
@@ -51,6 +54,7 @@ class TaskReward:
         free = {**self._info, **{key: np.zeros_like(self._numbers[key])[()] for key in self._read}}
         self._measure(max([self._info, *infos, free], key=generosity))
 
+    @no_exit()
     def __call__(self, achieved: Array, goal: Array, info: Array | None = None) -> Array:
         """(rows,) rewards. Sparse ones are shifted, so that a met goal earns 0 and any other −1."""
         if self.batched:
@@ -89,7 +93,20 @@ class TaskReward:
 
     def encode(self, info: Mapping[str, Any]) -> Array:
         """The numbers in an `info` as one vector, which replay can hold."""
-        return np.concatenate([np.zeros(0), *(np.ravel(info.get(key, self._absent[key])) for key in self._numbers)])
+        return np.concatenate([np.zeros(0), *(self._numbers_of(info, key) for key in self._numbers)])
+
+    def as_replayed(self, info: Mapping[str, Any]) -> Mapping[str, Any]:
+        """What `compute_reward` is given for a step's `info` when the step is drawn from replay."""
+        return self._decode(self.encode(info)) if self.needs_info else {} if self.batched else self._info
+
+    def _numbers_of(self, info: Mapping[str, Any], key: str) -> Array:
+        value: Any = info.get(key)
+        numbers = np.ravel(value) if _is_numeric(value) else None
+        if numbers is not None and numbers.size == self._numbers[key].size:
+            return numbers
+        if value is not None and key in self._read:
+            raise UserError(f"compute_reward reads info['{key}'], which must hold as many numbers at every step.")
+        return np.ravel(self._absent[key])
 
     def _decode(self, vector: Array) -> dict[str, Any]:
         info, start = dict(self._info), 0
@@ -109,8 +126,8 @@ class TaskReward:
         return rewards
 
     def _native(self, goals: Any, *rows: int) -> Any:
-        """Flat goals in the environment's own shape and kind of number."""
-        shaped = np.asarray(goals, float).reshape((*rows, *self._goal_shape))
+        """Flat goals in the environment's own shape and kind of number, as a copy that it may write into."""
+        shaped = np.array(goals, float).reshape((*rows, *self._goal_shape))
         if self._whole_within:
             return np.rint(shaped).clip(*self._whole_within).astype(np.int64)
         return shaped
@@ -161,9 +178,10 @@ class _WatchedInfo(dict[str, Any]):
 
 
 def _is_numeric(value: object) -> bool:
-    return isinstance(value, int | float | np.generic | np.ndarray | list | tuple) and (
-        np.asarray(value).dtype.kind in "biuf"
-    )
+    try:
+        return isinstance(value, _MAY_BE_NUMERIC) and np.asarray(value).dtype.kind in "biuf"
+    except ValueError:  # lists of unequal lengths
+        return False
 
 
 def _trial_pairs(samples: Array) -> tuple[Array, Array]:

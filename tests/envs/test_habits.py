@@ -146,7 +146,7 @@ def test_instances_that_cannot_live_side_by_side_run_one_at_a_time(name, kwargs,
 def test_a_stored_run_keeps_the_inputs_that_it_was_trained_with(tmp_path, monkeypatch):
     network = "levels=[{learner: null}]"
     with monkeypatch.context() as earlier:
-        earlier.setattr("hrl_rollout.envs.adapter._LARGEST_EXTRA", 0)
+        earlier.setattr("hrl_rollout.envs.extra_keys._LARGEST_EXTRA", 0)
         finish(Trainer(config("Windy", network), tmp_path / "old"))
     for path in (tmp_path / "old/checkpoints").glob("*.npz"):
         state = unpack(path.read_bytes())
