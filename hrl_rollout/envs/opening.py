@@ -55,7 +55,7 @@ def open_environment(
 
     with no_exit():
         first = make(0)
-        envs = [first] if isinstance(first, VectorEnv) else [first, *map(make, range(1, num_envs))]
+        envs: list[Any] = [first] if isinstance(first, VectorEnv) else [first, *map(make, range(1, num_envs))]
     pool = as_pool(envs, trained_on)
     if pool.reward and num_envs > 1 and share_a_world(*envs[:2]):  # only a task with goals is ever tried out
         warn("The environment's instances share one world, in which each moves the others. Set rollout_batch_size=1.")

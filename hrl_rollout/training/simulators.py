@@ -63,6 +63,7 @@ def open_simulators(
             task = task or found
             task = with_extra_keys(task, like.extra_keys, first.observation_space) if like else task
             task = adjust_task(task, config)
+            _warn_of_replaced_reward(task, config)
         opened, note = placement.pools(own, (task, reward), 1 + testing)
     pools = [_limited(pool, found, config) for pool in opened]
     return Simulators(pools[0], pools[1] if testing else None, note)
@@ -94,6 +95,17 @@ def _checked(env: GymEnv) -> Task | None:
     for problem in checkup.problems:
         warn(problem)
     return checkup.task
+
+
+def _warn_of_replaced_reward(task: Task, config: Config) -> None:
+    """A level without hindsight is usually meant for the environment's own reward."""
+    guessed = config.env.goal == "auto" and task.goal_view and task.notes
+    for top in config.levels[:1] if guessed else ():
+        if top.learner and not any(top.replay.relabel.model_dump(exclude={"real"}).values()):
+            warn(
+                "A goal was found in info, so the agent learns from a reward of 1 there and 0 elsewhere. Set "
+                "env.goal=null to learn from the reward of step(), or write env.goal out to keep this."
+            )
 
 
 def _fitting(stored: Task, found: Task, env: GymEnv) -> Task:
