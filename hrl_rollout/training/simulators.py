@@ -13,6 +13,7 @@ from hrl_rollout.core.task import Task
 from hrl_rollout.envs.adapter import describe, with_extra_keys
 from hrl_rollout.envs.calls import no_exit
 from hrl_rollout.envs.checker import check, failure_in
+from hrl_rollout.envs.checker_episodes import run_trial
 from hrl_rollout.envs.limit import TimeLimited
 from hrl_rollout.envs.making import GymEnv
 from hrl_rollout.envs.opening import as_pool, is_plain
@@ -21,6 +22,7 @@ from hrl_rollout.rollout.policy_map import NO_MULTI_AGENT_HIERARCHY
 from hrl_rollout.rollout.worker import MAX_EPISODE_LENGTH
 
 _SHORTEST_LIMIT = 1000  # steps, for an episode of an environment that declares no limit
+_LONGEST_TRIAL = 5000  # steps, to see whether such an episode ends
 _STARTING_S = 20.0
 
 
@@ -64,8 +66,9 @@ def open_simulators(
             task = with_extra_keys(task, like.extra_keys, first.observation_space) if like else task
             task = adjust_task(task, config)
             _warn_of_replaced_reward(task, config)
+        shortest = _shortest_limit(own.envs[0], found, config)
         opened, note = placement.pools(own, (task, reward), 1 + testing)
-    pools = [_limited(pool, found, config) for pool in opened]
+    pools = [_limited(pool, found, config, shortest) for pool in opened]
     return Simulators(pools[0], pools[1] if testing else None, note)
 
 
@@ -138,8 +141,16 @@ def _refuse_adjustments(config: Config) -> None:
         raise UserError("env.action_repeat, action_scale and success work for plain Gymnasium environments only.")
 
 
-def _limited(pool: Environment, task: Task, config: Config) -> Environment:
+def _shortest_limit(env: GymEnv, task: Task, config: Config) -> int:
+    """A small budget must not cut short the episodes of an environment that keeps its own time."""
+    if task.episode_steps or config.total_steps // config.rollout_batch_size >= _LONGEST_TRIAL:
+        return _SHORTEST_LIMIT
+    trial = run_trial(env, task, None, 0, _LONGEST_TRIAL)
+    return max(_SHORTEST_LIMIT, len(trial.outcomes) * trial.ended)
+
+
+def _limited(pool: Environment, task: Task, config: Config, shortest: int = _SHORTEST_LIMIT) -> Environment:
     """Without a limit of its own, an episode may spend its slot's share of the budget."""
     if task.episode_steps and task.episode_steps <= MAX_EPISODE_LENGTH:
         return pool
-    return TimeLimited(pool, int(np.clip(config.total_steps // pool.num_envs, _SHORTEST_LIMIT, MAX_EPISODE_LENGTH)))
+    return TimeLimited(pool, int(np.clip(config.total_steps // pool.num_envs, shortest, MAX_EPISODE_LENGTH)))

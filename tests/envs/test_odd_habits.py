@@ -6,7 +6,7 @@ import habits
 import numpy as np
 import pytest
 
-from hrl_rollout import RandomPolicy, RolloutWorker
+from hrl_rollout import RandomPolicy, RolloutWorker, Trainer, load_config
 from hrl_rollout.core.errors import RunError, UserError
 from hrl_rollout.core.task import reported_success
 from hrl_rollout.envs.adapter import describe
@@ -125,6 +125,22 @@ def test_an_info_that_is_no_dict_is_refused():
 def test_a_worker_warns_of_instances_that_share_a_world(name, warnings, caplog):
     RolloutWorker(lambda: make_env(f"Cart{name}-v0"), RandomPolicy(), rollout_batch_size=2)
     assert ["share one world" in text for text in caplog.messages] == [True] * warnings
+
+
+class KeepsTime(habits.Sound):
+    def reset(self, *, seed=None, options=None):
+        self.steps = 0
+        return super().reset(seed=seed)
+
+    def step(self, action):
+        return *super().step(action)[:3], self.steps == 1100, {}
+
+
+def test_a_small_budget_leaves_an_episode_that_ends_by_itself_whole(caplog):
+    settings = {"env": {"factory": f"{__name__}:KeepsTime"}, "levels": [{"policy": "random"}], "total_steps": 10}
+    with Trainer(load_config(settings | {"rollout_batch_size": 1, "evaluation": {"episodes": 0}})) as trainer:
+        trainer.train()
+    assert (trainer.loop.env_steps, caplog.messages) == (1100, [])
 
 
 def test_taking_two_goals_in_turn_is_not_sharing_a_world():
