@@ -18,7 +18,7 @@ from hrl_rollout.goals.measuring import UNLIMITED
 
 _LONGEST = 2000  # steps, to see an episode end
 _NUDGES, _NUDGE_STEPS, _FELT = 12, 6, 0.01
-_STEERED, _STEERING_STEPS, _STALLED_STEPS = 12, 150, 25
+_STEERED, _STEERING_STEPS, _STALLED_STEPS, _GROPING_STEPS = 12, 150, 25, 120
 
 
 class Survey(NamedTuple):
@@ -138,27 +138,47 @@ def _is_position(space: GoalSpace) -> bool:
 
 
 def _steer(walk: _Walks, pushes: Array, shifts: Array) -> tuple[float, list[Array]]:
-    """Push toward the goal as the nudges suggest. Returns the share that got stuck, and the paths."""
-    task, space = walk.task, walk.task.goal_space
+    """Push toward the goal as the nudges suggest. Returns the share that got stuck, and the paths up to there."""
     effect = np.linalg.lstsq(pushes.reshape(2 * _NUDGES, -1), shifts.reshape(2 * _NUDGES, -1), rcond=None)[0]
-    inverse = np.linalg.pinv(effect, 0.05)
-    gaps: list[float] = []
-
-    def toward(rows: list[Array]) -> Any:
-        offset = space.offset(space.project(rows[-1]), rows[-1][task.state_size :])
-        gaps.append(float(np.linalg.norm(offset)) / space.tolerance)
-        if gaps[-1] <= 1 or _stalled(gaps):
-            return None
-        if task.actions.choices:
-            return (effect @ offset / np.maximum(np.linalg.norm(effect, axis=1), 1e-12)).argmax()
-        return task.actions.from_unit((push := offset @ inverse) / max(np.abs(push).max(), 1e-12))
-
     paths, stuck = [], 0
     for seed in range(_STEERED):
-        gaps.clear()
-        paths.append(space.project(walk(seed, _STEERING_STEPS, toward)))
-        stuck += _stalled(gaps) and min(gaps) > max(2, 0.15 * gaps[0])  # nearer, it may only have overshot
+        pilot = _Pilot(walk.task, effect, np.random.default_rng(seed))
+        paths.append(walk.task.goal_space.project(walk(seed, _STEERING_STEPS + _GROPING_STEPS, pilot))[: pilot.steered])
+        stuck += pilot.stuck
     return stuck / _STEERED, paths
+
+
+class _Pilot:
+    """Steers by one linear model. That fails at a wall, but also on a jointed arm, which groping then brings nearer."""
+
+    def __init__(self, task: Task, effect: Array, rng: np.random.Generator) -> None:
+        self._task, self._effect, self._inverse, self._rng = task, effect, np.linalg.pinv(effect, 0.05), rng
+        self._gaps: list[float] = []
+        self._action: Any = None
+        self.steered: int | None = None
+        """The rows before it stalled."""
+
+    @property
+    def stuck(self) -> bool:
+        """Near the goal, it may only have overshot."""
+        gaps = self._gaps
+        return self.steered is not None and min(gaps) > max(2, 0.15 * gaps[0], 0.6 * min(gaps[: self.steered]))
+
+    def __call__(self, rows: list[Array]) -> Any:
+        space, actions, gaps = self._task.goal_space, self._task.actions, self._gaps
+        offset = space.offset(space.project(rows[-1]), rows[-1][self._task.state_size :])
+        gaps.append(float(np.linalg.norm(offset)) / space.tolerance)
+        if self.steered is None and _stalled(gaps):
+            self.steered = len(gaps)
+        if gaps[-1] <= 1 or len(gaps) > (_STEERING_STEPS if self.steered is None else self.steered + _GROPING_STEPS):
+            return None
+        if self.steered is not None:
+            if len(gaps) == self.steered or gaps[-1] >= gaps[-2]:
+                self._action = actions.sample(self._rng)
+            return self._action
+        if actions.choices:
+            return (self._effect @ offset / np.maximum(np.linalg.norm(self._effect, axis=1), 1e-12)).argmax()
+        return actions.from_unit((push := offset @ self._inverse) / max(np.abs(push).max(), 1e-12))
 
 
 def _stalled(gaps: Sequence[float]) -> bool:

@@ -16,7 +16,7 @@ from hrl_rollout.rollout.agent import Agent
 from hrl_rollout.rollout.worker import RolloutWorker
 from hrl_rollout.serving.layout import part_ends
 from hrl_rollout.serving.outside import DrivenEpisode
-from hrl_rollout.training.assembly import build_worker
+from hrl_rollout.training.assembly import build_curriculum, build_worker
 
 
 class Snapshot(NamedTuple):
@@ -55,7 +55,7 @@ class Actor:
                 worker.curriculum.set_state(snapshot.curriculum)
             return worker
 
-        probe = snapshot.curriculum is not None and number % self.config.curriculum.probe_every == 0
+        probe = self.config.curriculum.probes(build_curriculum(self.config), number)
         return DrivenEpisode(make_worker, self.task, observation, probe)
 
     def _policies(self, snapshot: Snapshot) -> dict[str, Policy]:

@@ -58,6 +58,33 @@ def test_an_open_yard_gets_a_flat_agent_and_a_fenced_one_landmarks():
     assert [level.policy for level in chosen(pace=0.03, fence=True).levels] == ["landmarks", "actor-critic"]
 
 
+class Jointed(Sound):
+    """The cart is the tip of an arm of three links, and actions turn the joints."""
+
+    action_space = gymnasium.spaces.Box(-1, 1, (3,), np.float32)
+
+    def near(self, achieved, desired):
+        return np.linalg.norm(achieved - desired, axis=-1) < 0.05
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.joints = self.np_random.uniform(-2, 2, 3)
+        return self.step(np.zeros(3))[0], {}
+
+    def step(self, action):
+        self.joints = self.joints + 0.1 * action
+        self.cart = 0.33 * np.array([np.cos(self.joints.cumsum()).sum(), np.sin(self.joints.cumsum()).sum()])
+        return super().step(np.zeros(2))
+
+
+gymnasium.register("Jointed-v0", Jointed, max_episode_steps=150)
+
+
+def test_a_jointed_arm_is_not_taken_for_a_maze():
+    config = load_config("Jointed-v0")
+    assert (len(config.levels), config.curriculum.name) == (1, None)
+
+
 def test_slow_steps_are_repeated_and_the_discount_counts_decisions():
     quick, slow = chosen(), chosen(pace=0.015)
     assert (quick.env.action_repeat, slow.env.action_repeat) == (1, 4)
