@@ -5,7 +5,6 @@ total_steps: 100_000
 stop_at_success: 1.0
 steps_per_iteration: 10_000
 evaluation: {episodes: 16}
-rollout_batch_size: 4
 levels:
   - policy: landmarks
   - policy: actor-critic

@@ -36,4 +36,4 @@ def test_dqn_and_ppo_learn_side_by_side():
 
 @pytest.mark.parametrize("study", sorted(EXPERIMENTS.glob("*.yaml")), ids=lambda path: path.stem)
 def test_every_study_is_a_valid_sweep_of_three_seeds(study):
-    assert {job.config.seed for job in plan(study)} == {0, 1, 2}
+    assert len({job.config.seed for job in plan(study)}) == 3

@@ -14,7 +14,7 @@ import gymnasium
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.imports import import_module
 from hrl_rollout.envs import ogbench
-from hrl_rollout.envs.newer_mujoco import mend_robotics, naming_newer_mujoco
+from hrl_rollout.envs.physics_version import mend_robotics, naming_newer_mujoco
 
 GymEnv = gymnasium.Env[Any, Any]
 

@@ -134,7 +134,7 @@ class Poisoned(gymnasium.RewardWrapper):
 
     def reward(self, reward):
         self.steps += 1
-        return np.nan if self.steps > 500 else reward  # the checks take some 240, and an iteration 200
+        return np.nan if self.steps > 350 else reward  # the checks take some 100, and an iteration 200
 
 
 def poisoned_pendulum():

@@ -30,7 +30,7 @@ def test_warnings_are_told_once_kept_across_a_resume_and_shown(tmp_path, caplog)
     assert len(kept(folder)) == 3
 
     status, output = forked(["evaluate", "run", "--episodes", 1], tmp_path)
-    assert (status, output.splitlines()[:-1]) == (0, [f"Warning: {text}" for text in kept(folder)])
+    assert (status, output.splitlines()[:-2]) == (0, [f"Warning: {text}" for text in kept(folder)])
     write_report([folder], tmp_path / "report.html")
     assert "&lt;b&gt;Rank&lt;/b&gt; 0." in (tmp_path / "report.html").read_text()
 

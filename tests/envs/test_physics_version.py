@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from processes import COMMAND, run
 
-from hrl_rollout.envs import newer_mujoco
+from hrl_rollout.envs import physics_version
 from hrl_rollout.envs.making import make_env, register_robotics
 
 
@@ -45,4 +45,4 @@ def test_a_newer_mujoco_that_cannot_be_imported_is_named_with_its_mend(tmp_path,
 def test_the_advice_follows_the_packages_own_bound():
     project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
     (requirement,) = (each for each in project["dependencies"] if each.startswith("mujoco"))
-    assert requirement.endswith("<{}.{}".format(*newer_mujoco.FIRST_UNSUPPORTED))
+    assert requirement.endswith("<{}.{}".format(*physics_version.FIRST_UNSUPPORTED))
