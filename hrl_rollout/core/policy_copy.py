@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
 
-from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.learner import Learner
 from hrl_rollout.core.policy import Policy
 
@@ -13,19 +12,22 @@ class PolicyCopy:
     def __init__(self, original: Policy) -> None:
         self._original = original
         self._depth = 0
+        self.policy: Policy = deepcopy(original, self._shared())
+
+    @staticmethod
+    def obstacle(policy: Policy, learner: type[Learner]) -> str | None:
+        """Why this learner cannot train a copy of this policy, if it cannot."""
+        if learner.observe is not Learner.observe:
+            return f"{learner.__name__} learns from both replay and new episodes"
         try:
-            self.policy: Policy = deepcopy(original, self._shared())
+            PolicyCopy(policy)
         except TypeError as error:
-            raise UserError(
-                f"overlap trains a copy of the policy, and {type(original).__name__} cannot be copied: {error}. "
-                "Set overlap=false."
-            ) from None
+            return f"{type(policy).__name__} cannot be copied ({error})"
+        return None
 
     def set_up(self, make: Callable[[Policy], Learner]) -> Learner:
         """A learner for the copy. The original gets all that its `setup` adds, such as networks."""
         learner = make(self.policy)
-        if type(learner).observe is not Learner.observe:
-            raise UserError(f"{type(learner).__name__} learns from both replay and new episodes. Set overlap=false.")
         vars(self._original).update(deepcopy(vars(self.policy), self._shared() | {id(self.policy): self._original}))
         return learner
 

@@ -47,11 +47,11 @@ class LevelTrainer:
         self.owed = 0.0
         self.rows_trained = self.updates = 0
         self.samples_for_itself = False
-        self._built_in = LEARNERS
+        self._built_in, self._kind = LEARNERS, Learner
         if self.settings:
             self.rules = _rules(policy, self.settings, h_level, reward if h_level == 0 else None)
             usual = self.settings.name in SAMPLING_AS_USUAL  # looking those up would load TensorFlow
-            kind = Learner if usual else find_class(self.settings.name, Learner, LEARNERS)
+            self._kind = kind = Learner if usual else find_class(self.settings.name, Learner, LEARNERS)
             self.samples_for_itself = kind.sample_replay is not Learner.sample_replay
             if kind.uses_replay:
                 _check_replay(name, level, policy, self.rules)
@@ -85,6 +85,9 @@ class LevelTrainer:
 
             self.copy = PolicyCopy(self.policy) if on_copy and self.replay else None
             self.learner = self.copy.set_up(make) if self.copy else make(self.policy)
+
+    def obstacle_to_overlap(self) -> str | None:
+        return PolicyCopy.obstacle(self.policy, self._kind) if self.replay else None
 
     @property
     def reads_episodes(self) -> bool:

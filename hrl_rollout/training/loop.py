@@ -12,7 +12,7 @@ from hrl_rollout.core.batch import Batch, Experience, Rollout, count_steps
 from hrl_rollout.core.clock import Clock
 from hrl_rollout.core.communicator import Communicator
 from hrl_rollout.core.episode import Stream
-from hrl_rollout.core.errors import UserError
+from hrl_rollout.core.errors import UserError, warn
 from hrl_rollout.core.learner import Stats
 from hrl_rollout.core.types import DEFAULT_POLICY, State
 from hrl_rollout.envs.noise import NoiseScale
@@ -48,8 +48,7 @@ class TrainingLoop:
         self.count = self.env_steps = self.agent_steps = 0  # rounds, and steps over all ranks
         self.offline_updates = 0  # each level's, before the first step
         self.latest: dict[str, Stats] = {}
-        alone = Overlap if self.config.overlap and type(source) is ExperienceSource else Sync
-        self.sync = (_MODES[self.config.distributed.mode] if communicator.size > 1 else alone)(self)
+        self.sync = self._strategy()(self)
 
     @property
     def progress(self) -> int:
@@ -156,6 +155,15 @@ class TrainingLoop:
         for history, saved in zip(self.histories, state["histories"], strict=True):
             history.set_state(saved)
         self.source.set_state(state.get("source", {}))
+
+    def _strategy(self) -> type[Sync]:
+        if self.communicator.size > 1:
+            return _MODES[self.config.distributed.mode]
+        if not self.config.overlap or type(self.source) is not ExperienceSource:
+            return Sync
+        if obstacle := next(filter(None, (level.obstacle_to_overlap() for level in self.levels)), None):
+            warn(f"{obstacle}, so it learns between rounds, and not while collecting. Set overlap=false.")
+        return Sync if obstacle else Overlap
 
     def _learn_offline(self, updates: int) -> None:
         """A round without episodes. The last one leaves no update owed."""

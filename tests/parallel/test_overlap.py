@@ -8,7 +8,6 @@ import pytest
 from tiny_runs import Drift, finish, progress, tiny
 
 from hrl_rollout import Callbacks, Trainer
-from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.patience import Abandoned
 from hrl_rollout.training.trainer import Stopped
 
@@ -86,6 +85,9 @@ class Both(Drift):
         return {}
 
 
-def test_a_learner_that_also_reads_new_episodes_is_refused():
-    with pytest.raises(UserError, match="overlap=false"):
-        Trainer(tiny("flat", {"overlap": True, "levels.0.learner.name": "test_overlap:Both"}))
+def test_a_learner_that_also_reads_new_episodes_learns_between_rounds(tmp_path, caplog):
+    for overlap in (True, False):
+        config = tiny("flat", {"overlap": overlap, "levels.0.learner.name": "test_overlap:Both"})
+        finish(Trainer(config, tmp_path / str(overlap)))
+    assert ["overlap=false" in message for message in caplog.messages] == [True]
+    assert progress(tmp_path / "True") == progress(tmp_path / "False")
