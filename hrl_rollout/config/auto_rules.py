@@ -108,7 +108,8 @@ def _frontier(found: Survey) -> Iterator[Choice]:
     yield _relabel(0, "the task's goals are replayed beside those", real=1, future=5, actual=1, achieved=1, task=1)
     close_up = _rounded(2 * found.task.goal_space.tolerance, digits=2)
     yield Choice({"levels.0.options.octaves": 5, "levels.0.options.close_up": close_up}, "the walls may be thin")
-    yield _learner(0, "the route is long", gamma=0.98, updates_per_step=0.15)
+    long_route = {"gamma": 0.98, "updates_per_step": 0.15, "twin_critic": False}
+    yield _learner(0, "the route is long", **long_route)
     careful = {"levels.0.noise_eps": 0.1, "levels.0.random_eps": 0.1, "rollout_batch_size": 32}
     yield Choice(careful, "an episode has to get back to the frontier before it explores")
     yield _schedule(found, 400, 1_000_000, 0.93)
