@@ -86,15 +86,16 @@ class Landmarks(Level):
         here, there = (np.linalg.norm(self.nodes - point, axis=1).argmin() for point in (position, self.goal))
         if given is not None and child.met(position, np.float32(self.nodes[given])):
             here = given
-        hops = dijkstra(self.costs, directed=False, indices=there, return_predecessors=True)[1]
-        node = hops[here]
-        while node >= 0 and node != there:
+        hops = dijkstra(self.costs.T, indices=there, return_predecessors=True)[1]
+        route = [here]
+        while hops[route[-1]] >= 0 and [route[-1], hops[route[-1]]] not in self.graph["jumps"]:
+            route.append(hops[route[-1]])
+        for node in route[1:-1]:
             place = self.nodes[node]
             if np.linalg.norm(place - position) > self.graph["lookahead"] and not child.met(position, place):
                 self.given = node
                 return place
-            node = hops[node]
-        return self.goal
+        return self.goal if hops[route[-1]] < 0 else self.nodes[route[-1]]  # or else to where a jump starts
 
 
 class ExportedAgent:

@@ -72,6 +72,7 @@ def _landmarks(policy: LandmarkPolicy) -> State:
         "stays_at_goal": not (policy.task.success == "arrival" and policy.ends_on_arrival),
         "nodes": graph.nodes.tolist(),
         "edges": edges,
+        "jumps": list(graph.jumps),
     }
 
 

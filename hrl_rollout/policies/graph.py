@@ -1,109 +1,156 @@
 """Places that the agent has been, and the moves between them. Built from experience alone."""
 
+from collections import Counter
+from functools import cached_property
+
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.sparse.csgraph import dijkstra
+from scipy.sparse.csgraph import breadth_first_order, dijkstra
 from scipy.spatial import KDTree
 
 from hrl_rollout.core.types import Array, State
 
-_PRIOR_TRIES = 2  # so that one failure does not condemn an edge
+# Successes that an edge starts with, so that one failure condemns only a way that nobody has gone.
+_TRUST_IF_CROSSED, _TRUST_IF_ASSUMED = 2, 0.02
 _JUMP_MOVES, _JUMP_SPACINGS = 10, 3  # a move that is longer than so many of both was not the agent's own doing
-_TRAP_COST = 1000  # spacings
+_ASTRAY = 1000  # spacings that it costs to be thrown where the route does not lead
 
 
 class LandmarkGraph:
-    """Nodes lie at least `spacing` apart, and every point visited is within `spacing` of one."""
+    """Nodes lie at least `spacing` apart, and every point visited is within `spacing` of one.
+
+    An edge leads one way. The way back is assumed, until the child fails at it. A jump, as by a teleporter, has none.
+    """
 
     nodes: Array
     visits: Array
-    traps: Array
-    """Whether the agent was ever thrown far from each node, as by a teleporter. Routes keep off those if they can."""
-    _edges: dict[tuple[int, int], list[int]]  # to [tries, failures]
-    _costs: csr_array | None
+    jumps: Counter[tuple[int, int]]
+    _edges: dict[tuple[int, int], list[int]]  # to [tries, failures, crossings]
+    _lengths: Array | None
 
     def __init__(self, size: int, spacing: float, max_nodes: int, failure_cost: float) -> None:
         self.spacing = spacing
         self._max_nodes = max_nodes
         self._failure_cost = failure_cost
-        self.set_state({"nodes": np.zeros((0, size)), "visits": np.zeros(0, int), "edges": np.zeros((0, 4), int)})
+        self.set_state({"nodes": np.zeros((0, size)), "visits": np.zeros(0, int), "edges": np.zeros((0, 5), int)})
 
-    def nearest(self, points: Array) -> tuple[Array, Array]:
-        """(distances, nodes). Distances are infinite while the graph is empty."""
-        distances, nodes = self._tree.query(points)
+    def nearest(self, points: Array, count: int = 1) -> tuple[Array, Array]:
+        """(distances, nodes), with a further axis if `count` is above 1. Distances to missing nodes are infinite."""
+        distances, nodes = self._tree.query(points, count)
         return distances, nodes
 
     def add_moves(self, before: Array, after: Array) -> None:
         """Cover the points with nodes, and join two nodes wherever a move led from one to the other."""
-        points = np.concatenate([after, before])
-        uncovered = points[self.nearest(points)[0] > self.spacing]
-        added: list[Array] = []
-        while len(uncovered) and len(self.nodes) + len(added) < self._max_nodes:
-            added.append(uncovered[0])
-            uncovered = uncovered[np.linalg.norm(uncovered - uncovered[0], axis=1) > self.spacing]
-        if added:
-            self.nodes = np.concatenate([self.nodes, added])
-            self.visits = np.pad(self.visits, (0, len(added)))
-            self.traps = np.pad(self.traps, (0, len(added)))
-            self._tree = KDTree(self.nodes)
-
-        sources, targets = self.nearest(before)[1], self.nearest(after)[1]
-        self.visits = self.visits + np.bincount(targets, minlength=len(self.nodes))
+        self.cover(np.concatenate([after, before]))
         lengths = np.linalg.norm(after - before, axis=1)
         jumped = (lengths * len(lengths) > _JUMP_MOVES * lengths.sum()) & (lengths > _JUMP_SPACINGS * self.spacing)
-        self.traps = self.traps | np.isin(np.arange(len(self.nodes)), sources[jumped])
-        crossed = (sources != targets) & ~jumped
-        for edge in zip(sources[crossed].tolist(), targets[crossed].tolist(), strict=True):
-            self._edges.setdefault(_undirected(*edge), [0, 0])
-        self._forget_routes()
+        sources, targets = self.nearest(before)[1], self.nearest(after)[1]
+        self.jumps.update(zip(sources[jumped].tolist(), targets[jumped].tolist(), strict=True))
+        self.connect(np.where(jumped, targets, sources), targets)
+
+    def cover(self, points: Array) -> list[int]:
+        """Returns which of the points became nodes."""
+        left, added = np.flatnonzero(self.nearest(points)[0] > self.spacing), list[int]()
+        while len(left) and len(self.nodes) + len(added) < self._max_nodes:
+            added.append(left[0])
+            left = left[np.linalg.norm(points[left] - points[left[0]], axis=1) > self.spacing]
+        if added:
+            self.nodes = np.concatenate([self.nodes, points[added]])
+            self.visits = np.pad(self.visits, (0, len(added)))
+            self._tree = KDTree(self.nodes)
+        return added
+
+    def connect(self, sources: Array, targets: Array) -> None:
+        """Count moves between these nodes."""
+        self.visits = self.visits + np.bincount(targets, minlength=len(self.nodes))
+        for source, target in np.column_stack([sources, targets])[sources != targets].tolist():
+            self._edges.setdefault((source, target), [0, 0, 0])[2] += 1
+            self._edges.setdefault((target, source), [0, 0, 0])
+        self.measure(None)
 
     def add_tries(self, edges: Array, failed: Array) -> None:
         """Count attempts that set out along these (source, target) edges."""
-        for edge, failure in zip(edges.tolist(), failed.tolist(), strict=True):
-            if record := self._edges.get(_undirected(*edge)):
+        for (source, target), failure in zip(edges.tolist(), failed.tolist(), strict=True):
+            if record := self._edges.get((source, target)):
                 record[0] += 1
                 record[1] += failure
         self._forget_routes()
 
+    def measure(self, lengths: Array | None) -> None:
+        """Give each of `edges` a length, until there are new ones. With None they are straight lines."""
+        self._lengths = lengths
+        self._forget_routes()
+
+    @cached_property
+    def edges(self) -> Array:
+        """(edges, 5): source, target, tries, failures and crossings."""
+        return np.array([(*edge, *record) for edge, record in self._edges.items()], int).reshape(-1, 5)
+
     @property
     def costs(self) -> csr_array:
-        """Of each edge, by its two nodes."""
-        if self._costs is None:
-            sources, targets, tries, failures = self.edges.T
-            lengths = np.linalg.norm(self.nodes[sources] - self.nodes[targets], axis=1)
-            costs = lengths * (1 + self._failure_cost * failures / (tries + _PRIOR_TRIES))
-            costs += _TRAP_COST * self.spacing * (self.traps[sources] | self.traps[targets])
-            self._costs = csr_array((costs, (sources, targets)), shape=(len(self.nodes),) * 2)
-        return self._costs
+        """Of each edge and jump, by source and target."""
+        return self._weighed[0]
 
     def next_hops(self, target: int) -> Array:
         """For each node, the next one on the cheapest way to `target`; negative where there is none."""
         if target not in self._routes:
-            self._routes[target] = dijkstra(self.costs, directed=False, indices=target, return_predecessors=True)[1]
+            self._routes[target] = dijkstra(self.costs.T, indices=target, return_predecessors=True)[1]
         return self._routes[target]
 
     def joins(self, source: int, target: int) -> bool:
-        return bool(source == target or self.next_hops(int(target))[source] >= 0)
-
-    @property
-    def edges(self) -> Array:
-        """(edges, 4): source, target, tries and failures."""
-        return np.array([(*edge, *record) for edge, record in self._edges.items()], int).reshape(-1, 4)
+        """Whether there is a way that neither counts on luck, nor takes an assumed edge that has failed."""
+        if target not in self._joined:
+            self._joined[target] = breadth_first_order(self._weighed[1].T, target, return_predecessors=False)
+        return source in self._joined[target]
 
     def get_state(self) -> State:
-        return {"nodes": self.nodes, "visits": self.visits, "traps": self.traps, "edges": self.edges}
+        jumps = np.array([(*jump, count) for jump, count in self.jumps.items()], int).reshape(-1, 3)
+        return {
+            "nodes": self.nodes,
+            "visits": self.visits,
+            "edges": self.edges,
+            "jumps": jumps,
+            "lengths": self._lengths,
+        }
 
     def set_state(self, state: State) -> None:
-        self.nodes, self.visits = state["nodes"], state["visits"]
-        self.traps = state.get("traps", np.zeros(len(self.nodes), bool))  # version 0.1.0 knew of none
-        self._edges = {(source, target): record for source, target, *record in state["edges"].tolist()}
+        self.nodes, self.visits, edges = state["nodes"], state["visits"], state["edges"]
+        if edges.shape[1] == 4:  # in version 0.1.0, each led both ways
+            edges = np.pad(np.concatenate([edges, edges[:, [1, 0, 2, 3]]]), [(0, 0), (0, 1)], constant_values=1)
+        self._edges = {(source, target): record for source, target, *record in edges.tolist()}
+        self.jumps = Counter({(int(source), int(target)): int(n) for source, target, n in state.get("jumps", ())})
         self._tree = KDTree(self.nodes)
-        self._forget_routes()
+        self.measure(state.get("lengths"))
+
+    @cached_property
+    def _weighed(self) -> tuple[csr_array, csr_array]:
+        """The costs of all edges and jumps, and of those alone that can be relied on."""
+        sources, targets, tries, failures, crossings = self.edges.T
+        straight = np.linalg.norm(self.nodes[sources] - self.nodes[targets], axis=1)
+        odds = failures / (tries - failures + np.where(crossings, _TRUST_IF_CROSSED, _TRUST_IF_ASSUMED))
+        costs = (straight if self._lengths is None else self._lengths) * (1 + self._failure_cost * odds)
+        starts, ends, counts = self.get_state()["jumps"].T
+        thrown, walked = (np.bincount(*each, len(self.nodes)) for each in ((starts, counts), (sources, crossings)))
+        astray = np.append((thrown / np.maximum(thrown + walked, 1))[sources], self._elsewhere(starts, ends, counts))
+        costs = np.append(costs, np.full(len(counts), self.spacing)) + _ASTRAY * self.spacing * astray
+        sure = np.append(crossings + (failures == 0), counts).astype(bool) & (astray < 0.1)
+        pairs, shape = np.array([np.append(sources, starts), np.append(targets, ends)]), (len(self.nodes),) * 2
+        return csr_array((costs, pairs), shape=shape), csr_array((costs[sure], pairs[:, sure]), shape=shape)
+
+    def _elsewhere(self, starts: Array, ends: Array, counts: Array) -> Array:
+        """For each jump, the share of those from about the same place that ended somewhere else."""
+        from_there, to_there = (
+            tree.sparse_distance_matrix(tree, _JUMP_SPACINGS * self.spacing, output_type="ndarray")[["i", "j"]]
+            for tree in (KDTree(self.nodes[starts]), KDTree(self.nodes[ends]))
+        )
+        every, alike = (
+            np.bincount(pairs["i"], counts[pairs["j"]], len(counts))
+            for pairs in (from_there, np.intersect1d(from_there, to_there))
+        )
+        return np.asarray(1 - alike / every)
 
     def _forget_routes(self) -> None:
-        self._costs = None
+        for name in ("edges", "_weighed"):
+            vars(self).pop(name, None)
         self._routes: dict[int, Array] = {}
-
-
-def _undirected(a: int, b: int) -> tuple[int, int]:
-    return min(a, b), max(a, b)
+        self._joined: dict[int, Array] = {}

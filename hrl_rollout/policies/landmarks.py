@@ -28,53 +28,56 @@ class LandmarkPolicy(Policy):
         roam_steps: Index = 4
         """Exploring subgoals in a row that find no new ground before the next such landmark is chosen."""
         failure_cost: NonNegative = 4.0
-        """An edge on which the child always fails costs this many lengths more."""
+        """An edge costs this many lengths more for each failure that the child can expect before it gets across."""
         max_landmarks: Count = 20_000
         """No landmarks are added beyond this number."""
 
     def setup(self, rng: np.random.Generator) -> None:
-        from hrl_rollout.policies.graph import (
-            LandmarkGraph,
-        )  # SciPy is slow to load, and configs are checked first
+        from hrl_rollout.policies.graph import LandmarkGraph  # SciPy is slow to load, and configs are checked first
 
         space, options = self.goal_space, self.options
         if self.child_policy is None or self.child_policy.goal_space.dims != space.dims:
             raise UserError("The landmarks policy needs a level below it whose goals have its own dimensions.")
-        self._child_meets = self.child_policy.goal_space.met
+        self.child, self._child_meets = self.child_policy, self.child_policy.goal_space.met
         spacing = options.spacing * space.tolerance
         self.stalled_within = _STALLED * spacing
         self.graph = LandmarkGraph(space.size, spacing, options.max_landmarks, options.failure_cost)
 
     def act(self, situation: Situation) -> Decision:
         graph = self.graph
-        _, nearest = graph.nearest(situation.achieved)
         gaps, there = graph.nearest(situation.goal)
+        nearest = there  # neither is read while the graph is empty
+        if len(graph.nodes):
+            nearest, there = self._landmarks_of(situation.state), self._landmarks_to(situation.goal)
         # Where arriving ends the episode, a goal that only looks met is not: the task's own test is stricter.
         must_stay = not (self.task.success == "arrival" and self.ends_on_arrival)
         staying = self.goal_space.met(situation.achieved, situation.goal) & must_stay
         subgoals, edges = situation.goal.copy(), np.full((len(nearest), 2), -1)
         for row, episode in enumerate(situation.episodes):
-            position, goal = situation.achieved[row], situation.goal[row]
+            state, position, goal = situation.state[row], situation.achieved[row], situation.goal[row]
             here = self._setting_out(episode, position, nearest[row])
             if situation.explore[row] and (gaps[row] > graph.spacing or not graph.joins(here, there[row])):
-                subgoals[row], edges[row] = self._explore(episode, position, here, goal)
+                subgoals[row], edges[row] = self._explore(episode, state, here, goal)
             elif staying[row]:
                 continue
             elif len(graph.nodes):
-                subgoals[row], edges[row] = self._toward(episode, position, here, there[row], goal)
+                subgoals[row], edges[row] = self._toward(episode, state, here, there[row], goal)
                 subgoals[row] = self._around_obstacles(episode, position, subgoals[row])
             subgoals[row] = self._unmet(position, subgoals[row])
         return Decision(subgoals, extras={"edge": edges})
 
     def observe(self, batches: Sequence[Batch]) -> None:
-        own, lowest, project = batches[0], batches[-1], self.goal_space.project
-        self.graph.add_moves(project(lowest["obs"]), project(lowest["new_obs"]))
-        failed = own["child_ending"] == Ending.EXHAUSTED
-        decided = failed | own["child_reached"]
-        self.graph.add_tries(own["edge"][decided], failed[decided])
+        self._add_moves(batches[-1])
+        own, project = batches[0], self.goal_space.project
+        before, after = (np.linalg.norm(own["actions"] - project(own[end]), axis=1) for end in ("obs", "new_obs"))
+        # A child that ran out of time while getting on has not failed at the first edge.
+        failed = (own["child_ending"] == Ending.EXHAUSTED) & (before - after < self.graph.spacing)
+        # Once for each episode, or a walker on its back would condemn the edge where it lies.
+        tries = np.unique(np.column_stack([own["eps_id"], own["edge"], failed])[failed | own["child_reached"]], axis=0)
+        self.graph.add_tries(tries[:, 1:3], tries[:, 3])
 
     def observe_dataset(self, steps: Batch) -> None:
-        self.graph.add_moves(self.goal_space.project(steps["obs"]), self.goal_space.project(steps["new_obs"]))
+        self._add_moves(steps)
 
     def metrics(self) -> dict[str, float]:
         return {"landmarks": len(self.graph.nodes)}
@@ -84,6 +87,28 @@ class LandmarkPolicy(Policy):
 
     def set_state(self, state: State) -> None:
         self.graph.set_state(state)
+
+    def _add_moves(self, steps: Batch) -> None:
+        self.graph.add_moves(self.goal_space.project(steps["obs"]), self.goal_space.project(steps["new_obs"]))
+
+    def _landmarks_of(self, states: Array) -> Array:
+        """Where a route from each state starts."""
+        return self.graph.nearest(self.goal_space.project(states))[1]
+
+    def _landmarks_to(self, goals: Array) -> Array:
+        """Where a route to each goal ends."""
+        return self.graph.nearest(goals)[1]
+
+    def _pick(self, state: Array, route: list[int], goal: Array) -> int | None:
+        """The landmark of the route to head for, or None for its end."""
+        position = self.goal_space.project(state)
+        for node in route:
+            place = self.graph.nodes[node]
+            # In a straight line, since a route that goes round costly edges can be long and still end where it began.
+            far = np.linalg.norm(place - position) > self.options.lookahead * self.graph.spacing
+            if far and not self._child_meets(position, place):
+                return node
+        return None
 
     def _setting_out(self, episode: Episode, position: Array, nearest: int) -> int:
         """Where the route starts: at the landmark just given, if the child met it, so that each one met is progress.
@@ -97,22 +122,20 @@ class LandmarkPolicy(Policy):
         return given if self._child_meets(position, subgoal) else nearest
 
     def _toward(
-        self, episode: Episode, position: Array, here: int, there: int, goal: Array
+        self, episode: Episode, state: Array, here: int, there: int, goal: Array
     ) -> tuple[Array, tuple[int, int]]:
-        """The subgoal on the way to `goal`, whose nearest node is `there`, and the first edge of that way."""
-        graph = self.graph
+        """The subgoal on the way to `goal`, whose landmark is `there`, and the first edge of that way."""
+        graph, route = self.graph, [int(here)]
         hops = graph.next_hops(int(there))
-        node = int(hops[here])
-        edge = (here, node) if node >= 0 else _NO_EDGE
-        while node >= 0 and node != there:
-            place = graph.nodes[node]
-            # In a straight line, since a route that goes round dear edges can be long and still end where it began.
-            far = np.linalg.norm(place - position) > self.options.lookahead * graph.spacing
-            if far and not self._child_meets(position, place):
-                episode.user_data["landmark"] = node
-                return place, edge
-            node = int(hops[node])
-        return goal, edge
+        while (node := int(hops[route[-1]])) >= 0 and (route[-1], node) not in graph.jumps:
+            route.append(node)
+        edge = (route[0], route[1]) if len(route) > 1 else _NO_EDGE
+        if node >= 0:  # the child cannot aim beyond a jump, and an attempt that ends in one is no failure
+            goal = graph.nodes[route[-1]]
+        if (picked := self._pick(state, route[1:-1], goal)) is None:
+            return goal, edge if node < 0 else _NO_EDGE
+        episode.user_data["landmark"] = picked
+        return graph.nodes[picked], edge
 
     def _around_obstacles(self, episode: Episode, position: Array, subgoal: Array) -> Array:
         """The subgoal; or, if the last attempt left the child where it was, one as far to some side of it.
@@ -137,9 +160,9 @@ class LandmarkPolicy(Policy):
             beyond = 2 * beyond - position
         return subgoal
 
-    def _explore(self, episode: Episode, position: Array, here: int, goal: Array) -> tuple[Array, tuple[int, int]]:
+    def _explore(self, episode: Episode, state: Array, here: int, goal: Array) -> tuple[Array, tuple[int, int]]:
         """Head for a rarely visited landmark, and roam from there until no new ground turns up. Then choose another."""
-        graph, plan, rng = self.graph, episode.user_data, episode.rng
+        graph, plan, rng, position = self.graph, episode.user_data, episode.rng, self.goal_space.project(state)
         reach = self.options.roam * graph.spacing
         if self._on_new_ground(episode, position):
             plan.update(frontier=None, centre=position, roamed=0)
@@ -151,7 +174,7 @@ class LandmarkPolicy(Policy):
             plan.update(frontier=frontier, centre=graph.nodes[frontier], roamed=0)
         centre = plan["centre"]
         if plan["frontier"] is not None and not plan["roamed"]:
-            subgoal, edge = self._toward(episode, position, here, plan["frontier"], centre)
+            subgoal, edge = self._toward(episode, state, here, plan["frontier"], centre)
             if subgoal is not centre:
                 return subgoal, edge
         plan["roamed"] += 1

@@ -34,15 +34,55 @@ def test_landmarks_are_spaced_and_cover_what_was_visited(points):
     assert graph.nearest(points)[0].max() <= 1 + 1e-9
 
 
-def test_a_teleporter_is_no_edge_and_routes_go_round_it():
+def ring_with_teleporter(*exits):
+    """Walking from (0, 0) to (2, 0) throws the agent to each of the exits in turn."""
     graph = LandmarkGraph(2, 0.5, 1000, 4)
     walk(graph, (0, 0), (4, 0), (4, 2), (0, 2), (0, 0))
-    assert graph.nodes[route(graph, (0, 0), (4, 0)), 1].max() == 0
-    thrown = np.concatenate([np.linspace((0, 0), (2, 0), 60), [(9, 9)]])
-    graph.add_moves(thrown[:-1], thrown[1:])
+    for end in exits:
+        thrown = np.concatenate([np.linspace((0, 0), (2, 0), 60), [end]])
+        graph.add_moves(thrown[:-1], thrown[1:])
     graph.set_state(graph.get_state())
-    assert graph.nodes[route(graph, (0, 0), (4, 0)), 1].max() == 2
-    assert not graph.joins(*graph.nearest(np.array([(2, 0), (9, 9)]))[1])
+    return graph
+
+
+def joins(graph, start, end):
+    return graph.joins(*graph.nearest(np.array([start, end]))[1])
+
+
+def test_routes_go_round_a_teleporter_that_leads_elsewhere():
+    for graph, height in ((ring_with_teleporter(), 0), (ring_with_teleporter((9, 9)), 2)):
+        assert graph.nodes[route(graph, (0, 0), (4, 0)), 1].max() == height
+
+
+def test_a_teleporter_with_one_exit_is_a_way_there_but_not_back():
+    graph = ring_with_teleporter((9, 9))
+    assert joins(graph, (0, 0), (9, 9))
+    assert not joins(graph, (9, 9), (0, 0))
+    assert np.linalg.norm(graph.nodes[route(graph, (0, 0), (9, 9))[-2]] - (2, 0)) <= 0.5
+
+
+def test_a_teleporter_with_two_exits_is_the_last_resort():
+    graph = ring_with_teleporter((9, 9), (-9, 9))
+    assert not joins(graph, (0, 0), (9, 9))
+    assert (graph.nodes[route(graph, (0, 0), (9, 9))[-1]] == (9, 9)).all()
+    walk(graph, (0, 2), (0, 9), (9, 9))
+    assert np.linalg.norm(np.diff(graph.nodes[route(graph, (0, 0), (9, 9))], axis=0), axis=1).max() < 2
+
+
+def test_a_door_that_fails_one_way_is_still_taken_the_other():
+    graph = LandmarkGraph(2, 0.5, 1000, 4)
+    walk(graph, (0, 0), (4, 0), (4, 2), (0, 2), (0, 0))
+    back = route(graph, (4, 0), (0, 0))
+    assert graph.nodes[back, 1].max() == 0
+    graph.add_tries(back[None, 2:4], np.ones(1, bool))
+    assert graph.nodes[route(graph, (4, 0), (0, 0)), 1].max() == 2
+    assert graph.nodes[route(graph, (0, 0), (4, 0)), 1].max() == 0
+
+
+def test_the_edges_of_a_graph_from_the_first_release_lead_both_ways():
+    graph = LandmarkGraph(1, 0.5, 1000, 4)
+    graph.set_state({"nodes": np.array([[0.0], [1]]), "visits": np.ones(2, int), "edges": np.array([[0, 1, 3, 1]])})
+    assert graph.costs.toarray().tolist() == [[0, 2], [2, 0]]  # 1 × (1 + 4 × 1 / (2 + 2))
 
 
 def test_an_edge_that_keeps_failing_is_avoided():
