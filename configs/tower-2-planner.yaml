@@ -2,26 +2,25 @@
 env:
   id: TowerBuild-gripper_above-o2-h2-2-v0
   action_repeat: 2
-total_steps: 1_500_000
-stop_at_success: 0.7
+total_steps: 1_000_000
+stop_at_success: 0.92
 steps_per_iteration: 50_000
-evaluation: {episodes: 32}
+evaluation: {episodes: 24}
 rollout_batch_size: 8
 levels:
   - policy: pddl
-  - policy: actor-critic
+  - policy: block-controller
     horizon: 7  # short, so that the planner soon repairs a slip
     goal: {tolerance: 0.02}  # tighter than the task's, or letting go would nudge the block out of it
-    noise_eps: 0.15
-    random_eps: 0.1
-    options: {hidden: [64, 64, 64], close_up: 0.04}
+    noise_eps: 0.1
+    random_eps: 0.02  # with more, few training episodes get as far as letting go of the top block
+    options: {hidden: [128, 128, 128], close_up: 0.04}
     learner:
       batch_size: 128
       updates_per_step: 0.25
       gamma: 0.88
       value_bound: 9
       tau: 0.05
-      action_l2: 0.5
       twin_critic: true
     replay:
       moved_dims: [3, 4, 5, 6, 7, 8]  # the blocks
@@ -29,4 +28,5 @@ levels:
       motion_bonus: 0.3
       motion_bonus_rows: 100_000
       partial_credit: 0.5
+      progress_bonus: 0.15
       relabel: {real: 0.3, future: 0.7}

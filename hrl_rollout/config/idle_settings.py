@@ -9,7 +9,7 @@ from hrl_rollout.learners.registry import LEARNERS, OFFLINE_OPTIONS
 from hrl_rollout.policies.network_policy import NetworkPolicy
 from hrl_rollout.replay.rows import Rules
 
-_BONUSES = "replay.motion_bonus replay.motion_bonus_rows replay.partial_credit replay.progress_bonus"
+_BONUSES = "replay.motion_bonus replay.motion_bonus_rows replay.partial_credit replay.progress_bonus replay.tilt_cost"
 
 
 def warn_of_idle_settings(where: str, level: LevelSettings, policy: Policy, rules: Rules | None) -> None:
@@ -43,8 +43,12 @@ def _idle(level: LevelSettings, policy: Policy, rules: Rules | None) -> Iterator
     if not goals:
         yield "replay.moved_share", "without goals"
     if not rules.value_bound:
-        imitation = " learner.imitation" * (learner.name == "ddpg")
+        imitation = " learner.imitation" * (learner.name in ("ddpg", "hiro", "hits"))
         yield f"{_BONUSES} learner.value_bound{imitation}", "under a dense reward" if goals else "without goals"
+    if not rules.tilt:
+        yield "replay.tilt_cost", "without a body_frame"
+    if not (rules.subgoal_space and rules.value_bound):
+        yield "replay.count_steps", "except on a parent under sparse rewards"
     if not replay.motion_bonus:
         yield "replay.motion_bonus_rows", "without a motion_bonus"
     if not (replay.moved_share or replay.motion_bonus or replay.partial_credit):

@@ -37,6 +37,8 @@ def top_policies(config: Config, policies: dict[str, Policy]) -> Policy | dict[s
 
 
 def _build_policy(level: LevelSettings, config: Config, child: Policy | None = None, **more: Any) -> Policy:
+    if child and child.timed and level.policy in ("landmarks", "value-landmarks", "pddl", "mixed"):
+        raise UserError(f"A {level.policy} level sets no countdown for its timed child. Make the child actor-critic.")
     explorer = find_class(level.exploration, Exploration) if level.exploration else Exploration
     policy: Policy = find_class(level.policy, Policy, POLICIES)(
         child,
@@ -47,7 +49,7 @@ def _build_policy(level: LevelSettings, config: Config, child: Policy | None = N
         **more,
         **level.options,
     )
-    policy.frozen = level.frozen
+    policy.frozen, policy.gamma = level.frozen, level.learner.gamma if level.learner else None
     return policy
 
 

@@ -102,8 +102,14 @@ class Policy:
     usual_learner: ClassVar[str | None] = None
     """The learner of a level whose config names none."""
 
+    timed: ClassVar[bool] = False
+    """Its goals end with a countdown of at most `horizon` steps, set by its parent, and count only when that ends."""
+
     frozen = False
     """A frozen policy is neither trained nor shown new episodes."""
+
+    gamma: float | None = None
+    """The discount of its values, if its config states one."""
 
     horizon: int | None
     task: Task
@@ -146,7 +152,10 @@ class Policy:
             child.bind(task, rng)
             if not child.goal_space.size:
                 raise UserError("A lower level needs goals, and this environment has none. Give it a `goal`.")
-            self.action_space = ActionSpace(low=child.goal_space.low, high=child.goal_space.high)
+            low, high = child.goal_space.low, child.goal_space.high
+            if child.timed:
+                low, high = (*low, 1), (*high, child.horizon or 1)
+            self.action_space = ActionSpace(low=low, high=high)
         self.setup(rng)
 
     def setup(self, rng: np.random.Generator) -> None:

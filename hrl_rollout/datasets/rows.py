@@ -4,11 +4,12 @@ import math
 
 import numpy as np
 
+from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.policy import Policy
 from hrl_rollout.core.types import Array
 from hrl_rollout.datasets.dataset import Dataset
 
-COLUMNS = "obs new_obs actions rewards goal task_goal mask t remaining terminateds success child_reached".split()
+COLUMNS = "obs new_obs actions rewards steps goal task_goal mask t remaining terminateds success child_reached".split()
 
 
 class LevelRows:
@@ -19,7 +20,9 @@ class LevelRows:
     """
 
     def __init__(self, dataset: Dataset, policy: Policy, h_level: int) -> None:
-        self._dataset = dataset
+        if any(level.timed for level in policy.levels()):
+            raise UserError("A dataset holds no countdowns for a timed level. Use actor-critic there, or no dataset.")
+        self._dataset, self._action_repeat = dataset, policy.task.action_repeat
         self._space = policy.goal_space
         self._subgoals = policy.child_policy and policy.child_policy.goal_space
         longest = int(dataset.lengths.max())
@@ -48,6 +51,8 @@ class LevelRows:
                 return self._subgoals.project(dataset.states(until)) if self._subgoals else table.actions.take(row, 0)
             case "rewards":
                 return dataset.rewards(row, until)
+            case "steps":
+                return np.asarray((until - row) * self._action_repeat)
             case "goal" | "task_goal" if self.horizon:
                 return self._space.project(dataset.states(np.minimum(row + self.horizon * self._stride, end)))
             case "goal" | "task_goal":

@@ -8,6 +8,8 @@ LEARNERS = {
     "ddpg": "hrl_rollout.learners.ddpg:DdpgLearner",
     "sac": "hrl_rollout.learners.sac:SacLearner",
     "dqn": "hrl_rollout.learners.dqn:DqnLearner",
+    "hiro": "hrl_rollout.learners.hiro:HiroLearner",
+    "hits": "hrl_rollout.learners.hits:HitsLearner",
     "gcbc": "hrl_rollout.learners.offline:GcbcLearner",
     "gciql": "hrl_rollout.learners.offline:GciqlLearner",
     "hiql": "hrl_rollout.learners.hiql:HiqlLearner",
@@ -17,7 +19,13 @@ WITH_CLONING = {"ddpg": "hrl_rollout.learners.cloning:CloningDdpg", "sac": "hrl_
 """What these names stand for in a run with a dataset."""
 WITHOUT_CRITIC = ("gcbc", "hiql", "hiql-parent")
 SAMPLING_AS_USUAL = ("ddpg", "sac", "dqn", "gcbc")
-_OPTIONS = {"ddpg": DdpgOptions, "sac": ActorCriticOptions, "dqn": ValueOptions}
+_OPTIONS = {
+    "ddpg": DdpgOptions,
+    "sac": ActorCriticOptions,
+    "dqn": ValueOptions,
+    "hiro": DdpgOptions,
+    "hits": DdpgOptions,
+}
 OFFLINE_OPTIONS = {"gcbc": GcbcOptions, "gciql": GciqlOptions, "hiql": HiqlOptions, "hiql-parent": HiqlParentOptions}
 
 

@@ -50,7 +50,7 @@ class ActorCriticPolicy(NetworkPolicy):
             )
         super().setup(rng)
         inputs, actions, reach = self.input_size, self.action_space.size, self.options.subgoal_reach
-        if reach and (self.child_policy is None or len(reach) != actions):
+        if reach and (self.child_policy is None or len(reach) != self.child_policy.goal_space.size):
             raise UserError("subgoal_reach is for a parent, and needs one value per dimension of its subgoals.")
         self.add_network("actor", self.mlp(inputs, actions * (1 + self.options.stochastic)), rng, 0.1)
         self.critics: list[str] = []
@@ -62,7 +62,7 @@ class ActorCriticPolicy(NetworkPolicy):
 
     def add_critics(self, count: int, rng: np.random.Generator) -> None:
         """Make the critics up to `count`. The networks of each are named `critic/part`."""
-        blank = self.inputs(np.zeros((1, self.task.state_size)), np.zeros((1, self.goal_space.size)))
+        blank = self.inputs(np.zeros((1, self.task.state_size)), np.zeros((1, self.goal_space.size + self.timed)))
         sizes = Inputs(*(part.shape[1] for part in blank))
         for index in range(len(self.critics), count):
             self.critics.append(name := ("critic", "twin")[index] if index < 2 else f"critic_{index}")
@@ -94,12 +94,15 @@ class ActorCriticPolicy(NetworkPolicy):
 
     def from_unit(self, unit: Array, state: Array) -> Array:
         """The action or subgoal that an output in [−1, 1] stands for."""
-        if self.child_policy and (reach := self.options.subgoal_reach):
-            return np.asarray(self.child_policy.goal_space.project(state) + unit * reach, np.float32)
-        return self.action_space.from_unit(unit)
+        actions = self.action_space.from_unit(unit)
+        if self.child_policy and (reach := self.options.subgoal_reach):  # a countdown may follow the subgoal
+            actions[..., : len(reach)] = self.child_policy.goal_space.project(state) + unit[..., : len(reach)] * reach
+        return actions
 
     def to_unit(self, actions: Array, state: Array) -> Array:
+        unit = self.action_space.to_unit(actions)
         if self.child_policy and (reach := self.options.subgoal_reach):
             space = self.child_policy.goal_space
-            return np.asarray(space.offset(space.project(state), actions) / reach, np.float32).clip(-1, 1)
-        return self.action_space.to_unit(actions)
+            offset = space.offset(space.project(state), actions[..., : space.size])
+            unit[..., : space.size] = (offset / reach).clip(-1, 1)
+        return unit

@@ -19,6 +19,10 @@ class BodyFrame(Settings):
         if goal_size < 2:
             raise UserError("body_frame needs goals that start with x and y.")
 
+    def tilt(self, state: Array) -> Array:
+        """1 − the cosine of the body's angle from upright: 1 on its side, and 2 on its back."""
+        return np.asarray(2 * np.square(state[..., self.orientation + 1 : self.orientation + 3]).sum(-1))
+
     def turn(self, state: Array, offset: Array) -> tuple[Array, Array]:
         """Copies of both, turned about the vertical until the body has no heading left, only its tilt."""
         state, offset, at = state.copy(), offset.copy(), self.orientation

@@ -53,7 +53,7 @@ class NetworkPolicy(Policy):
             raise UserError(f"observation_range must lie within the {task.observation_size} observations.")
         if self.options.body_frame:
             self.options.body_frame.check(task.observation_size, self.goal_space.size)
-        blank = np.zeros((1, task.state_size + self.goal_space.size), np.float32)
+        blank = np.zeros((1, task.state_size + self.goal_space.size + self.timed), np.float32)
         self.input_size = self.features(*np.split(blank, [task.state_size], axis=1)).shape[1]
         # The usual floor of 0.01 would erase a task that is measured in tiny units.
         self.normaliser = Normaliser(self.input_size, np.clip(self.goal_space.tolerance / 5, 1e-8, 0.01))
@@ -102,7 +102,8 @@ class NetworkPolicy(Policy):
 
     def inputs(self, state: Array, goal: Array, joint: Array | None = None) -> Inputs:
         joint = self.normaliser(self.features(state, goal)) if joint is None else joint
-        achieved, goal = ((each - self._centre) / self._radius for each in (self.goal_space.project(state), goal))
+        places = self.goal_space.project(state), goal[..., : self.goal_space.size]
+        achieved, goal = ((each - self._centre) / self._radius for each in places)
         observed = joint[..., : self._observed.stop - self._observed.start]
         return Inputs(np.concatenate([observed, achieved], -1), goal, joint)
 

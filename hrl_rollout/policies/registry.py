@@ -2,9 +2,12 @@
 
 POLICIES = {
     "actor-critic": "hrl_rollout.policies.actor_critic:ActorCriticPolicy",
+    "timed": "hrl_rollout.policies.timed:TimedPolicy",
     "q-network": "hrl_rollout.policies.q_network:QNetworkPolicy",
     "landmarks": "hrl_rollout.policies.landmarks:LandmarkPolicy",
+    "value-landmarks": "hrl_rollout.policies.value_landmarks:ValueLandmarkPolicy",
     "pddl": "hrl_rollout.policies.planning.planner:PlannerPolicy",
     "mixed": "hrl_rollout.policies.planning.mixed:MixedPolicy",
+    "block-controller": "hrl_rollout.policies.planning.block_controller:BlockController",
     "random": "hrl_rollout.policies.random:RandomPolicy",
 }

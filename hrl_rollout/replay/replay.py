@@ -9,7 +9,7 @@ from hrl_rollout.core.learner import Transitions
 from hrl_rollout.core.types import Array
 from hrl_rollout.replay.buffer import Facts, ReplayBuffer
 from hrl_rollout.replay.hindsight import relabel, remask
-from hrl_rollout.replay.rows import Rules, as_parent, child_columns, draw_rows, moved, score, with_bonuses
+from hrl_rollout.replay.rows import Rules, as_parent, by_duration, child_columns, draw_rows, moved, score, with_bonuses
 from hrl_rollout.replay.settings import ReplaySettings
 
 _KEPT = ("obs", "new_obs", "actions", "goal", "mask", "terminateds", "success", "child_reached", "info")
@@ -49,7 +49,11 @@ class ReplayView(Facts):
         flat = Transitions(state, goal, action, reward, np.float32(rules.gamma) * ~terminal, next_state, next_goal)
         if rules.value_bound:
             flat = with_bonuses(flat, mask, space, self._settings, self._buffer.end)
+            if rules.tilt and (cost := self._settings.tilt_cost):
+                flat = flat._replace(reward=flat.reward - cost * rules.tilt(next_state) * (flat.reward < 0))
         if rules.subgoal_space:
+            if self._settings.count_steps and rules.value_bound:
+                flat = by_duration(flat, self.get("steps", rows) / rules.longest_step)
             cost = self._settings.subgoal_penalty or rules.value_bound or 1 / max(1 - rules.gamma, 1e-4)
             penalty = np.broadcast_to(penalty, shape).ravel()
             flat = as_parent(flat, self.get("child_reached", rows), penalty, rules.subgoal_space, cost)
@@ -64,6 +68,7 @@ class Replay:
         self.buffer = ReplayBuffer(settings.capacity, flags=("moved", "penalised"))
         self.view = ReplayView(self.buffer, settings, rules)
         self.columns = columns + tuple(name for strategy in self.view.mixture for name in strategy.replay_columns)
+        self.columns += ("steps",) * settings.count_steps
 
     @property
     def shards(self) -> list[ReplayBuffer]:

@@ -14,6 +14,7 @@ from hrl_rollout.replay.settings import ReplaySettings
 
 _STIRRED = 0.1  # tolerances that one step must move the achieved goal to earn the motion bonus
 _LEAST_COST = 0.01  # of a miss, however much closer it came: a reward of 0 means that the goal is met
+_LEAST_SHARE = 0.1  # or errors in the values of very short attempts would outweigh their cost
 
 
 class Rules(NamedTuple):
@@ -29,6 +30,10 @@ class Rules(NamedTuple):
     subgoal_space: GoalSpace | None = None
     """Set for parents, as is `child_horizon`."""
     child_horizon: int | None = None
+    tilt: Callable[[Array], Array] | None = None
+    """Of the body in each state, if the policy knows of one."""
+    longest_step: int = 1
+    """The most simulator steps that one of the level's own takes."""
 
 
 def child_columns(batch: Batch, below: Batch, names: Iterable[str], horizon: int) -> dict[str, Array]:
@@ -92,9 +97,18 @@ def with_bonuses(
     return rows._replace(reward=reward)
 
 
+def by_duration(rows: Transitions, share: Array) -> Transitions:
+    """Each row, even one that arrives, costs and is discounted by the `share` of the longest attempt that it took."""
+    share = np.asarray(_LEAST_SHARE + (1 - _LEAST_SHARE) * share, np.float32)
+    arrived = (rows.reward == 0) & (rows.discount == 0)
+    reward = np.where(rows.reward < -1, rows.reward, share * (rows.reward - arrived))
+    return rows._replace(reward=reward, discount=rows.discount**share)
+
+
 def as_parent(rows: Transitions, reached: Array, penalty: Array, subgoal_space: GoalSpace, cost: float) -> Transitions:
     """A missed subgoal becomes what the child achieved, or else costs and is final (Levy et al., arXiv:1712.00948)."""
-    action = np.where((reached | penalty)[:, None], rows.action, subgoal_space.project(rows.next_state))
+    action, missed = rows.action.copy(), ~(reached | penalty)
+    action[missed, : subgoal_space.size] = subgoal_space.project(rows.next_state[missed])  # a countdown is kept
     return rows._replace(action=action, reward=np.where(penalty, -cost, rows.reward), discount=rows.discount * ~penalty)
 
 

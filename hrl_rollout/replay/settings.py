@@ -70,8 +70,12 @@ class ReplaySettings(Settings):
     """The goal dimensions that the settings above look at, such as a block's. By default all that are unmasked."""
     progress_bonus: NonNegative = 0.0
     """Added to a missed goal's reward for each tolerance that the step came closer, and taken off if it went away."""
+    tilt_cost: NonNegative = 0.0
+    """With a `body_frame`: a miss costs this much more with the body on its side, and twice that on its back."""
     subgoal_penalty: Positive | None = None
     """Parents: what a tested subgoal costs if the child misses it. By default the value bound."""
+    count_steps: bool = False
+    """Parents: a subgoal costs as long as it took, so that the quickest way wins, and not the fewest subgoals."""
 
     @model_validator(mode="after")
     def _credit_is_partial(self) -> Self:

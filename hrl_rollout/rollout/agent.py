@@ -13,7 +13,7 @@ from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.policy import ActOptions, Policy, Situation
 from hrl_rollout.core.task import GOAL_KEYS, flat
 from hrl_rollout.core.types import DEFAULT_AGENT, Array
-from hrl_rollout.rollout.goal_sources import GoalSource
+from hrl_rollout.rollout.goal_sources import assigned_goals
 
 _SLOT, _NO = np.zeros(1, int), np.zeros(1, bool)
 _GOING = np.zeros(1, int)
@@ -32,7 +32,7 @@ class Agent:
     def __init__(self, policy: Policy, compute_Q: bool = False) -> None:
         self.policy = policy
         self._levels = policy.levels()
-        self._sources = [GoalSource(level, 1) for level in self._levels]
+        self._sources = [assigned_goals(level, 1) for level in self._levels]
         self._options = ActOptions(compute_Q=compute_Q)
         self.reset()
 
@@ -77,12 +77,11 @@ class Agent:
         else:
             self._begin(goal, state)
         while True:
-            attempt, policy = self._attempts[-1], self._levels[len(self._attempts) - 1]
+            attempt, policy = self._attempts[-1], self._levels[h_level := len(self._attempts) - 1]
             attempt.episode.raw_observations[DEFAULT_AGENT] = observation
             achieved = policy.goal_space.project(state)
-            decision = policy.act(
-                Situation(state, achieved, attempt.goal, _NO, [attempt.episode], _SLOT, self._options)
-            )
+            pursued = self._sources[h_level].pursued(_SLOT, achieved) if h_level else goal
+            decision = policy.act(Situation(state, achieved, pursued, _NO, [attempt.episode], _SLOT, self._options))
             attempt.q = None if decision.q is None else float(decision.q[0])
             attempt.episode.extra_batches.clear()
             if policy.child_policy is None:
@@ -93,7 +92,7 @@ class Agent:
         h_level = len(self._attempts)
         policy, episode = self._levels[h_level], Episode(self._begun, 0, self._seed, self._rngs[h_level])
         self._begun += 1
-        self._attempts.append(_Attempt(episode, goal))
+        self._attempts.append(_Attempt(episode, goal[:, : policy.goal_space.size]))
         self._sources[h_level].begin(_SLOT, goal, state, _NO, [episode])
         policy.exploration.on_episode_start(policy, episode)
 

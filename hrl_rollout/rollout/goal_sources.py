@@ -21,7 +21,7 @@ class GoalSource:
         self.goal = np.zeros((slots, self.space.size), np.float32)
         self.mask = np.ones((slots, self.space.size), bool)
         self.t = np.zeros(slots, np.int64)
-        self._horizon = policy.horizon or np.inf
+        self._horizon = np.full(slots, policy.horizon or np.inf, float)
 
     def begin(self, slots: Array, goals: Array, state: Array, explore: Array, episodes: Sequence[Episode]) -> None:
         self.goal[slots], self.t[slots] = goals, 0
@@ -61,7 +61,36 @@ class GoalSource:
         self.t[slots] = t = self.t[slots] + 1
         reached = self.reached(slots, state, success)
         interrupted = ancestors(slots, state) if ancestors else False
-        return reached, Ending.of_attempt(below, reached, self.ends_on_arrival, interrupted, t >= self._horizon)
+        return reached, Ending.of_attempt(below, reached, self.ends_on_arrival, interrupted, t >= self._horizon[slots])
+
+
+class TimedGoals(GoalSource):
+    """Goals that end with a number of steps. The attempt lasts that long, and its end alone is judged."""
+
+    def __init__(self, policy: Policy, slots: int) -> None:
+        super().__init__(policy, slots)
+        self.ends_on_arrival = False
+        self._longest = policy.horizon
+
+    def begin(self, slots: Array, goals: Array, state: Array, explore: Array, episodes: Sequence[Episode]) -> None:
+        super().begin(slots, goals[:, :-1], state, explore, episodes)
+        self._horizon[slots] = np.rint(goals[:, -1]).clip(1, self._longest)
+
+    def pursued(self, slots: Array, achieved: Array) -> Array:
+        return np.column_stack([self.goal[slots], self._countdown(slots)])
+
+    def columns(self, slots: Array, below: Step) -> dict[str, Array]:
+        return super().columns(slots, below) | {"countdown": self._countdown(slots)}
+
+    def met(self, slots: Array, state: Array) -> Array:
+        return np.asarray(super().met(slots, state) & (self._countdown(slots) == 0))
+
+    def _countdown(self, slots: Array) -> Array:
+        return np.asarray(self._horizon[slots] - self.t[slots], np.float32)
+
+
+def assigned_goals(policy: Policy, slots: int) -> GoalSource:
+    return (TimedGoals if policy.timed else GoalSource)(policy, slots)
 
 
 class TaskGoals(GoalSource):
@@ -139,7 +168,7 @@ class CurriculumGoals(TaskGoals):
         self._roamed[slots] += roams
         for slot in slots[roams].tolist():
             self._episodes[slot].user_data[ROAMING] = step * int(self._roamed[slot])
-        goes_on = Ending.of_attempt(below, roams, False, False, self.t[slots] >= self._horizon)
+        goes_on = Ending.of_attempt(below, roams, False, False, self.t[slots] >= self._horizon[slots])
         return reached | roams, np.where(roams, goes_on, ending)
 
     def _altered(self, slots: Array) -> Array:

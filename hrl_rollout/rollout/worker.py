@@ -18,7 +18,7 @@ from hrl_rollout.envs.opening import EnvContext, open_environment
 from hrl_rollout.goals.curriculum import Curriculum
 from hrl_rollout.goals.samplers import as_curriculum
 from hrl_rollout.rollout.callbacks import CallbackSource, Notifier
-from hrl_rollout.rollout.goal_sources import CurriculumGoals, GoalSource, TaskGoals
+from hrl_rollout.rollout.goal_sources import CurriculumGoals, GoalSource, TaskGoals, assigned_goals
 from hrl_rollout.rollout.history import HasHistory, History
 from hrl_rollout.rollout.policy_map import HasPolicies, MappingFn, PolicyMap
 from hrl_rollout.rollout.recorder import Recorder
@@ -74,6 +74,8 @@ class RolloutWorker(HasHistory, HasPolicies):
         self._options = ActOptions(noise_eps, random_eps, use_target_net, compute_Q)
         self._notify = Notifier(callbacks, self)
 
+        if self.policy.timed and not _parent:
+            raise UserError("A timed policy needs a parent, which sets its countdown.")
         trained_on = getattr(self.policy, "task", None)  # a policy that is already bound has one
         self.env = open_environment(make_env, rollout_batch_size, env_config, validate_env, trained_on)
         self.policy_map.bind(self.env.tasks, np.random.default_rng(seed))
@@ -90,7 +92,7 @@ class RolloutWorker(HasHistory, HasPolicies):
             )
             self.env = SubgoalEnv(self.child_rollout)
         self._seating = seating = Seating(self.env)
-        self._goals: GoalSource = (GoalSource if _parent else TaskGoals)(self.policy, seating.count)
+        self._goals: GoalSource = (assigned_goals if _parent else TaskGoals)(self.policy, seating.count)
         if self.curriculum:
             self._goals = CurriculumGoals(self.policy, seating.count, self.curriculum)
         width = max(task.state_size for task in self.env.tasks.values())

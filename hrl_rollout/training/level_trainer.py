@@ -1,5 +1,6 @@
 """One policy with its learner and replay."""
 
+import math
 from collections.abc import Sequence
 from contextlib import nullcontext
 from functools import partial
@@ -171,6 +172,8 @@ def _rules(policy: Policy, settings: LearnerSettings, h_level: int, reward: Rewa
         task_reward=reward,
         subgoal_space=policy.child_policy.goal_space if policy.child_policy else None,
         child_horizon=policy.child_policy.horizon if policy.child_policy else None,
+        tilt=body.tilt if (body := getattr(policy.options, "body_frame", None)) else None,
+        longest_step=task.action_repeat * math.prod(below.horizon or 1 for below in policy.levels()[1:]),
     )
 
 
@@ -182,6 +185,8 @@ def _check_replay(name: str, level: LevelSettings, policy: Policy, rules: Rules)
             "observation, achieved_goal and desired_goal. Pick a goal environment, or learn without hindsight "
             "by setting the level's replay.relabel={real: 1}."
         )
+    if policy.timed and level.learner and level.learner.name in LEARNERS.keys() - {"hits"}:
+        raise UserError(f"{name}: {level.learner.name} knows nothing of countdowns. Use the learner hits.")
     if rules.value_bound and (replay.subgoal_penalty or 0) > rules.value_bound:
         raise UserError(
             f"{name}: a subgoal_penalty above the value bound of {rules.value_bound:g} would be clipped away."

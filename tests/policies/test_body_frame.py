@@ -48,3 +48,10 @@ def test_turning_the_whole_scene_changes_nothing_that_the_networks_see(heading, 
 def test_a_frame_that_does_not_fit_is_refused(body_frame, goal_size, message):
     with pytest.raises(UserError, match=message):
         walker(body_frame, goal_size)
+
+
+@given(heading=st.floats(-7, 7), angle=st.floats(-3, 3))
+def test_tilt_is_one_less_the_cosine_of_the_angle_from_upright_whatever_the_heading(heading, angle):
+    quaternion = Rotation.from_euler("xz", [angle, heading]).as_quat()[[3, 0, 1, 2]]
+    tilt = walker().options.body_frame.tilt(np.r_[0, quaternion, np.zeros(5)])
+    assert tilt == pytest.approx(1 - np.cos(angle), abs=1e-9)

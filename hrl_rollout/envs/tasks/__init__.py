@@ -18,6 +18,7 @@ def register() -> None:
     _register("ThinMaze-v0", "thin_maze:ThinMazeEnv", None)  # and this one's follows `size`
     _register("PickInAir-v0", "pick_in_air:PickInAirEnv", 50)
     _register("PendulumGoal-v0", "pendulum:PendulumGoalEnv", 1000)
+    _register("Drawbridge-v0", "drawbridge:DrawbridgeEnv", 1000)
     _register("AntReacher-v0", "ant:AntReacherEnv", 500)
     _register("AntFourRooms-v0", "ant:AntFourRoomsEnv", 700)
     for gripper_goal in GRIPPER_GOALS:

@@ -1,0 +1,59 @@
+"""HIRO's off-policy correction (Nachum et al., arXiv:1805.08296), in place of HAC's hindsight actions."""
+
+import numpy as np
+
+from hrl_rollout.core.errors import UserError
+from hrl_rollout.core.learner import Transitions
+from hrl_rollout.core.policy import Policy, Situation
+from hrl_rollout.core.types import Array
+from hrl_rollout.learners.ddpg import DdpgLearner
+from hrl_rollout.replay.replay import ReplayView
+
+_DRAWS, _SPREAD = 8, 0.5  # in halves of the subgoals' range
+_MOST_STEPS = 4  # of the child's attempt that are compared, since the cost is in proportion
+
+
+class HiroLearner(DdpgLearner):
+    """A row's subgoal becomes the one under which today's child would most likely have acted as it did."""
+
+    replay_columns = ("child/obs", "child/actions")
+
+    def setup(self, rng: np.random.Generator) -> None:
+        child = self.policy.child_policy
+        if child is None or child.timed or child.action_space.choices:
+            raise UserError("The hiro learner is for a parent, whose child has continuous actions and no countdown.")
+        super().setup(rng)
+
+    def sample_replay(self, replay: ReplayView, updates: int, batch_size: int, rng: np.random.Generator) -> Transitions:
+        rows, goals, penalty = replay.draw(updates, batch_size, rng)
+        usual = replay.transitions(rows, goals, penalty, replay.masks(rows, rng))
+        corrected = np.array([self._corrected(replay, each, rng) for each in rows])
+        return usual._replace(action=np.where(penalty[..., None], usual.action, corrected))
+
+    def _corrected(self, replay: ReplayView, rows: Array, rng: np.random.Generator) -> Array:
+        policy, child, state = self.policy, self.policy.child_policy, replay.get("obs", rows)
+        achieved = child.goal_space.project(replay.get("new_obs", rows))
+        near = policy.to_unit(achieved, state) + _SPREAD * rng.standard_normal((_DRAWS, *achieved.shape))
+        candidates = np.array([replay.get("actions", rows), achieved, *policy.from_unit(near.clip(-1, 1), state)])
+        steps = (
+            np.arange(len(rows))[:, None],
+            replay.get("child/length", rows)[:, None] * np.arange(_MOST_STEPS) // _MOST_STEPS,
+        )
+        return likeliest(
+            child, candidates, replay.get("child/obs", rows)[steps], replay.get("child/actions", rows)[steps]
+        )
+
+
+def likeliest(child: Policy, candidates: Array, states: Array, actions: Array) -> Array:
+    """Of (candidates, rows, goal), each row's under which the child comes nearest to its (rows, steps, ...) actions."""
+    shape = (len(candidates), *states.shape[:2])
+    state, goal = (
+        np.broadcast_to(each, (*shape, each.shape[-1])).reshape(-1, each.shape[-1]).astype(np.float32)
+        for each in (states, candidates[:, :, None])
+    )
+    situation = Situation(
+        state, child.goal_space.project(state), goal, np.zeros(len(goal), bool), (), np.arange(len(goal))
+    )
+    now = child.act(situation).actions.reshape(*shape, -1)
+    misfit = np.square(child.action_space.to_unit(now) - child.action_space.to_unit(actions)).sum((2, 3))
+    return np.asarray(candidates[misfit.argmin(0), np.arange(len(states))], np.float32)

@@ -1,0 +1,136 @@
+"""HiTS's timed subgoals, HIRO's correction, and parents that count their children's steps."""
+
+import numpy as np
+import pytest
+from toys import Straight, plane, plane_config
+
+from hrl_rollout import Decision, Policy, RolloutWorker, Trainer, load_config
+from hrl_rollout.config.models import LevelSettings
+from hrl_rollout.core.errors import UserError
+from hrl_rollout.core.learner import LearnerSettings
+from hrl_rollout.learners.hiro import likeliest
+from hrl_rollout.rollout.agent import Agent
+from hrl_rollout.training.level_trainer import LevelTrainer
+
+LINE = {"size": 1, "start": [0], "goal": [20], "terminates": True}
+
+
+class Orders(Policy):
+    """Gives these subgoals in turn."""
+
+    def __init__(self, orders, child_policy, **kwargs):
+        super().__init__(child_policy, **kwargs)
+        self.orders = iter(orders)
+
+    def act(self, situation):
+        return Decision(np.array([next(self.orders)], np.float32))
+
+
+class Punctual(Policy):
+    """Spreads the way evenly over the countdown."""
+
+    timed = True
+
+    def act(self, situation):
+        return Decision(((situation.goal[:, :1] - situation.achieved) / situation.goal[:, 1:]).clip(-1, 1))
+
+
+ORDERS = [(1, 4), (1, 2.4), (9, 99)]  # creep, wait where the goal is already met, and then ask too much
+
+
+def timed_levels():
+    return Orders(ORDERS, Punctual(horizon=5), horizon=3, test_subgoal_perc=1)
+
+
+def test_a_timed_attempt_lasts_its_countdown_and_only_its_end_is_judged():
+    top, bottom = RolloutWorker(plane(**LINE), timed_levels()).generate_rollouts()
+    assert top["steps"].tolist() == [4, 2, 5]
+    assert top["child_reached"].tolist() == [True, True, False]
+    assert bottom["countdown"].tolist() == [4, 3, 2, 1, 2, 1, 5, 4, 3, 2, 1]
+    assert bottom["new_obs"][:, 0].tolist() == [0.25, 0.5, 0.75, 1, 1, 1, 2, 3, 4, 5, 6]
+
+
+def test_a_loaded_agent_keeps_the_same_countdowns():
+    policy, env = timed_levels(), plane(**LINE)()
+    RolloutWorker(plane(**LINE), policy)
+    agent, (observation, _), positions = Agent(policy), env.reset(), []
+    for _ in range(8):
+        observation, *_ = env.step(agent.act(observation))
+        positions.append(observation["observation"][0])
+    assert positions == [0.25, 0.5, 0.75, 1, 1, 1, 2, 3]
+
+
+def parents_rows(**replay):
+    """The distinct (position, subgoal, countdown, reward, discount) that the parent of ORDERS learns from."""
+    top = timed_levels()
+    worker = RolloutWorker(plane(**LINE), top)
+    level = LevelSettings(learner=LearnerSettings(gamma=0.5), replay={"relabel": {"real": 1}, **replay})
+    replay = LevelTrainer("", 0, level, top, worker.levels()[-1].env.reward).replay
+    replay.add(worker.generate_rollouts()[0])
+    rows = replay.sample(1, 200, np.random.default_rng(0))
+    return np.unique(np.column_stack([rows.state[0, :, 0], rows.action[0], rows.reward[0], rows.discount[0]]), axis=0)
+
+
+def test_hindsight_replaces_a_missed_subgoal_and_keeps_its_countdown():
+    expected = [[0, 1, 4, -1, 0.5], [1, 1, 2.4, -1, 0.5], [1, 6, 99, -1, 0.5], [1, 9, 99, -3, 0]]
+    assert parents_rows() == pytest.approx(np.array(expected))
+
+
+def test_a_parent_that_counts_steps_pays_and_discounts_by_the_time_taken():
+    shares = 0.1 + 0.9 * np.array([4, 2, 5]) / 5
+    rows = parents_rows(count_steps=True)
+    assert rows[:, 3] == pytest.approx([*-shares, -3])
+    assert rows[:, 4] == pytest.approx([*0.5**shares, 0])
+
+
+def timed_config(parent=None, child=None, **settings):
+    small = {"options": {"hidden": [8]}, "learner": {"batch_size": 8, "updates_per_step": 0}}
+    levels = small | (parent or {}), small | {"policy": "timed", "horizon": 5} | (child or {})
+    return load_config(plane_config(*levels, **settings))
+
+
+def test_the_timed_child_is_scored_once_when_its_countdown_ends():
+    """One attempt goes from 0 to 4 in four steps, where 9 was asked."""
+    attempt = RolloutWorker(plane(**LINE), Orders([(9, 4)], Punctual(horizon=5), horizon=1)).generate_rollouts()[1]
+    env = {"id": "toys:Plane-v0", "kwargs": LINE}
+    with Trainer(timed_config(child={"replay": {"relabel": {"real": 1, "future": 1}}}, env=env)) as trainer:
+        child = trainer.loop.levels[1]
+        child.replay.add(attempt)
+        rows = child.learner.sample_replay(child.replay.view, 1, 500, np.random.default_rng(0))
+    table = np.column_stack([rows.state[0, :, 0], rows.goal[0], rows.reward[0], rows.discount[0]])
+    real = {(at, 9, 4 - at, -(at == 3), at < 3) for at in range(4)}
+    hindsight = {(at, goal, goal - at, 0, goal - at > 1) for at in range(4) for goal in range(at + 1, 5)}
+    assert set(map(tuple, table.tolist())) == real | hindsight
+    assert (rows.next_goal == rows.goal - [0, 1]).all()
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"parent": {"policy": "landmarks", "options": {}, "learner": None}}, "sets no countdown"),
+        ({"parent": {"learner": {"name": "hiro"}}}, "no countdown"),
+        ({"child": {"learner": {"name": "ddpg"}}}, "Use the learner hits"),
+        ({"child": {"policy": "actor-critic", "learner": {"name": "hits"}}}, "hits learner cannot train"),
+        ({"levels": [{"policy": "timed", "horizon": 5}]}, "needs a parent"),
+        ({"levels": [{"learner": {"name": "hiro"}}]}, "for a parent"),
+    ],
+)
+def test_levels_that_do_not_fit_together_are_refused(changes, cause):
+    with pytest.raises(UserError, match=cause):
+        Trainer(timed_config(**changes))
+
+
+def test_the_correction_takes_the_subgoal_that_explains_the_childs_actions():
+    child = RolloutWorker(plane(size=1), Straight()).policy
+    states = np.array([[[0, 0], [1, 1], [2, 2]], [[0, 0], [-1, -1], [-2, -2]]], float)
+    actions = np.array([[[1], [1], [0.5]], [[-1], [-1], [-1]]])
+    candidates = np.array([[[9], [-2]], [[2.5], [2.5]], [[2], [-9]]])
+    assert likeliest(child, candidates, states, actions).tolist() == [[2.5], [-9]]
+
+
+def test_a_parent_trains_under_the_correction():
+    parent = {"learner": {"name": "hiro", "batch_size": 8, "updates_per_step": 0.1, "updates_per_call": 2}}
+    with Trainer(timed_config(parent, {"policy": "actor-critic"})) as trainer:
+        before = trainer.loop.levels[0].policy.weights["actor"].copy()
+        trainer.train()
+        assert np.abs(trainer.loop.levels[0].policy.weights["actor"] - before).max() > 0
