@@ -1,5 +1,6 @@
 """The ants' routes, walls and physics."""
 
+import gymnasium
 import numpy as np
 import pytest
 
@@ -56,3 +57,15 @@ def test_a_flailing_ant_moves_and_stays_on_its_feet() -> None:
     np.testing.assert_array_equal(observation["observation"], np.append(env.data.qpos, env.data.qvel))
     assert env.data.time == pytest.approx(200 * 0.3)
     assert env.model.actuator_gear[:, 0].tolist() == [16] * 8
+
+
+@pytest.mark.parametrize(
+    ("maze", "start", "goal"),
+    [("UMaze", (-4, 4), (-4, -4)), ("Medium", (-10, 10), (10, -10)), ("Large", (-18, 12), (14, -12))],
+)
+def test_a_maze_from_end_to_end_starts_and_ends_in_the_same_cells(maze, start, goal):
+    with gymnasium.make(f"AntMazeEnds_{maze}-v0") as env:
+        for seed in range(5):
+            observation, _ = env.reset(seed=seed)
+            assert observation["achieved_goal"] == pytest.approx(start, abs=1.2)
+            assert observation["desired_goal"] == pytest.approx(goal, abs=1.2)
