@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from hrl_rollout.core.errors import RunError, UserError
+from hrl_rollout.core.errors import UserError
 
 if TYPE_CHECKING:
     from hrl_rollout.config.env_settings import EnvSettings
@@ -49,21 +49,16 @@ def check_env(
 
 def _check(settings: "EnvSettings") -> "Checkup":
     from hrl_rollout.envs.calls import close, no_exit
-    from hrl_rollout.envs.checker import check, failure_in
+    from hrl_rollout.envs.checker import blaming, check
     from hrl_rollout.envs.finding import Finding
     from hrl_rollout.envs.instances import make_instances
     from hrl_rollout.envs.opening import is_plain
 
-    try:
-        with no_exit():
-            if not is_plain(env := settings.make()):
-                raise UserError("check-env takes a plain Gymnasium environment, not a vector or multi-agent one.")
-            checkup = check(env)
-            envs, why_one = make_instances(env, settings.make, 2)
-    except (UserError, RunError):
-        raise
-    except Exception as error:
-        raise UserError(f"{settings.id or settings.factory} {failure_in(error)} Fix that first.") from None
+    with blaming(settings.id or settings.factory), no_exit():
+        if not is_plain(env := settings.make()):
+            raise UserError("check-env takes a plain Gymnasium environment, not a vector or multi-agent one.")
+        checkup = check(env)
+        envs, why_one = make_instances(env, settings.make, 2)
     for env in envs:
         close(env)
     checkup.findings.append(Finding("note", why_one) if why_one else Finding("ok", "Instances are independent."))

@@ -6,9 +6,9 @@ from typing import Any
 
 from hrl_rollout.config.auto_rules import Choice, DatasetUse, choose
 from hrl_rollout.config.env_settings import EnvSettings
-from hrl_rollout.core.errors import RunError, UserError
+from hrl_rollout.core.errors import UserError
 from hrl_rollout.envs import calls
-from hrl_rollout.envs.checker import failure_in
+from hrl_rollout.envs.checker import blaming
 from hrl_rollout.envs.opening import is_plain
 from hrl_rollout.envs.survey import Survey, survey
 
@@ -18,11 +18,8 @@ def measure(settings: EnvSettings) -> Survey:
     try:
         if not is_plain(env):
             raise UserError("`auto` measures a plain Gymnasium environment. For this one, write `levels` yourself.")
-        return survey(env)
-    except (UserError, RunError):
-        raise
-    except Exception as error:
-        raise UserError(f"{settings.id or settings.factory} {failure_in(error)} Fix that first.") from None
+        with blaming(settings.id or settings.factory):
+            return survey(env)
     finally:
         calls.close(env)
 

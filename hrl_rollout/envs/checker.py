@@ -2,11 +2,13 @@
 
 import traceback
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
 
+from hrl_rollout.core.errors import RunError, UserError
 from hrl_rollout.core.task import GOAL_KEYS, Task
 from hrl_rollout.envs import calls
 from hrl_rollout.envs.adapter import describe
@@ -54,6 +56,17 @@ def failure_in(error: Exception) -> str:
     """Where an environment's own code failed, which it can in any way."""
     last = traceback.extract_tb(error.__traceback__)[-1]
     return f"failed under random actions, in {last.name} ({last.filename}, line {last.lineno}): {error!r}."
+
+
+@contextmanager
+def blaming(name: str | None) -> Iterator[None]:
+    """Tell of whatever the environment of this name raises as the user's to fix."""
+    try:
+        yield
+    except (UserError, RunError):
+        raise
+    except Exception as error:
+        raise UserError(f"{name} {failure_in(error)} Fix that first.") from None
 
 
 def _when_judged(task: Task, trials: Sequence[Trial]) -> Literal["arrival", "final_step"]:
