@@ -1,4 +1,4 @@
-"""Runs of every kind of level, stored by version 0.1.0, still open and resume. Never rewrite these fixtures.
+"""Runs of every kind of level, stored by versions 0.1.0 and 0.2.0, still open and resume. Never rewrite these fixtures.
 
 Each `expected.json` holds what that version gave: the run's totals, and the loaded agent's actions. Runs with one
 learner have a `warm_up` longer than a round, so they learn at once after a resume only if their replay came back.
@@ -16,13 +16,17 @@ import pytest
 
 import hrl_rollout
 
-STORED = Path(__file__).parent / "fixtures" / "format-1-kinds"
-KINDS = ["landmarks", "hac", "chac", "sac", "dqn", "planner", "mixed", "masks-noise", "many-agents"]
+KINDS = {
+    "format-1-kinds": ["landmarks", "hac", "chac", "sac", "dqn", "planner", "mixed", "masks-noise", "many-agents"],
+    "stored-0.2.0": ["landmarks", "value-landmarks", "hiro", "hits", "omega", "hiql"],
+}
 
 
-@pytest.fixture(params=KINDS)
-def run(request, tmp_path):
-    return shutil.copytree(STORED / request.param, tmp_path / "run")
+@pytest.fixture(params=[f"{release}/{kind}" for release, kinds in KINDS.items() for kind in kinds])
+def run(request, tmp_path, monkeypatch):
+    copy = shutil.copytree(Path(__file__).parent / "fixtures" / request.param, tmp_path / "run")
+    monkeypatch.chdir(copy)  # where its dataset is
+    return copy
 
 
 @pytest.fixture

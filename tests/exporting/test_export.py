@@ -13,6 +13,8 @@ from hrl_rollout.cli.export import export as command
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.task import Task
 from hrl_rollout.exporting.agent import export
+from hrl_rollout.policies.timed import TimedPolicy
+from hrl_rollout.policies.value_landmarks import ValueLandmarkPolicy
 from hrl_rollout.rollout.agent import Agent
 
 ROOT = Path(__file__).parents[2]
@@ -148,6 +150,8 @@ def test_what_cannot_be_exported_is_refused_by_name(tmp_path):
     (tmp_path / "mine.json").write_text("[]")
     for policy, name, message in [
         (LandmarkPolicy(RandomPolicy(horizon=2)), "a.onnx", "level 1, whose policy is random"),
+        (ActorCriticPolicy(TimedPolicy(horizon=2)), "a.onnx", "level 1, whose policy is timed"),
+        (ValueLandmarkPolicy(ActorCriticPolicy(horizon=2)), "a.onnx", "level 0, whose policy is value-landmarks"),
         (OwnInputs(), "a.onnx", "OwnInputs: it has its own `features`"),
         (ActorCriticPolicy(), "a.txt", "such as policy.onnx"),
         (ActorCriticPolicy(), "mine.onnx", r"overwrite .*mine\.json"),

@@ -25,8 +25,9 @@ def episode(number, length, mask=(True, True), terminated=False, success=False, 
     )
 
 
-def rows(episodes, relabel, ends_on_arrival=False, count=2000, **settings):
-    replay = Replay(ReplaySettings(relabel=relabel, **settings), Rules(SPACE, 0.5, ends_on_arrival, value_bound=7))
+def rows(episodes, relabel, ends_on_arrival=False, count=2000, tilt=None, **settings):
+    rules = Rules(SPACE, 0.5, ends_on_arrival, value_bound=7, tilt=tilt)
+    replay = Replay(ReplaySettings(relabel=relabel, **settings), rules)
     for each in episodes:
         replay.add(each)
     sampled = replay.sample(1, count, np.random.default_rng(0))
@@ -157,6 +158,11 @@ def test_a_masked_dimension_earns_no_bonus(bonus):
     episodes = [episode(number, 3, mask=(True, False)) for number in (0, 1)]  # only the masked dimension moves
     sampled = rows(episodes, {"achieved": 1}, **bonus)
     assert set(sampled.reward[sampled.goal[:, 0] != sampled.state[:, 0]]) == {-1}
+
+
+def test_a_miss_costs_more_by_the_tilt_that_it_ends_in():
+    sampled = rows([episode(0, 2)], {"final": 1}, tilt=lambda state: state[..., 1] / 4, tilt_cost=2)
+    assert set(zip(sampled.state[:, 1], sampled.reward, strict=True)) == {(0, -1.5), (1, 0)}
 
 
 def test_moving_only_in_a_masked_dimension_is_not_favoured():
