@@ -2,9 +2,9 @@
 env:
   id: AntMaze_UMaze-v5
   action_repeat: 2
-  action_scale: 0.2  # at full strength the ant flips over
+  action_scale: 0.15  # at full strength the ant flips over
 total_steps: 400_000
-stop_at_success: 0.96
+stop_at_success: 0.93
 steps_per_iteration: 25_000
 evaluation: {episodes: 16}
 rollout_batch_size: 8
@@ -12,7 +12,7 @@ levels:
   - policy: landmarks
     options: {spacing: 2}
   - policy: actor-critic
-    horizon: 30
+    horizon: 12
     random_eps: 0.05
     options:
       hidden: [96, 96]
@@ -24,6 +24,7 @@ levels:
       batch_size: 128
       updates_per_step: 0.3
       gamma: 0.93
+      value_bound: 20
       tau: 0.02
       action_l2: 0
       preactivation_l2: 0.01
@@ -31,4 +32,5 @@ levels:
     replay:
       capacity: 250_000
       progress_bonus: 1.5
+      tilt_cost: 4  # nearly every failure is a flip
       relabel: {real: 0.5, future: 0.3, achieved: 0.2}

@@ -145,7 +145,7 @@ def _nested(found: Survey, repeat: int | None) -> Iterator[Choice]:
         yield Choice(pace, f"a subgoal {lookahead:g} tolerances off takes about {lookahead / stride:.0f} decisions")
         rate = round(float(np.clip(0.4 * found.speed, 0.05, 0.25)), 2)
         yield _learner(1, "short moves are quickly learned", gamma=round(1 - 1 / horizon, 3), updates_per_step=rate)
-    yield _schedule(found, 25, 1_000_000, 0.96 if found.body else 0.99)
+    yield _schedule(found, 25, 1_000_000, 0.93 if found.body else 0.99)
 
 
 def _walker(body: Body, tolerance: float) -> Iterator[Choice]:
@@ -157,10 +157,11 @@ def _walker(body: Body, tolerance: float) -> Iterator[Choice]:
         {f"levels.1.options.{key}": value for key, value in inputs.items()},
         "the observation holds a body's orientation, and a gait is the same wherever it faces",
     )
-    pace = {"env.action_repeat": 2, "levels.0.options.spacing": 2, "levels.1.horizon": 30, "levels.1.random_eps": 0.05}
+    pace = {"env.action_repeat": 2, "levels.0.options.spacing": 2, "levels.1.horizon": 12, "levels.1.random_eps": 0.05}
     yield Choice(pace | {"rollout_batch_size": 8}, "a stride takes many steps")
-    yield _learner(1, "a gait takes many updates", gamma=0.93, updates_per_step=0.3, tau=0.02)
+    yield _learner(1, "a gait takes many updates", gamma=0.93, updates_per_step=0.3, tau=0.02, value_bound=20)
     yield Choice({"levels.1.replay.progress_bonus": 1.5}, "a body that cannot walk yet meets no subgoal")
+    yield Choice({"levels.1.replay.tilt_cost": 4}, "a body that has flipped over stays so")
     yield _relabel(1, "it has to go farther than it has been", real=0.5, future=0.3, achieved=0.2)
 
 
