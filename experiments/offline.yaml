@@ -10,9 +10,10 @@ cases:
         learner: {name: gcbc}
         replay: {relabel: {future: 1}}
   gciql:
+    dataset.updates: 60_000
     levels:
       - policy: actor-critic
-        options: {hidden: [64, 64, 64], octaves: 3, layer_norm: true}
+        options: {hidden: [64, 64, 64], layer_norm: true}
         learner: {name: gciql, gamma: 0.99, tau: 0.05, options: {alpha: 0.003}}
         replay: {relabel: {future: 1}}
   hiql:
