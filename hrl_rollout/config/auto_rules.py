@@ -149,7 +149,9 @@ def _nested(found: Survey, repeat: int | None) -> Iterator[Choice]:
 
 
 def _walker(body: Body, tolerance: float) -> Iterator[Choice]:
-    yield Choice({"env.action_scale": body.action_scale}, "random actions of that strength keep the body upright")
+    if body.action_scale < 1:
+        why = f"random actions above {body.action_scale:g} tip the body over, and a gait rocks it more than they do"
+        yield Choice({"env.action_scale": _rounded(0.4 * body.action_scale, digits=2)}, why)
     frame = {"orientation": body.orientation, "vectors": [] if body.velocity is None else [body.velocity]}
     inputs = {"body_frame": frame, "observation_range": list(body.steady), "see_goal": False}
     inputs |= {"max_offset": _rounded(3.3 * tolerance, digits=2), "hidden": [96, 96]}
