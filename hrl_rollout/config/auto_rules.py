@@ -106,6 +106,7 @@ def _frontier(found: Survey) -> Iterator[Choice]:
     settings = {f"curriculum.{key}": value for key, value in curriculum.items()}
     yield Choice(settings, "no episode met the task's goal, so training first pursues the rarest goals within reach")
     yield _relabel(0, "the task's goals are replayed beside those", real=1, future=5, actual=1, achieved=1, task=1)
+    yield Choice({"levels.0.replay.absorbing_goal": True}, "it has to find the way before it can learn to stay")
     close_up = _rounded(2 * found.task.goal_space.tolerance, digits=2)
     yield Choice({"levels.0.options.octaves": 5, "levels.0.options.close_up": close_up}, "the walls may be thin")
     long_route = {"gamma": 0.98, "updates_per_step": 0.15, "twin_critic": False}

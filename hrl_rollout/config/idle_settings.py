@@ -41,7 +41,7 @@ def _idle(level: LevelSettings, policy: Policy, rules: Rules | None) -> Iterator
         yield " ".join(f"replay.{key}" for key in type(replay).model_fields), "unless a learner learns from replay"
         return
     if not goals:
-        yield "replay.moved_share", "without goals"
+        yield "replay.moved_share replay.absorbing_goal", "without goals"
     if not rules.value_bound:
         imitation = " learner.imitation" * (learner.name in ("ddpg", "hiro", "hits"))
         yield f"{_BONUSES} learner.value_bound{imitation}", "under a dense reward" if goals else "without goals"

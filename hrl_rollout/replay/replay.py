@@ -64,6 +64,7 @@ class Replay:
     """`columns` are kept beside the usual ones. `child/NAME` is the column NAME of each row's child rows."""
 
     def __init__(self, settings: ReplaySettings, rules: Rules, columns: tuple[str, ...] = ()) -> None:
+        rules = rules._replace(ends_on_arrival=rules.ends_on_arrival or settings.absorbing_goal)
         self.settings, self.rules = settings, rules
         self.buffer = ReplayBuffer(settings.capacity, flags=("moved", "penalised"))
         self.view = ReplayView(self.buffer, settings, rules)

@@ -72,6 +72,8 @@ class ReplaySettings(Settings):
     """Added to a missed goal's reward for each tolerance that the step came closer, and taken off if it went away."""
     tilt_cost: NonNegative = 0.0
     """With a `body_frame`: a miss costs this much more with the body on its side, and twice that on its back."""
+    absorbing_goal: bool = False
+    """Meeting the goal ends a row's return, even where the episode goes on. Not for a body that has to brake."""
     subgoal_penalty: Positive | None = None
     """Parents: what a tested subgoal costs if the child misses it. By default the value bound."""
     count_steps: bool = False

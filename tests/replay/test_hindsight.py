@@ -79,12 +79,13 @@ def test_goals_stay_in_their_episode_however_the_buffer_wraps(lengths, capacity,
     assert set(map(tuple, sampled.state.tolist())) == set(kept)
 
 
+@pytest.mark.parametrize("absorbing", [True, False])
 @pytest.mark.parametrize("ends_on_arrival", [True, False])
-def test_reward_and_termination_are_recomputed_and_a_time_limit_is_not_terminal(ends_on_arrival):
-    sampled = rows([episode(0, 3)], {"real": 1, "future": 1}, ends_on_arrival)
+def test_reward_and_termination_are_recomputed_and_a_time_limit_is_not_terminal(ends_on_arrival, absorbing):
+    sampled = rows([episode(0, 3)], {"real": 1, "future": 1}, ends_on_arrival, absorbing_goal=absorbing)
     met = (sampled.goal == sampled.next_state).all(1)
     assert (sampled.reward == met - 1.0).all()
-    assert (sampled.discount == np.where(met & ends_on_arrival, 0, 0.5)).all()
+    assert (sampled.discount == np.where(met & (ends_on_arrival or absorbing), 0, 0.5)).all()
 
 
 def test_the_done_flag_of_a_success_does_not_outlive_its_goal():

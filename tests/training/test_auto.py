@@ -119,7 +119,8 @@ def test_a_walkers_body_is_found_in_its_observations():
 
 def test_a_curriculum_is_chosen_where_goals_are_never_met_unless_the_user_names_another():
     assert chosen(fence=True).curriculum.name is None
-    assert load_config("ThinMaze-v0").curriculum.name == "omega"
+    maze = load_config("ThinMaze-v0")
+    assert (maze.curriculum.name, maze.levels[0].replay.absorbing_goal) == ("omega", True)
     assert "cutoff" not in load_config("ThinMaze-v0", ["curriculum.name=skew-fit"]).curriculum.options
 
 
