@@ -25,6 +25,8 @@ class Mega(GoalCurriculum):
     class Options(Candidates, GoalCurriculum.Options):
         recent_candidates: Index = Field(default=0, le=10_000)
         """Further ones, from what the last round achieved. New ground is then pursued at once, however rare it is."""
+        within_bounds: bool = False
+        """Goals beyond the goal space's bounds come last, however rare, such as a block that fell off the table."""
         cutoff: Real | None = -3.0
         """Goals of a lower value are left out. It falls from here while goals are met. Null leaves none out."""
         roaming: Share = 0.1
@@ -47,6 +49,9 @@ class Mega(GoalCurriculum):
             more = len(goals) + rng.integers(len(self.recent), size=(len(states), options.recent_candidates))
             goals, density = np.concatenate([goals, self.recent]), np.append(density, self.log_density(self.recent))
             drawn = np.hstack([drawn, more])
+        if options.within_bounds:
+            space = self.goal_space
+            density = np.where(space.met(goals, goals.clip(space.low, space.high)), density, np.inf)
         rarest_first = goals[np.take_along_axis(drawn, density[drawn].argsort(1), 1)]
         values, end = np.full(drawn.shape, -np.inf), 0
         while end < drawn.shape[1] and (open_ := values.max(1) < self.cutoff).any():  # never without a cutoff

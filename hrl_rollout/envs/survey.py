@@ -162,7 +162,9 @@ class _Pilot:
     def stuck(self) -> bool:
         """Near the goal, it may only have overshot."""
         gaps = self._gaps
-        return self.steered is not None and min(gaps) > max(2, 0.15 * gaps[0], 0.6 * min(gaps[: self.steered]))
+        if self.steered is None:  # it may have crept along a wall until the episode ended
+            return _STALLED_STEPS < len(gaps) <= _STEERING_STEPS and min(gaps) > max(2, 0.5 * gaps[0])
+        return min(gaps) > max(2, 0.15 * gaps[0], 0.6 * min(gaps[: self.steered]))
 
     def __call__(self, rows: list[Array]) -> Any:
         space, actions, gaps = self._task.goal_space, self._task.actions, self._gaps

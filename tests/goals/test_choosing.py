@@ -81,6 +81,12 @@ def test_recent_candidates_bring_in_what_the_even_sample_lacks():
         assert set(choices(curriculum, [99] * 20)) == {goal}
 
 
+def test_within_bounds_passes_over_a_rarer_goal_that_lies_beyond_them():
+    for within, goal in ((False, 50), (True, 0.5)):
+        curriculum = shown(Mega(within_bounds=within, bandwidth=0.01), episodes([[0] * 7 + [0.5] * 3 + [50]]))
+        assert set(choices(curriculum, [99] * 20)) == {goal}
+
+
 def test_the_cutoff_follows_every_ten_episodes_within_its_bounds():
     curriculum, cutoffs = shown(Mega()), []
     curriculum.met = []

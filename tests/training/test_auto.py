@@ -117,6 +117,10 @@ def test_a_walkers_body_is_found_in_its_observations():
     assert (options["body_frame"], options["observation_range"]) == ({"orientation": 1, "vectors": [13]}, [0, 27])
 
 
+def test_creeping_along_a_wall_until_time_is_up_counts_as_stuck():
+    assert load_config("ThinMaze-v0", ["env.kwargs.layout_seed=25"]).curriculum.name == "omega"
+
+
 def test_a_curriculum_is_chosen_where_goals_are_never_met_unless_the_user_names_another():
     assert chosen(fence=True).curriculum.name is None
     maze = load_config("ThinMaze-v0")
