@@ -155,14 +155,16 @@ def _walker(body: Body, tolerance: float) -> Iterator[Choice]:
         yield Choice({"env.action_scale": _rounded(0.4 * body.action_scale, digits=2)}, why)
     frame = {"orientation": body.orientation, "vectors": [] if body.velocity is None else [body.velocity]}
     inputs = {"body_frame": frame, "observation_range": list(body.steady), "see_goal": False}
-    inputs |= {"max_offset": _rounded(3.3 * tolerance, digits=2), "hidden": [96, 96]}
+    inputs |= {"max_offset": _rounded(3.3 * tolerance, digits=2), "hidden": [128, 128]}
     yield Choice(
         {f"levels.1.options.{key}": value for key, value in inputs.items()},
         "the observation holds a body's orientation, and a gait is the same wherever it faces",
     )
-    pace = {"env.action_repeat": 2, "levels.0.options.spacing": 2, "levels.1.horizon": 12, "levels.1.random_eps": 0.05}
-    yield Choice(pace | {"rollout_batch_size": 8}, "a stride takes many steps")
-    yield _learner(1, "a gait takes many updates", gamma=0.93, updates_per_step=0.3, tau=0.02, value_bound=20)
+    pace = {"env.action_repeat": 2, "levels.1.horizon": 14, "levels.1.random_eps": 0.05, "rollout_batch_size": 8}
+    yield Choice(pace, "a stride takes many steps")
+    yield Choice({"levels.0.options.spacing": 2, "levels.0.options.lookahead": 3.3}, "near subgoals slow a walker down")
+    rates = {"updates_per_step": 0.3, "batch_size": 256, "tau": 0.02}
+    yield _learner(1, "a gait takes many updates", gamma=0.93, value_bound=20, **rates)
     yield Choice({"levels.1.replay.progress_bonus": 1.5}, "a body that cannot walk yet meets no subgoal")
     yield Choice({"levels.1.replay.tilt_cost": 4}, "a body that has flipped over stays so")
     yield _relabel(1, "it has to go farther than it has been", real=0.5, future=0.3, achieved=0.2)
