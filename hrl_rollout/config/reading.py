@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Mapping
 from copy import deepcopy
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +13,15 @@ from hrl_rollout.config.mending import right_lines
 from hrl_rollout.config.models import Config
 from hrl_rollout.config.yaml_text import doubtful, naming_odd_spaces, parse_yaml, read_yaml
 from hrl_rollout.core.errors import UserError, suggest, warn
+from hrl_rollout.core.learner import flat_keys
 from hrl_rollout.core.settings import Count
+from hrl_rollout.learners.registry import options_of
 
 Overrides = Iterable[str] | Mapping[str, Any]
 """`KEY=VALUE` strings whose values are YAML, or a mapping from dotted keys to values."""
 
 _ENV_ID = re.compile(r"[\w.]+:[\w/-]+|[\w.:/-]+-v\d+")
+_LEARNER_KEY = re.compile(r"((?:levels|multiagent)\..+?\.learner)\.(.+)")
 
 
 def load_config(source: str | Path | Mapping[str, Any], overrides: Overrides = ()) -> Config:
@@ -74,6 +78,7 @@ def _overridden(data: dict[str, Any], changes: dict[str, Any]) -> Config:
         old.pop("options", None)  # they were the other curriculum's
     for key, value in changes.items():
         set_key(data, key, value)
+        _drop_other_spelling(data, key, changes)
 
     def overridden_horizon(h_level: int) -> Any:
         restated = {"levels", f"levels.{h_level}", f"levels.{h_level}.horizon"} & changes.keys()
@@ -81,6 +86,21 @@ def _overridden(data: dict[str, Any], changes: dict[str, Any]) -> Config:
 
     _resolve_time_scales(data, scales, overridden_horizon)
     return Config.parse(data)
+
+
+def _drop_other_spelling(data: dict[str, Any], key: str, changes: Mapping[str, Any]) -> None:
+    """A built-in learner's option has two keys, and an override of either replaces both."""
+    if not (match := _LEARNER_KEY.fullmatch(key)):
+        return
+    where, name = match.groups()
+    learner = reduce(lambda node, part: node[int(part) if isinstance(node, list) else part], where.split("."), data)
+    if not (isinstance(learner, dict) and isinstance(options := learner.get("options"), dict)):
+        return
+    overridden = options.keys() if name == "options" else {name.removeprefix("options.")}
+    if twice := learner.keys() & options.keys() & overridden:
+        kind = changes.get(f"{where}.name", learner.get("name", "ddpg"))
+        for each in twice & flat_keys(options_of(str(kind))):
+            del (learner if name.startswith("options") else options)[each]
 
 
 def presets() -> dict[str, Path]:
@@ -103,11 +123,12 @@ def find_config(source: str | Path) -> Path:
 def parse_overrides(overrides: Overrides) -> dict[str, Any]:
     if isinstance(overrides, Mapping):
         return deepcopy(dict(overrides))
-    changes = {}
+    changes: dict[str, Any] = {}
     for override in overrides:
         key, equals, value = override.partition("=")
         if not (equals and key.strip() and value.strip()):
             raise UserError(f"Cannot read the override '{override}'. Write KEY=VALUE, as in total_steps=1e6.")
+        changes.pop(key.strip(), None)  # so that they are made in the order given
         changes[key.strip()] = parse_yaml(value, f"The value of {key}")
     return changes
 

@@ -49,6 +49,12 @@ class DdpgOptions(ActorCriticOptions):
     """DDPG: take targets from the lower of two critics. SAC always does."""
 
 
+def flat_keys(declared: Any) -> set[str]:
+    """Those of a learner's options that may also stand directly under `learner`."""
+    built_in = (ValueOptions, ActorCriticOptions, DdpgOptions)
+    return {key for base in built_in if base in getattr(declared, "__mro__", ()) for key in base.model_fields}
+
+
 class _Common(Settings):
     name: str = "ddpg"
     """`ddpg`, `sac`, `dqn`, or your own `module:Class`."""
@@ -77,9 +83,12 @@ class LearnerSettings(DdpgOptions, _Common):
         """These settings with every option written out once, and the options as `declared`, if a learner does so."""
         if declared is LearnerOptions or LearnerOptions not in getattr(declared, "__mro__", ()):
             return self, self.options
-        built_in = (ValueOptions, ActorCriticOptions, DdpgOptions)
-        flat = {key for base in built_in if issubclass(declared, base) for key in base.model_fields}
-        options = declared.parse(self.model_dump(include=flat, exclude_unset=True) | self.options, "options")
+        flat = flat_keys(declared)
+        stated = self.model_dump(include=flat, exclude_unset=True)
+        options = declared.parse(stated | self.options, "options")
+        for key, value in stated.items():
+            if (other := getattr(options, key)) != value:
+                raise UserError(f"{key} is {value} and options.{key} is {other}, but they are one setting. Keep one.")
         own = options.model_dump(mode="json", exclude=flat)
         return self.model_copy(update=options.model_dump(include=flat) | {"options": own}), options
 

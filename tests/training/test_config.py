@@ -135,3 +135,34 @@ def test_no_value_anywhere_crashes(key, value):
         assert key.split(".")[0] in str(error)
     else:
         assert config.levels
+
+
+FLAT, NESTED = "levels.0.learner.action_l2", "levels.0.learner.options.action_l2"
+
+
+@pytest.mark.parametrize("learner", [{"action_l2": 0.5}, {"options": {"action_l2": 0.5}}])
+@pytest.mark.parametrize(
+    "overrides",
+    [
+        [f"{FLAT}=0"],
+        [f"{NESTED}=0"],
+        ["levels.0.learner.options={action_l2: 0}"],
+        [f"{NESTED}=2", f"{FLAT}=0"],
+        [f"{FLAT}=2", f"{NESTED}=0"],
+        [f"{FLAT}=2", f"{NESTED}=3", f"{FLAT}=0"],
+    ],
+)
+def test_the_last_override_of_a_learners_option_wins_in_either_spelling(learner, overrides):
+    written = {"env": {"id": "FetchReach-v4"}, "levels": [{"learner": learner}]}
+    for source in (written, load_config(written).model_dump(mode="json")):
+        assert load_config(source, overrides).levels[0].learner.action_l2 == 0
+
+
+def test_two_values_for_one_option_of_a_learner_are_refused():
+    def config(nested):
+        learner = {"action_l2": 1, "options": {"action_l2": nested}}
+        return load_config({"env": {"id": "FetchReach-v4"}, "levels": [{"learner": learner}]})
+
+    assert config(1.0).levels[0].learner.action_l2 == 1
+    with pytest.raises(UserError, match=r"levels\.0\.learner: action_l2 is 1\.0 and options\.action_l2 is 0\.5"):
+        config(0.5)
