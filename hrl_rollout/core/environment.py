@@ -5,6 +5,7 @@ from typing import Any, Final, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
+from hrl_rollout.core.goal_space import GoalSpace
 from hrl_rollout.core.task import Task
 from hrl_rollout.core.types import Array
 
@@ -80,7 +81,16 @@ class Reward(Protocol):
 
     sparse: bool
     needs_info: bool
-    """It reads `info`, which steps then give as the fact `info`."""
+    """It reads `info`. Steps then give the facts `info`, `last_cost` (of that) and `cost` (of all their steps)."""
+    has_costs: bool
+    """Some `info` changes the reward, whatever the goal."""
+
+    @property
+    def cost_unit(self) -> float:
+        """What a cost of 1 takes off these rewards."""
+
+    def range_of_misses(self, space: GoalSpace) -> tuple[float, float]:
+        """The least and the most that a step earns, before costs, if it does not meet its goal."""
 
     def __call__(self, achieved: Array, goal: Array, info: Array | None = None) -> Array:
         """(rows,) rewards. Sparse ones are shifted, so that a met goal earns 0 and any other −1."""

@@ -37,11 +37,14 @@ class EnvPool:
     @calls.no_exit()
     def step(self, slots: Array, actions: Array, directive: Directive) -> Step:
         moves = self._step(dict(zip(slots.tolist(), self.task.actions.for_simulators(actions), strict=True)))
-        raw, scored, rewards, steps, success, ending, infos, faults = zip(*moves, strict=True)
+        raw, scored, rewards, steps, success, ending, infos, costs, faults = zip(*moves, strict=True)
         for fault in filter(None, faults):
             self._faults.tell(fault)
         state, goal = self.task.finite_rows(raw, self._seeds[slots])
-        reward = self._reward
+        facts = {}
+        if self._reward and self._reward.needs_info:
+            facts["info"] = np.array([self._reward.encode(info) for info in infos])
+            facts["cost"], facts["last_cost"] = np.array([(sum(each), each[-1]) for each in costs], np.float32).T
         return Step(
             state=state,
             goal=goal,
@@ -53,7 +56,7 @@ class EnvPool:
             reached=np.zeros(len(slots), bool),
             raw=list(raw),
             infos=list(infos),
-            facts={"info": np.array(list(map(reward.encode, infos)))} if reward and reward.needs_info else {},
+            facts=facts,
         )
 
     def get_sub_environments(self) -> list[Any]:

@@ -6,10 +6,13 @@ from typing import Any
 import numpy as np
 
 from hrl_rollout.core.errors import UserError
+from hrl_rollout.core.goal_space import GoalSpace
 from hrl_rollout.core.types import Array
 from hrl_rollout.envs.calls import no_exit
 
 _MAY_BE_NUMERIC = (int, float, np.generic, np.ndarray, list, tuple)
+_LARGEST_UNREAD = 1000  # numbers in an entry of `info`; more is a picture, which replay has no room for
+_PROBES = (0, 1, 1e6, -1e6)  # values for an entry of `info`, to cross whatever threshold it is held to
 
 
 class TaskReward:
@@ -34,9 +37,11 @@ class TaskReward:
         rewards = self._measure(info)
         defaults = self._info_read(achieved, desired)
         self.needs_info = bool(defaults)
-        self._read = list(defaults)
-        # Every number is kept, since the trials may not have reached the branch that reads it.
-        self._numbers = {key: np.asarray(value) for key, value in (defaults | dict(info)).items() if _is_numeric(value)}
+        self.reads = list(defaults)
+        self.has_costs = False
+        # Unread numbers are kept too, since the trials may not have reached the branch that reads them.
+        numbers = {key: np.asarray(value) for key, value in (defaults | dict(info)).items() if _is_numeric(value)}
+        self._numbers = {key: like for key, like in numbers.items() if key in defaults or like.size <= _LARGEST_UNREAD}
         self._absent = {key: np.zeros_like(like) for key, like in self._numbers.items()} | defaults
         self.batched = not self.needs_info and self._agrees_in_batches(achieved, desired, rewards)
 
@@ -51,8 +56,10 @@ class TaskReward:
             tells = np.isfinite(rewards).all() and rewards[:4].max() > rewards.min()
             return (rewards[:4].max(), rewards.min()) if tells else (-np.inf, -np.inf)
 
-        free = {**self._info, **{key: np.zeros_like(self._numbers[key])[()] for key in self._read}}
+        free = {**self._info, **{key: np.zeros_like(self._numbers[key])[()] for key in self.reads}}
         self._measure(max([self._info, *infos, free], key=generosity))
+        probes = [{key: np.full_like(self._numbers[key], value, float)[()]} for key in self.reads for value in _PROBES]
+        self.has_costs = any(self._charges_for({**self._info, **probe}) for probe in (*infos, *probes))
 
     @no_exit()
     def __call__(self, achieved: Array, goal: Array, info: Array | None = None) -> Array:
@@ -62,7 +69,7 @@ class TaskReward:
         else:
             infos = [self._info] * len(goal) if info is None else map(self._decode, info)
             rewards = np.array([self.single(*row) for row in zip(achieved, goal, infos, strict=True)])
-        return np.asarray((rewards - self.best) / (self.best - self.worst) if self.sparse else rewards, np.float32)
+        return np.asarray((rewards - self.best) / self._span if self.sparse else rewards, np.float32)
 
     def single(self, achieved: Any, goal: Any, info: Mapping[str, Any] | None = None) -> float:
         """The environment's own reward for one pair."""
@@ -86,6 +93,19 @@ class TaskReward:
             most, least = self.single(goal, goal, info), self.single(far, goal, info)
         return self.single(achieved, goal, info) >= most > least
 
+    def cost(self, info: Mapping[str, Any]) -> float:
+        """What a step's `info` takes off its reward, whatever the goal. A step that is far from the goal costs 1."""
+        return (self.worst - self.single(*self._farthest, info)) / self._span
+
+    @property
+    def cost_unit(self) -> float:
+        return 1.0 if self.sparse else self._span
+
+    def range_of_misses(self, space: GoalSpace) -> tuple[float, float]:
+        if self.sparse:
+            return -1.0, -1.0
+        return self.worst, float(self._rewards[~space.met(*self._pairs)].max(initial=self.worst))
+
     def has_plateau(self) -> bool:
         """Whether the best reward is also paid near the goal, so that earning it can serve as a success test."""
         nudge = 1e-5 * np.ptp(self.samples, axis=0)
@@ -99,12 +119,19 @@ class TaskReward:
         """What `compute_reward` is given for a step's `info` when the step is drawn from replay."""
         return self._decode(self.encode(info)) if self.needs_info else {} if self.batched else self._info
 
+    def _charges_for(self, info: Mapping[str, Any]) -> bool:
+        try:
+            with np.errstate(all="ignore"):
+                return self.cost(info) not in (0, -1)  # −1 is a goal that has come to be met, as by a wider tolerance
+        except (ArithmeticError, LookupError, TypeError, ValueError):  # no step would give such an `info`
+            return False
+
     def _numbers_of(self, info: Mapping[str, Any], key: str) -> Array:
         value: Any = info.get(key)
         numbers = np.ravel(value) if _is_numeric(value) else None
         if numbers is not None and numbers.size == self._numbers[key].size:
             return numbers
-        if value is not None and key in self._read:
+        if value is not None and key in self.reads:
             raise UserError(f"compute_reward reads info['{key}'], which must hold as many numbers at every step.")
         return np.ravel(self._absent[key])
 
@@ -119,9 +146,11 @@ class TaskReward:
 
     def _measure(self, info: Mapping[str, Any]) -> Array:
         self._info = info
-        rewards = np.array([self.single(*pair) for pair in zip(*self._pairs, strict=True)])
+        self._rewards = rewards = np.array([self.single(*pair) for pair in zip(*self._pairs, strict=True)])
+        self._farthest = tuple(goals[rewards.argmin()] for goals in self._pairs)
         self.best = float(rewards[: len(self.samples)].max())  # the pen's reward denies that some goals meet themselves
         self.worst = float(rewards.min())
+        self._span = (self.best - self.worst) or 1.0
         self.sparse = self.worst < self.best and len(np.unique(rewards)) == 2
         return rewards
 

@@ -29,6 +29,8 @@ class Move(NamedTuple):
     success: bool
     ending: int
     info: dict[str, Any]
+    costs: list[float]
+    """Of each step, if the reward reads `info`."""
     fault: str | None
     """What went wrong and was made good, for the user to hear of."""
 
@@ -46,7 +48,7 @@ class Simulator:
         return self._raw
 
     def step(self, action: Any) -> Move:
-        total, fault, steps, ending = 0.0, None, 0, int(Ending.NONE)
+        total, costs, fault, steps, ending = 0.0, [], None, 0, int(Ending.NONE)
         while steps < self._repeat and not ending:
             before, outcome = self._raw, calls.step(self.env, calls.copied(action))
             if self._watch.diverged():  # the state that came back did not follow from the action
@@ -56,9 +58,11 @@ class Simulator:
             success = fault is not DIVERGED and succeeded(self._reward, outcome, goal)
             if not math.isfinite(reward):
                 reward, fault = self._recomputed(outcome, goal), NOT_FINITE
+            if self._reward and self._reward.needs_info:
+                costs.append(self._reward.cost(info))
             total, steps = total + reward, steps + 1
             ending = simulator_ending(self._task, terminated, truncated, success)
-        return Move(self._raw, goal, total, steps, success, ending, info, fault)
+        return Move(self._raw, goal, total, steps, success, ending, info, costs, fault)
 
     def _recomputed(self, outcome: calls.Outcome, goal: Any) -> float:
         if self._reward is None:

@@ -98,7 +98,11 @@ class TaskGoals(GoalSource):
 
     def __init__(self, policy: Policy, slots: int) -> None:
         super().__init__(policy, slots)
-        self.ends_on_arrival = policy.task.success == "arrival"
+        self._policy = policy
+
+    def begin(self, slots: Array, goals: Array, state: Array, explore: Array, episodes: Sequence[Episode]) -> None:
+        super().begin(slots, goals, state, explore, episodes)
+        self.ends_on_arrival = self._policy.stops_at_goal(0)  # which training may find out only as it goes
 
     def columns(self, slots: Array, below: Step) -> dict[str, Array]:
         return super().columns(slots, below) | {"goal": below.scored_goal}

@@ -13,7 +13,7 @@ from hrl_rollout.core.types import Array
 from hrl_rollout.rollout.policy_map import PolicyMap
 from hrl_rollout.rollout.seating import Seating
 
-_DERIVED = ("env_id", "agent_index", "terminateds", "truncateds", "info")
+_DERIVED = ("env_id", "agent_index", "terminateds", "truncateds", "info", "cost", "last_cost")
 
 
 class Recorder:

@@ -42,14 +42,16 @@ class SubgoalEnv(Layer):
 
 
 def _extend(attempt: Step, rows: Array, step: Step) -> None:
-    """Rewards and steps add up over an attempt. All else is as its last step left it."""
+    """Rewards, steps and costs add up over an attempt. All else is as its last step left it."""
     attempt.reward[rows] += step.reward
     attempt.steps[rows] += step.steps
+    if "cost" in step.facts:
+        attempt.facts["cost"][rows] += step.facts["cost"]
     if not step.ending.any():
         return
     for name in ("state", "goal", "scored_goal", "success", "ending", "reached"):
         getattr(attempt, name)[rows] = getattr(step, name)
-    for name, column in step.facts.items():
-        attempt.facts[name][rows] = column
+    for name in step.facts.keys() - {"cost"}:
+        attempt.facts[name][rows] = step.facts[name]
     for row, raw, info in zip(rows.tolist(), step.raw, step.infos, strict=True):
         attempt.raw[row], attempt.infos[row] = raw, info
