@@ -30,11 +30,15 @@ class GoalSpace(Settings):
     """With `high`, the range that subgoals are drawn from."""
     high: tuple[Real, ...] = ()
     groups: tuple[GoalGroup, ...] = ()
+    centre: tuple[Real, ...] = ()
+    """Where a task's success region lies from `desired_goal`, if not around it. Policies get that point as the goal."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if not len(self.low) == len(self.high) == self.size:
             raise ValueError(f"low and high need {self.size} values each, one per goal dimension.")
+        if len(self.centre) not in (0, self.size):
+            raise ValueError(f"centre needs {self.size} values, one per goal dimension.")
         if any(low > high for low, high in zip(self.low, self.high, strict=True)):
             raise ValueError("low must not exceed high.")
         if sorted(dim for group in self.groups for dim in group.dims) != list(range(self.size)):
@@ -59,6 +63,14 @@ class GoalSpace(Settings):
     def project(self, state: Array) -> Array:
         """What a state achieves: (..., state) to (..., goal)."""
         return state.take(self.dims, axis=-1) if self.dims else state[..., :0]
+
+    def centred(self, desired: Array) -> Array:
+        """The goal that stands for an environment's `desired_goal`: (..., goal) to (..., goal)."""
+        return desired + np.array(self.centre, np.float32) if self.centre else desired
+
+    def desired(self, goal: Array) -> Array:
+        """The inverse of `centred`."""
+        return goal - np.array(self.centre, np.float32) if self.centre else goal
 
     def offset(self, achieved: Array, goal: Array) -> Array:
         """goal − achieved, the short way round for angles."""

@@ -15,10 +15,16 @@ from hrl_rollout.envs import calls
 from hrl_rollout.envs.extra_keys import NUMERIC, informs
 from hrl_rollout.envs.making import GymEnv
 from hrl_rollout.envs.reward import TaskReward
-from hrl_rollout.goals.measuring import SuccessTest, cut_at_keys, fitting_groups, quaternions
+from hrl_rollout.goals.measuring import (
+    GUESSED_TOLERANCE,
+    SuccessTest,
+    cut_at_keys,
+    fitting_groups,
+    quaternions,
+    region_centre,
+)
 
 _RESETS, _MOVES = 32, 10
-_GUESSED_TOLERANCE = 0.05  # of the widest goal dimension, where no reward tells
 
 Space = spaces.Space[Any]
 
@@ -49,7 +55,11 @@ def describe(env: GymEnv) -> tuple[Task, TaskReward | None]:
 
     goal_space = _goal_space(env.observation_space, task.observation_size, reward.samples)
     if (met := success_test(env, reward)) and (groups := fitting_groups(met, reward.samples)):
-        goal_space = GoalSpace.parse(goal_space.model_dump() | {"groups": groups})
+        if (centre := region_centre(met, reward.samples)).any():
+            both = np.vstack([reward.samples, reward.samples + centre])
+            goal_space = _goal_space(env.observation_space, task.observation_size, both)
+        measured = {"groups": groups, "centre": centre.tolist() if centre.any() else ()}
+        goal_space = GoalSpace.parse(goal_space.model_dump() | measured)
     if keys := stated.get("goal_keys"):
         goal_space = GoalSpace.parse(
             goal_space.model_dump() | {"groups": cut_at_keys(goal_space.groups, dict(keys).values())}
@@ -234,7 +244,7 @@ def _goal_space(observations: Any, observation_size: int, samples: Array) -> Goa
         dims=tuple(observation_size + dim for dim in dims),
         low=tuple(low.tolist()),
         high=tuple(high.tolist()),
-        groups=(GoalGroup(dims=dims, tolerance=_GUESSED_TOLERANCE * float((high - low).max())),),
+        groups=(GoalGroup(dims=dims, tolerance=GUESSED_TOLERANCE * float((high - low).max())),),
     )
 
 

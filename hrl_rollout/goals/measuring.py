@@ -15,17 +15,38 @@ SuccessTest = Callable[[Array, Array], bool]
 UNLIMITED = 1e9
 """The tolerance of a dimension that the test ignores."""
 
+GUESSED_TOLERANCE = 0.05
+"""Of the widest goal dimension, where no test tells."""
+
 _SMALLEST = 1e-9
 _DISPUTED = 0.25  # a ball that stands in for a box or a diamond stays below this
+_DIRECTIONS = 100
+_DISTANCES = (1e-5, *np.geomspace(0.01, 1, 33))  # in spans of the goals
+_WITNESSES = 3
+_SYMMETRIC = 0.02  # of a region's half width
+_WIDE = 0.5  # of the goals' span: the middle of a wider region may lie out of reach
 
 
 def fitting_groups(met: SuccessTest, samples: Array) -> tuple[GoalGroup, ...] | None:
-    """The groups that measuring finds, or None if they judge unrelated goals otherwise than `met` does."""
-    groups, size = measure_groups(met, samples), samples.shape[1]
+    """The groups that measuring finds around the region's centre, or None if they judge otherwise than `met` does."""
+    centre, size = region_centre(met, samples), samples.shape[1]
+
+    def centred(achieved: Array, goal: Array) -> bool:
+        return met(achieved + centre, goal)
+
+    groups = measure_groups(centred, samples)
+    if centre.any() and size <= 3 and all(group.metric == "euclidean" for group in groups):
+        # A route to a place needs all its coordinates, even where a half-space leaves some free.
+        groups = (GoalGroup(dims=tuple(range(size)), tolerance=min(group.tolerance for group in groups)),)
     space = GoalSpace(dims=tuple(range(size)), low=(0,) * size, high=(0,) * size, groups=groups)
-    others = np.roll(samples, 1, axis=0)
-    disputed = space.met(others, samples) != [met(*pair) for pair in zip(others, samples, strict=True)]
-    return groups if disputed.mean() <= _DISPUTED else None
+
+    def disputed(achieved: Array, goal: Array) -> bool:
+        """A region may go on beyond the groups, as long as it is in one piece."""
+        if space.met(achieved, goal):
+            return not centred(achieved, goal)
+        return centred(achieved, goal) and not all(centred(between, goal) for between in np.linspace(goal, achieved, 9))
+
+    return groups if np.mean(list(map(disputed, np.roll(samples, 1, axis=0), samples))) <= _DISPUTED else None
 
 
 def measure_groups(met: SuccessTest, samples: Array) -> tuple[GoalGroup, ...]:
@@ -56,6 +77,47 @@ def measure_groups(met: SuccessTest, samples: Array) -> tuple[GoalGroup, ...]:
     return tuple(sorted(groups, key=lambda group: group.dims))
 
 
+def region_centre(met: SuccessTest, samples: Array) -> Array:
+    """A point well inside the region, as an offset from the desired goal. It is 0 unless several goals agree on it."""
+    span, centred = float(np.ptp(samples, axis=0).max()), np.zeros(samples.shape[1])
+    if (samples == samples.round()).all():
+        return centred
+    inside = _inside(met, samples, span)
+    goals = [goal for goal in np.unique(samples, axis=0) if met(goal + inside, goal)]
+    if len(goals) < 2 or not (centre := _middle(met, goals[0], inside, span)).any():
+        return centred
+    others = np.linspace(1, len(goals) - 1, _WITNESSES).astype(int)
+    agreed = all(np.allclose(_middle(met, goals[row], inside, span), centre, rtol=0.05, atol=0) for row in others)
+    return np.array([float(f"{value:.4g}") for value in centre]) if agreed else centred
+
+
+def _inside(met: SuccessTest, samples: Array, span: float) -> Array:
+    """The shortest offset that is found to lie within the region, or else 0."""
+    size = samples.shape[1]
+    goal = next((sample for sample in samples if met(sample, sample)), samples[0])
+    axes = np.vstack([np.ones(size), np.eye(size)])
+    directions = np.vstack([axes, -axes, np.random.default_rng(0).normal(size=(_DIRECTIONS, size))])
+    directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+    offsets = (span * distance * direction for distance in _DISTANCES for direction in directions)
+    return next((offset for offset in offsets if met(goal + offset, goal)), np.zeros(size))
+
+
+def _middle(met: SuccessTest, goal: Array, inside: Array, span: float) -> Array:
+    """Move to the middle of the region along each axis in turn. In a wide one, stay near the desired goal."""
+    centre = inside.copy()
+
+    def passes(direction: Array, size: float) -> bool:
+        return met(goal + centre + size * direction, goal)
+
+    for dim, axis in enumerate(np.eye(len(goal))):
+        below, above = (_threshold(partial(passes, sign * axis)) for sign in (-1, 1))
+        low, high = centre[dim] - below, centre[dim] + above
+        room = (high - low) / 2 if high - low <= _WIDE * span else GUESSED_TOLERANCE * span
+        at = min(max(0, low + room), high - room)
+        centre[dim] = at if abs(at) > _SYMMETRIC * room else 0
+    return centre
+
+
 def cut_at_keys(groups: Sequence[GoalGroup], sizes: Iterable[int]) -> tuple[GoalGroup, ...]:
     """The groups, with none across two keys of a goal that is a dict. `sizes` are the keys'."""
     ends = np.cumsum(list(sizes))
@@ -71,6 +133,8 @@ def tolerances_in_words(space: GoalSpace) -> str:
     limited = [group for group in space.groups if group.tolerance < UNLIMITED]
     within = ", ".join(dict.fromkeys(f"{group.tolerance:g}" for group in limited))
     free = space.size - sum(len(group.dims) for group in limited)
+    if space.centre:
+        within += f" of a point ({', '.join(f'{value:g}' for value in space.centre)}) from the desired goal"
     return f"within {within}{f' ({free} of them anywhere)' if free else ''}" if limited else "anywhere"
 
 

@@ -42,5 +42,6 @@ class GoalSettings(Settings):
             "low": self.low or [base.low[dim] for dim in kept],
             "high": self.high or [base.high[dim] for dim in kept],
             "groups": [group | {"tolerance": self.tolerance or group["tolerance"]} for group in groups],
+            "centre": base.centre if self.achieved_dims is None and not self.observation_dims else (),
         }
         return GoalSpace.parse(space, where)
