@@ -13,6 +13,7 @@ from hrl_rollout.envs.adapter import success_test
 from hrl_rollout.envs.body import Body, find_body
 from hrl_rollout.envs.checker import check
 from hrl_rollout.envs.checker_episodes import Trial, run_trial
+from hrl_rollout.envs.joints import is_jointed
 from hrl_rollout.envs.making import GymEnv
 from hrl_rollout.goals.measuring import UNLIMITED
 
@@ -36,7 +37,10 @@ class Survey(NamedTuple):
     distance: float = 0.0
     """From the start to the goal, in the farther episodes."""
     blocked: float | None = None
-    """The share of episodes in which steering straight at the goal got stuck. None unless the goal is a position."""
+    """The share of episodes in which steering straight at the goal got stuck.
+
+    None unless the goal is a position, and where it is a jointed arm's tip, which gets stuck without any wall.
+    """
     body: Body | None = None
     reached: bool = False
     """Whether any episode met its goal."""
@@ -81,12 +85,15 @@ def survey(env: GymEnv) -> Survey:
     pushes, shifts = _nudge(walk)
     passive = _passive_dims(space, shifts)
     paths = [trial.goals("achieved_goal") for trial in trials]
-    distances = [distance(space, trial.goals("achieved_goal")[0], trial.goals("desired_goal")[0]) for trial in trials]
+    goals = space.centred(np.array([trial.goals("desired_goal")[0] for trial in trials]))
+    distances = distance(space, np.array([path[0] for path in paths]), goals)
     blocked = body = None
     if not passive and _is_position(space):
         blocked, steered = _steer(walk, pushes, shifts)
         body = find_body(walk, task) if blocked else None
         paths = paths if body else steered
+        if blocked and not body and is_jointed(walk, task):
+            blocked = None
     strides = np.concatenate([[0.0], *(distance(space, path[:-1], path[1:]) for path in paths)])
     speed = float(np.median(strides[strides >= strides.mean()]))
     reached = any(any(trial.successes) for trial in trials)

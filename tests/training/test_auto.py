@@ -63,6 +63,10 @@ class Jointed(Sound):
 
     action_space = gymnasium.spaces.Box(-1, 1, (3,), np.float32)
 
+    def __init__(self, pace):
+        super().__init__()
+        self.pace = pace
+
     def near(self, achieved, desired):
         return np.linalg.norm(achieved - desired, axis=-1) < 0.05
 
@@ -72,17 +76,37 @@ class Jointed(Sound):
         return self.step(np.zeros(3))[0], {}
 
     def step(self, action):
-        self.joints = self.joints + 0.1 * action
+        self.joints = self.joints + self.pace * action
         self.cart = 0.33 * np.array([np.cos(self.joints.cumsum()).sum(), np.sin(self.joints.cumsum()).sum()])
         return super().step(np.zeros(2))
 
 
-gymnasium.register("Jointed-v0", Jointed, max_episode_steps=150)
-
-
-def test_a_jointed_arm_is_not_taken_for_a_maze():
-    config = load_config("Jointed-v0")
+@pytest.mark.parametrize(("pace", "steps"), [(0.1, 150), (0.1, 40), (0.02, 100)])
+def test_a_jointed_arm_is_not_taken_for_a_maze(pace, steps):
+    own = {"env.id": "Jointed-v0", "env.kwargs": {"pace": pace, "max_episode_steps": steps}}
+    config = load_config("auto", own)
     assert (len(config.levels), config.curriculum.name) == (1, None)
+    assert not config.levels[0].options["octaves"]  # which are for obstacles
+
+
+class Steered(Yard):
+    """The cart is a car, whose actions are its speed and its turn."""
+
+    def reset(self, *, seed=None, options=None):
+        self.heading = seed
+        return super().reset(seed=seed)
+
+    def step(self, action):
+        self.heading += 0.3 * action[1]
+        return super().step(action[0] * np.array([np.cos(self.heading), np.sin(self.heading)]))
+
+
+gymnasium.register("Jointed-v0", Jointed, max_episode_steps=150)
+gymnasium.register("Steered-v0", Steered, max_episode_steps=100)
+
+
+def test_a_car_behind_a_fence_is_not_taken_for_an_arm():
+    assert chosen(("env.id", "Steered-v0"), pace=0.03, fence=True).levels[0].policy == "landmarks"
 
 
 def test_slow_steps_are_repeated_and_the_discount_counts_decisions():
