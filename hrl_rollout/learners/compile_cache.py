@@ -11,6 +11,8 @@ from pathlib import Path
 
 MAX_ENTRIES = 200  # of about 1 MB each
 _FLAG = "--tf_xla_persistent_cache_directory"
+_GIVEN = re.compile(rf"""{_FLAG}=("[^"]*"|'[^']*'|\S*)""")
+_CPU_ONLY = "--tf_xla_persistent_cache_device_types=CPU"
 _LEAST_FREE_BYTES = 10**9  # XLA fails the call whose entry it cannot write
 
 
@@ -23,11 +25,18 @@ def cpu_features() -> list[str]:
 
 
 def use_compile_cache() -> None:
-    """Call before TensorFlow loads. A folder that the user has given to XLA wins, and an empty one means no cache."""
-    flags = os.environ.get("TF_XLA_FLAGS", "")
-    if _FLAG not in flags and (folder := private_folder()):
-        ours = f'{_FLAG}="{folder}" --tf_xla_persistent_cache_device_types=CPU'
-        os.environ["TF_XLA_FLAGS"] = f"{flags} {ours}".strip()
+    """Call before TensorFlow loads. The flags may come from a process on another machine, so they are written anew."""
+    flags = os.getenv("TF_XLA_FLAGS", "")
+    if _given_folder() != "":  # an empty one turns the cache off
+        others = _GIVEN.sub("", flags).replace(_CPU_ONLY, "").strip()
+        ours = f'{_FLAG}="{folder}" {_CPU_ONLY}' if (folder := private_folder()) else ""
+        os.environ["TF_XLA_FLAGS"] = f"{others} {ours}".strip()
+
+
+def _given_folder() -> str | None:
+    """The one in XLA's flags, without what `private_folder` adds to it."""
+    given = _GIVEN.findall(os.getenv("TF_XLA_FLAGS", ""))
+    return re.sub(r"(?<=/)hrl_rollout/\w+$", "", given[-1].strip("\"'")) if given else None
 
 
 def private_folder() -> Path | None:
@@ -36,7 +45,7 @@ def private_folder() -> Path | None:
     machine = cpu_features() or platform.node()
     with suppress(OSError, RuntimeError, ImportError):  # no home folder, a read-only one, or TensorFlow by another name
         name = hashlib.sha256(repr((machine, version("tensorflow"), os.getenv("XLA_FLAGS"))).encode()).hexdigest()[:16]
-        root = Path(os.getenv("XDG_CACHE_HOME") or Path.home() / ".cache", "hrl_rollout").absolute()
+        root = Path(_given_folder() or os.getenv("XDG_CACHE_HOME") or Path.home() / ".cache", "hrl_rollout").absolute()
         for folder in (root, root / name):
             folder.mkdir(0o700, parents=True, exist_ok=True)
             if os.name != "posix" or folder.stat().st_uid != os.getuid() or folder.stat().st_mode & 0o077:

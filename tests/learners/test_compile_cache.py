@@ -15,7 +15,7 @@ def own_cache(tmp_path, monkeypatch):
     monkeypatch.setattr(compile_cache, "_LEAST_FREE_BYTES", 0)
 
 
-def test_xla_is_given_the_folder_unless_the_user_has_chosen(monkeypatch):
+def test_xla_is_given_the_folder_unless_the_user_has_turned_the_cache_off(monkeypatch):
     use_compile_cache()
     assert os.environ["TF_XLA_FLAGS"].startswith(f'--other --tf_xla_persistent_cache_directory="{private_folder()}"')
     monkeypatch.setenv("TF_XLA_FLAGS", "--tf_xla_persistent_cache_directory=")
@@ -27,6 +27,25 @@ def test_another_cpu_gets_another_folder(monkeypatch):
     first = private_folder()
     monkeypatch.setattr(compile_cache, "cpu_features", lambda: ["sse2"])
     assert private_folder() not in (first, None)
+
+
+def test_an_inherited_flag_gives_way_to_this_cpus_folder(monkeypatch):
+    with monkeypatch.context() as parent:
+        parent.setattr(compile_cache, "cpu_features", lambda: ["sse2"])
+        theirs = private_folder()
+        use_compile_cache()
+    inherited = os.environ["TF_XLA_FLAGS"]
+    use_compile_cache()
+    assert private_folder() in set(theirs.parent.iterdir()) - {theirs}
+    assert os.environ["TF_XLA_FLAGS"] == inherited.replace(str(theirs), str(private_folder()))
+
+
+def test_a_folder_of_the_users_is_divided_by_cpu_too(monkeypatch, tmp_path):
+    name = private_folder().name
+    monkeypatch.setenv("TF_XLA_FLAGS", f"--tf_xla_persistent_cache_directory='{tmp_path}/my cache' --other")
+    use_compile_cache()
+    folder = tmp_path / "my cache/hrl_rollout" / name
+    assert os.environ["TF_XLA_FLAGS"].startswith(f'--other --tf_xla_persistent_cache_directory="{folder}"')
 
 
 def test_a_folder_that_is_open_to_others_or_cannot_be_made_is_not_used(tmp_path, monkeypatch):
