@@ -68,6 +68,7 @@ def test_only_the_newest_entries_are_kept(monkeypatch):
 
 def test_xla_writes_an_entry_and_a_damaged_one_is_replaced(monkeypatch):
     monkeypatch.delenv("TF_XLA_FLAGS")
+    monkeypatch.setenv("XLA_FLAGS", "--xla_gpu_deterministic_ops=true")  # as the backend does; the folder depends on it
     script = """
 import sys
 import numpy as np
