@@ -34,8 +34,8 @@ class Logger:
         self._rows, self._whole = _read(self._table, self.columns, iterations) if iterations else ([], True)
         self._size = 0  # of the table, as this logger left it
 
-    def start(self, env_steps: int) -> None:
-        """Drop what was logged after the checkpoint, whose last row is at `env_steps`."""
+    def start(self, step: int) -> None:
+        """Drop what was logged after the checkpoint, whose last row is at `step`."""
         if not self._whole:
             copy = self._set_aside()
             warn(
@@ -44,7 +44,7 @@ class Logger:
             )
         self._rewrite()
         earlier = [] if any(self._events.parent.glob("*tfevents*")) else self._rows
-        restart = Event(step=env_steps + 1, session_log=SessionLog(status=SessionLog.START))  # hides later steps
+        restart = Event(step=step + 1, session_log=SessionLog(status=SessionLog.START))  # hides later steps
         self._append_events([Event(file_version="brain.Event:2"), *map(_event, earlier), restart])
 
     def log(self, metrics: Mapping[str, float]) -> None:

@@ -1,5 +1,6 @@
 """Training from a script or notebook, and the recipes in examples/."""
 
+import re
 import runpy
 import sys
 from pathlib import Path
@@ -7,7 +8,9 @@ from pathlib import Path
 import gymnasium
 import nbclient
 import nbformat
+import numpy as np
 import pytest
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from tiny_runs import progress, tiny, tiny_file
 from toys import Plane, plane_config
 
@@ -70,23 +73,33 @@ def test_the_notebook_runs_learns_and_shows_its_progress(tmp_path):
     assert "Distance left" in figure[-1].data["image/svg+xml"]
 
 
-def test_mlflow_gets_every_row():
-    run = hrl_rollout.train(tiny(), {"callbacks": "loggers:ToMlflow"}, quiet=True)
+def with_a_dataset():
+    """Two iterations of 10 updates from a dataset, then one of simulator steps."""
+    path = np.linspace(0, 0.9, 10).repeat(2).reshape(10, 2)
+    np.savez("line.npz", observations=path, actions=np.full((10, 2), 0.25), terminals=np.arange(10) == 9)
+    return tiny("flat", {"dataset": {"path": "line.npz", "updates": 20}, "total_steps": 5, "steps_per_iteration": 10})
+
+
+def test_mlflow_and_tensorboard_get_every_row_at_its_own_step():
+    run = hrl_rollout.train(with_a_dataset(), {"callbacks": "loggers:ToMlflow"}, quiet=True)
     import mlflow  # after the recipe has turned its telemetry off
 
     logged = mlflow.last_active_run()
     history = mlflow.MlflowClient().get_metric_history(logged.info.run_id, "test/success_rate")
-    assert [str(point.step) for point in history] == [row["env_steps"] for row in progress(run)]
-    assert (logged.info.status, logged.data.params["total_steps"]) == ("FINISHED", "320")
+    steps = [10, 20, 20 + int(progress(run)[-1]["env_steps"])]
+    assert [point.step for point in history] == steps
+    assert [event.step for event in EventAccumulator(str(run / "tensorboard")).Reload().Scalars("updates")] == steps
+    assert (logged.info.status, logged.data.params["total_steps"]) == ("FINISHED", "5")
 
 
 def test_wandb_gets_the_rows_offline(tmp_path, monkeypatch):
     for name in ("CACHE", "CONFIG", "DATA"):
         monkeypatch.setenv(f"WANDB_{name}_DIR", str(tmp_path))
-    hrl_rollout.train(tiny(), {"callbacks": "loggers:ToWandb"}, quiet=True)
+    hrl_rollout.train(with_a_dataset(), {"callbacks": "loggers:ToWandb"}, quiet=True)
     sys.modules["wandb"].teardown()
     (log,) = tmp_path.glob("wandb/offline-run-*/*.wandb")
-    assert log.read_bytes().count(b"test/success_rate") >= 4
+    assert log.read_bytes().count(b"test/success_rate") >= 3
+    assert re.findall(rb"progress\x82\x01\x02(\d\d)", log.read_bytes())[:2] == [b"10", b"20"]  # a key, and its JSON
 
 
 def test_optuna_prunes_a_trial_in_mid_run(tmp_path):
