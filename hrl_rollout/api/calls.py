@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import rich
 
 from hrl_rollout.api.notebook import NotebookView
@@ -12,7 +13,7 @@ from hrl_rollout.cli.train import new_folder
 from hrl_rollout.cli.view import View
 from hrl_rollout.config.models import Config
 from hrl_rollout.config.own_code import by_name
-from hrl_rollout.config.reading import Overrides, explained_config, parse_overrides
+from hrl_rollout.config.reading import Overrides, explained_config, parse_overrides, plain
 from hrl_rollout.parallel.world import world
 from hrl_rollout.training import evaluation
 from hrl_rollout.training.trainer import Trainer
@@ -62,6 +63,7 @@ def evaluate(
     details: bool = False,
 ) -> dict[str, Any]:
     """Score the run's best or `last` policy on fresh episodes, perhaps under other `env.*` or `obs_noise_coeff`."""
+    episodes, seed = plain([episodes, seed])
     quantities = [by] if isinstance(by, str) else by
     return evaluation.evaluate(
         run, episodes, seed, last=last, overrides=_named(overrides), by=quantities, details=details
@@ -90,8 +92,8 @@ def report(
         if isinstance(metrics, Mapping)
         else dict.fromkeys([metrics] if isinstance(metrics, str) else metrics, "")
     )
-    canvas = Canvas(size) if isinstance(size, int | float) else Canvas(*size)
-    return write_report(folders, Path(out), threshold, labels, words, canvas)
+    canvas = Canvas(*np.ravel(size).tolist())
+    return write_report(folders, Path(out), float(threshold), labels, words, canvas)
 
 
 def _named(overrides: Overrides) -> dict[str, Any]:

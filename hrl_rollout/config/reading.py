@@ -1,5 +1,6 @@
 """From a preset or file, and dotted overrides, to a validated config."""
 
+import os
 import re
 from collections.abc import Callable, Iterable, Mapping
 from copy import deepcopy
@@ -7,6 +8,7 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from hrl_rollout.config.mending import right_lines
@@ -17,8 +19,8 @@ from hrl_rollout.core.learner import flat_keys
 from hrl_rollout.core.settings import Count
 from hrl_rollout.learners.registry import options_of
 
-Overrides = Iterable[str] | Mapping[str, Any]
-"""`KEY=VALUE` strings whose values are YAML, or a mapping from dotted keys to values."""
+Overrides = str | Iterable[str] | Mapping[str, Any]
+"""One or several `KEY=VALUE` strings whose values are YAML, or a mapping from dotted keys to values."""
 
 _ENV_ID = re.compile(r"[\w.]+:[\w/-]+|[\w.:/-]+-v\d+")
 _LEARNER_KEY = re.compile(r"((?:levels|multiagent)\..+?\.learner)\.(.+)")
@@ -37,7 +39,7 @@ def explained_config(source: str | Path | Mapping[str, Any], overrides: Override
     changes, lines = parse_overrides(overrides), list[str]()
     if isinstance(source, str) and _ENV_ID.fullmatch(source) and not Path(source).exists():
         source = {"env": {"id": source}, "levels": "auto"}
-    data = deepcopy(dict(source)) if isinstance(source, Mapping) else read_yaml(find_config(source))
+    data = plain(source) if isinstance(source, Mapping) else read_yaml(find_config(source))
     with naming_odd_spaces([data, changes]):
         if changes.get("levels", data.get("levels")) == "auto":
             lines = choose_levels(data, changes)
@@ -122,15 +124,26 @@ def find_config(source: str | Path) -> Path:
 
 def parse_overrides(overrides: Overrides) -> dict[str, Any]:
     if isinstance(overrides, Mapping):
-        return deepcopy(dict(overrides))
+        return dict(plain(overrides))
     changes: dict[str, Any] = {}
-    for override in overrides:
+    for override in [overrides] if isinstance(overrides, str) else overrides:
         key, equals, value = override.partition("=")
         if not (equals and key.strip() and value.strip()):
             raise UserError(f"Cannot read the override '{override}'. Write KEY=VALUE, as in total_steps=1e6.")
         changes.pop(key.strip(), None)  # so that they are made in the order given
         changes[key.strip()] = parse_yaml(value, f"The value of {key}")
     return changes
+
+
+def plain(value: Any) -> Any:
+    """A copy with NumPy's values and paths as a config file holds them, so that a run and its resume see the same."""
+    if isinstance(value, Mapping):
+        return {plain(key): plain(each) for key, each in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(map(plain, value))
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
 def set_key(data: dict[str, Any], key: str, value: Any) -> None:

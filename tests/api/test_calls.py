@@ -57,6 +57,33 @@ def test_what_a_config_cannot_hold_is_refused(overrides, message):
         hrl_rollout.train(plane_config(), overrides)
 
 
+def test_numpys_values_and_paths_are_stored_as_plain_ones():
+    first = hrl_rollout.train(tiny(), {"total_steps": np.int64(20), "workers": np.int32(1)}, quiet=True)
+    changes = {
+        "levels.0.init_from": {"run": first, "level": np.int64(0)},
+        "levels.0.options.hidden": np.array([8]),
+        "levels.0.frozen": np.True_,
+        "env.kwargs.max_episode_steps": np.int64(3),
+    }
+    source = tiny().model_dump(mode="json") | {"total_steps": np.float32(20)}
+    run = hrl_rollout.train(source, changes, quiet=True)
+    stored = hrl_rollout.load_config(run / "config.yaml")
+    assert stored == hrl_rollout.load_config(source, changes)
+    assert (stored.levels[0].init_from.run, stored.env.kwargs) == (str(first), {"max_episode_steps": 3})
+    shorter = {"env.kwargs.max_episode_steps": np.int8(1)}
+    assert hrl_rollout.evaluate(run, shorter, episodes=np.int64(2), seed=np.uint8(1))["test/steps"] == 2
+    plots = hrl_rollout.report(run, threshold=np.float32(0.5), metrics="test/return", size=np.int64(3))
+    assert 'width="216pt"' in (plots / "test-return.svg").read_text()
+
+
+def test_one_override_needs_no_list():
+    assert hrl_rollout.load_config("her", "seed=3").seed == 3
+    run = hrl_rollout.train(plane_config(), "total_steps=20", quiet=True)
+    assert hrl_rollout.evaluate(run, "env.kwargs.max_episode_steps=1", episodes=2)["test/steps"] == 2
+    with hrl_rollout.Trainer.resume(run, "total_steps=40") as trainer:
+        assert trainer.config.total_steps == 40
+
+
 def test_the_notebook_runs_learns_and_shows_its_progress(tmp_path):
     notebook = nbformat.read(EXAMPLES / "notebook.ipynb", as_version=4)
     client = nbclient.NotebookClient(notebook, timeout=600)
