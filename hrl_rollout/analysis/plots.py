@@ -15,7 +15,7 @@ from hrl_rollout.analysis.canvas import Canvas, look, saved
 from hrl_rollout.analysis.groups import Group
 from hrl_rollout.analysis.runs import SUCCESS, Run
 from hrl_rollout.analysis.statistics import Curve, curve, first_reaching
-from hrl_rollout.analysis.tables import Row, as_csv
+from hrl_rollout.analysis.tables import Row, as_csv, episodes_per_test
 from hrl_rollout.analysis.words import X_AXES, in_words, is_share, level_of
 from hrl_rollout.core.errors import UserError, suggest
 from hrl_rollout.core.types import level_suffix
@@ -107,7 +107,8 @@ class _Plotter:
         curves: dict[int, Curve] = {}
         for index, (_, runs, column) in enumerate(lines):
             held = [run.finished and column == SUCCESS for run in runs]
-            if found := curve([run.series(column, against) for run in runs], held):
+            episodes = episodes_per_test(runs) if column == SUCCESS else 0
+            if found := curve([run.series(column, against) for run in runs], held, episodes):
                 curves[index] = found
         if not curves:
             return None

@@ -16,6 +16,7 @@ from hrl_rollout.analysis.statistics import RESAMPLES
 from hrl_rollout.analysis.tables import as_csv, group_row, run_row
 from hrl_rollout.core.errors import Listener, UserError, listening
 from hrl_rollout.runs.folder import write_atomically, writing
+from hrl_rollout.runs.scores import percents
 
 
 def write_report(
@@ -56,6 +57,7 @@ def write_report(
         sections={plot.section: [other for other in plots if other.section == plot.section] for plot in plots},
         differing=differing_keys([group.settings for group in groups]),
         unset=UNSET,
+        percents=percents,
         offline=any(run.axis == "updates" for group in groups for run in group.runs),
         threshold=threshold,
         resamples=RESAMPLES,

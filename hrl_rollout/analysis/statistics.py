@@ -8,6 +8,7 @@ import numpy as np
 from scipy import stats
 
 from hrl_rollout.core.types import Array
+from hrl_rollout.runs.scores import interval
 
 RESAMPLES = 2000
 MAX_POINTS = 80  # per curve
@@ -33,17 +34,24 @@ def iqm(values: Array, axis: int = 0) -> Array:
     return np.asarray(stats.trim_mean(values, 0.25, axis=axis))
 
 
-def estimate(values: Array) -> Estimate:
-    """(runs, ...) to (...), by a seeded percentile bootstrap over runs. One run has no interval: NaN."""
+def estimate(values: Array, episodes: int = 0) -> Estimate:
+    """(runs, ...) to (...), by a seeded percentile bootstrap over runs. One run has no interval: NaN.
+
+    Runs that agree leave a bootstrap no width, so for success rates over `episodes` each, it is widened to Wilson's.
+    """
     unknown = np.full(values.shape[1:], np.nan)
     if len(values) < 2:
         return Estimate(values[0] if len(values) else unknown, unknown, unknown)
     values = np.sort(values, axis=0)  # so that the order of the runs does not matter
     result = stats.bootstrap((values,), iqm, n_resamples=RESAMPLES, method="percentile", rng=np.random.default_rng(0))
-    return Estimate(iqm(values), *result.confidence_interval)
+    value, (low, high) = iqm(values), result.confidence_interval
+    if episodes:
+        least, most = np.vectorize(interval)(value, episodes * len(values))
+        low, high = np.minimum(low, least), np.maximum(high, most)
+    return Estimate(value, low, high)
 
 
-def curve(series: Sequence[tuple[Array, Array]], held: Sequence[bool]) -> Curve | None:
+def curve(series: Sequence[tuple[Array, Array]], held: Sequence[bool], episodes: int = 0) -> Curve | None:
     """Runs' (x, y) as one curve, from where the last of them starts to where the last ends.
 
     Runs are interpolated linearly. After its last point a run keeps its value if `held`, and else drops out.
@@ -60,7 +68,7 @@ def curve(series: Sequence[tuple[Array, Array]], held: Sequence[bool]) -> Curve 
     result = np.empty((3, len(grid)))
     for count in np.unique(counts):  # runs only ever drop out, so equal counts mean the same runs
         stretch = table[:, counts == count]
-        result[:, counts == count] = estimate(stretch[np.isfinite(stretch[:, 0])])
+        result[:, counts == count] = estimate(stretch[np.isfinite(stretch[:, 0])], episodes)
     return Curve(grid, Estimate(*result), counts)
 
 

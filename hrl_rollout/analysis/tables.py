@@ -11,6 +11,7 @@ import numpy as np
 from hrl_rollout.analysis.groups import Group
 from hrl_rollout.analysis.runs import SUCCESS, Run
 from hrl_rollout.analysis.statistics import estimate, first_reaching
+from hrl_rollout.analysis.sweep import EPISODES
 
 Row = dict[str, Any]
 
@@ -35,14 +36,20 @@ def run_row(group: Group, run: Run, threshold: float) -> Row:
 def group_row(group: Group, threshold: float) -> Row:
     runs = [run_row(group, run, threshold) for run in group.runs]
     row: Row = {"group": group.label, "runs": len(runs), "finished": sum(run.finished for run in group.runs)}
-    for name in ("last_test", "score"):
+    for name, episodes in (("last_test", episodes_per_test(group.runs, last=True)), ("score", EPISODES)):
         known = np.array([run[name] for run in runs if not math.isnan(run[name])])
-        row |= dict(zip((name, f"{name}_low", f"{name}_high"), map(float, estimate(known)), strict=True))
+        row |= dict(zip((name, f"{name}_low", f"{name}_high"), map(float, estimate(known, episodes)), strict=True))
     row |= {"threshold": threshold, "reached": sum(math.isfinite(run["steps_to_threshold"]) for run in runs)}
     # Runs that never got there count as the slowest. A median of the others alone would flatter the group.
     for name in ("steps_to_threshold", "seconds_to_threshold", "updates_to_threshold"):
         row[name] = float(np.median([run[name] for run in runs]))
     return row
+
+
+def episodes_per_test(runs: Sequence[Run], last: bool = False) -> int:
+    """The fewest in any test of these runs, or in their `last`. 0 if none logged it."""
+    counts = [count for run in runs for count in run.series("test/rollouts")[1][-1 if last else 0 :]]
+    return int(min(counts, default=0))
 
 
 def as_csv(rows: Sequence[Row]) -> bytes:

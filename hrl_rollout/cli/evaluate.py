@@ -59,12 +59,17 @@ def evaluate(
 
 
 def _in_words(scores: dict[str, Any]) -> str:
-    span = "{success_low:.0%} to {success_high:.0%}".format_map
+    from hrl_rollout.runs.scores import percents
+
+    def shown(score: dict[str, float]) -> list[str]:
+        return percents(score["success_rate"], score["success_low"], score["success_high"])
+
+    rate, low, high = shown(scores)
     lines = [
-        f"Success {scores['success_rate']:.0%} over {scores['episodes']} episodes; "
-        f"mean return {scores['test/return']:.4g}.",
-        f"The 95% interval is {span(scores)}.",
+        f"Success {rate} over {scores['episodes']} episodes; mean return {scores['test/return']:.4g}.",
+        f"The 95% interval is {low} to {high}.",
     ]
     for name, part in scores.get("parts", {}).items():
-        lines.append(f"  {name}: {part['success_rate']:.0%} of {part['episodes']} ({span(part)})")
+        rate, low, high = shown(part)
+        lines.append(f"  {name}: {rate} of {part['episodes']} ({low} to {high})")
     return "\n".join(lines)

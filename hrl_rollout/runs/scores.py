@@ -4,7 +4,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from statistics import NormalDist
+from statistics import fmean
 
 import numpy as np
 
@@ -13,16 +13,26 @@ from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.task import Task
 from hrl_rollout.core.types import Array, State
 
-_Z = NormalDist().inv_cdf(0.975)
 _BANDS = 3  # per quantity
 
 
-def interval(rate: float, episodes: int) -> dict[str, float]:
+def interval(rate: float, episodes: int) -> tuple[float, float]:
     """Wilson's 95% interval, which has a width at 0% and 100% too."""
-    extra = _Z**2 / episodes
-    centre, radius = rate + extra / 2, math.sqrt(extra * rate * (1 - rate) + extra**2 / 4)
-    low, high = (centre - radius) / (1 + extra), (centre + radius) / (1 + extra)
-    return {"success_low": low if rate > 0 else 0.0, "success_high": high if rate < 1 else 1.0}
+    from scipy.stats import binomtest  # slow to load, and training does not need it
+
+    low, high = binomtest(round(rate * episodes), episodes).proportion_ci(method="wilson")
+    return float(low), float(high)
+
+
+def score(rate: float, episodes: int) -> dict[str, float]:
+    low, high = interval(rate, episodes)
+    return {"success_rate": rate, "episodes": episodes, "success_low": low, "success_high": high}
+
+
+def percents(value: float, low: float, high: float) -> list[str]:
+    """With enough digits that rounding neither closes the interval nor hides one failure."""
+    digits = max(0, math.ceil(math.log10(0.03 / (high - low)))) if high > low else 0
+    return [f"{round(100 * share, digits):.12g}%" for share in (value, low, high)]
 
 
 def each_episode(top: Batch, lowest: Batch, task: Task, seeds: Sequence[int]) -> list[State]:
@@ -63,13 +73,10 @@ def parts(records: Sequence[State], by: Sequence[str], task: Task) -> dict[str, 
     outcomes = defaultdict(list)
     for record, *key in zip(records, *columns, strict=True):
         outcomes[tuple(key)].append(record["success"])
-    scores = {}
-    for bands, successes in sorted(outcomes.items()):
-        rate, count = sum(successes) / len(successes), len(successes)
-        scores[", ".join(words for _, words in bands)] = {"success_rate": rate, "episodes": count} | interval(
-            rate, count
-        )
-    return scores
+    return {
+        ", ".join(words for _, words in bands): score(fmean(successes), len(successes))
+        for bands, successes in sorted(outcomes.items())
+    }
 
 
 def _measured(name: str, records: Sequence[State], task: Task) -> Array:

@@ -102,7 +102,7 @@ def evaluate(
             rollouts = worker.generate_rollouts(episodes)
     logs = worker.logs("test") | (turns.scores() if (turns := _turns_of(worker)) else {})
     rate, count = logs["test/success_rate"], int(logs["test/rollouts"])
-    result: State = {"success_rate": rate, "episodes": count} | scores.interval(rate, count) | logs
+    result: State = scores.score(rate, count) | logs
     if by or details or task.fixed_tasks:
         seeds = [seed_in_turn(episode_seed(worker.seed, n), n, task.fixed_tasks) for n in range(count)]
         top, lowest = (rollouts[end].policy_batches[DEFAULT_POLICY] for end in (0, -1))

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from made_runs import make_run
 
+from hrl_rollout import report
 from hrl_rollout.analysis.groups import group_runs
 from hrl_rollout.analysis.runs import find_runs
 from hrl_rollout.analysis.statistics import curve, estimate, first_reaching, iqm
@@ -29,6 +30,15 @@ def test_the_interval_is_that_of_the_exact_bootstrap():
 def test_the_interval_repeats_whatever_the_order_of_runs():
     values = np.random.default_rng(0).random(9)
     assert estimate(values) == estimate(values[::-1])
+
+
+def test_runs_that_all_succeed_are_as_sure_as_their_episodes_allow(tmp_path):
+    for seed in range(5):
+        make_run(tmp_path / str(seed), [1, 1, 1], more={"test/rollouts": 20}, seed=seed)
+    plots = report(tmp_path, tmp_path / "page.html", metrics="test/success_rate")
+    assert "96% to 100%" in (tmp_path / "page.html").read_text()
+    points = np.genfromtxt(plots / "test-success_rate.csv", delimiter=",", names=True)
+    assert points["low"] == pytest.approx([100 / (100 + 1.96**2)] * 3, abs=1e-5)
 
 
 def test_one_run_has_no_interval():

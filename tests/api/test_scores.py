@@ -4,13 +4,12 @@ import json
 
 import numpy as np
 import pytest
-from scipy import stats
 from toys import Plane, plane_config
 
 import hrl_rollout
 from hrl_rollout.cli.evaluate import evaluate as command
 from hrl_rollout.core.errors import UserError
-from hrl_rollout.runs.scores import interval
+from hrl_rollout.runs.scores import interval, percents
 
 STRAIGHT = {"policy": "toys:Straight"}
 
@@ -82,7 +81,12 @@ def test_a_hierarchys_episodes_can_be_played_again(tmp_path):
         assert (steps[-1][4]["is_success"], sum(step[1] for step in steps)) == (episode["success"], episode["return"])
 
 
-@pytest.mark.parametrize("successes", [0, 7, 20])
-def test_the_interval_is_wilsons(successes):
-    expected = stats.binomtest(successes, 20).proportion_ci(method="wilson")
-    assert list(interval(successes / 20, 20).values()) == pytest.approx(list(expected))
+@pytest.mark.parametrize(("episodes", "low"), [(100, "96%"), (1000, "99.6%")])  # Wilson's is n / (n + 1.96²)
+def test_no_failure_is_no_certainty(run, capsys, episodes, low):
+    command(run, ["env.kwargs={start: [0, 0], goal: [0, 1], max_episode_steps: 1}"], episodes=episodes)
+    printed = capsys.readouterr().out
+    assert printed.startswith("Success 100% over") and f"The 95% interval is {low} to 100%." in printed
+
+
+def test_one_failure_is_not_rounded_away():
+    assert percents(299 / 300, *interval(299 / 300, 300)) == ["99.7%", "98.1%", "99.9%"]
