@@ -14,6 +14,7 @@ from hrl_rollout.cli.view import View
 from hrl_rollout.config.models import Config
 from hrl_rollout.config.own_code import by_name
 from hrl_rollout.config.reading import Overrides, explained_config, parse_overrides, plain
+from hrl_rollout.core.types import State
 from hrl_rollout.parallel.world import world
 from hrl_rollout.training import evaluation
 from hrl_rollout.training.trainer import Trainer
@@ -65,9 +66,12 @@ def evaluate(
     """Score the run's best or `last` policy on fresh episodes, perhaps under other `env.*` or `obs_noise_coeff`."""
     episodes, seed = plain([episodes, seed])
     quantities = [by] if isinstance(by, str) else by
-    return evaluation.evaluate(
-        run, episodes, seed, last=last, overrides=_named(overrides), by=quantities, details=details
+    records: list[State] = []
+    keep = records.append if details else None
+    scores = evaluation.evaluate(
+        run, episodes, seed, last=last, overrides=_named(overrides), by=quantities, on_episode=keep
     )
+    return scores | ({"details": records} if details else {})
 
 
 def report(

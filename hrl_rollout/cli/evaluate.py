@@ -2,6 +2,8 @@
 
 import json
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -46,16 +48,21 @@ def evaluate(
         for path in filter(None, (video, plot)):
             print(f"Wrote {path}.", file=sys.stderr if as_json else sys.stdout, flush=True)
 
-    from hrl_rollout.runs.folder import write_atomically, writing
     from hrl_rollout.training import evaluation
 
-    scores = evaluation.evaluate(folder, episodes, seed, last=last, overrides=changes, by=by or (), details=bool(save))
-    records = scores.pop("details", None)
+    with _saving(save) if save else nullcontext() as keep:
+        scores = evaluation.evaluate(folder, episodes, seed, last=last, overrides=changes, by=by or (), on_episode=keep)
     print(json.dumps(scores) if as_json else _in_words(scores), flush=True)
-    if save:
-        lines = (json.dumps(record, default=lambda array: array.tolist()) + "\n" for record in records)
-        with writing(save, "Choose another --save."):
-            write_atomically(save, "".join(lines).encode())
+
+
+@contextmanager
+def _saving(path: Path) -> Iterator[Callable[[dict[str, Any]], object]]:
+    from hrl_rollout.runs.folder import replacing, writing
+
+    with ExitStack() as stack:
+        with writing(path, "Choose another --save."):
+            file = stack.enter_context(replacing(path))
+        yield lambda record: file.write(json.dumps(record, default=lambda array: array.tolist()).encode() + b"\n")
 
 
 def _in_words(scores: dict[str, Any]) -> str:

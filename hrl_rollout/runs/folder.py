@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from hrl_rollout.config.models import Config
 from hrl_rollout.config.reading import Overrides, load_config
@@ -175,12 +175,18 @@ def check_format(version: int, path: Path) -> None:
 
 
 def write_atomically(path: Path, content: bytes) -> None:
-    """Whenever the process dies, `path` holds either what it did or all of `content`."""
+    with replacing(path) as file:
+        file.write(content)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Whenever the process dies, `path` holds either what it did or all that the block writes."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.partial")
     try:
         with partial.open("wb") as file:
-            file.write(content)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)

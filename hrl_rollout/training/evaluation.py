@@ -1,25 +1,28 @@
 """Scores, during training and after. Testing has its own simulators and seeds, so it never changes what is learned."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, nullcontext, suppress
+from copy import copy
 from itertools import chain
+from math import fsum
 from pathlib import Path
 
 from hrl_rollout.config.models import MAX_EPISODES, Config
 from hrl_rollout.config.reading import Overrides
-from hrl_rollout.core.batch import Summary
+from hrl_rollout.core.batch import Rollout, Summary
 from hrl_rollout.core.communicator import Alone, Communicator
 from hrl_rollout.core.environment import Environment
 from hrl_rollout.core.episode import Stream, episode_seed
 from hrl_rollout.core.errors import Listener, UserError, listening, warn
 from hrl_rollout.core.patience import Abandoned, abandonable
 from hrl_rollout.core.policy import Policy
+from hrl_rollout.core.task import Task
 from hrl_rollout.core.types import DEFAULT_POLICY, State
 from hrl_rollout.envs.noise import NoiseScale, with_noise
 from hrl_rollout.envs.turns import InTurn, seed_in_turn
 from hrl_rollout.parallel.workers import Share
 from hrl_rollout.parallel.world import cores_per_rank
-from hrl_rollout.rollout.history import paused
+from hrl_rollout.rollout.history import History, paused
 from hrl_rollout.rollout.worker import RolloutWorker
 from hrl_rollout.runs import scores
 from hrl_rollout.runs.folder import RunFolder
@@ -61,12 +64,38 @@ class Evaluator:
         shares = [len(range(each, episodes, size)) for each in range(size)]
         others = self._turns.among(sum(shares[:rank]), sum(shares[rank + 1 :])) if self._turns else nullcontext()
         with suppress(Abandoned), abandonable(), paused(histories), others:
-            own = [rollout.summaries for rollout in self.worker.generate_rollouts(shares[rank])]
+            rounds = [[level.summaries for level in rollouts] for rollouts in _rounds(self.worker, shares[rank])]
+            own = [[summary for each in rounds for summary in each[h_level]] for h_level in range(len(histories))]
         if None in (by_rank := self._communicator.gather(own)):
             raise Abandoned  # on every rank
         for history, *summaries in zip(histories, *by_rank, strict=True):
             for fields in chain(*summaries):
                 history.record(Summary(*fields))
+
+
+def _rounds(worker: RolloutWorker, episodes: int) -> Iterator[list[Rollout]]:
+    """One episode in each slot at a time, so that the steps of all are never held at once."""
+    for done in range(0, episodes, worker.env.num_envs):
+        yield worker.generate_rollouts(min(worker.env.num_envs, episodes - done))
+
+
+class _Totals:
+    """Sums in place of a worker's histories, which hold numbers for every attempt."""
+
+    def __init__(self, worker: RolloutWorker) -> None:
+        self._histories = [level.history for level in worker.levels()]
+        self._sums: dict[tuple[History, str], tuple[float, int]] = {}
+
+    def take(self) -> None:
+        for history in self._histories:
+            for name, values in history.under("").items():
+                total, count = self._sums.get((history, name), (0.0, 0))
+                self._sums[history, name] = total + fsum(values), count + len(values)
+                history.series[name].clear()
+
+    def leave_means(self) -> None:
+        for (history, name), (total, count) in self._sums.items():
+            history.add({name: total / count})
 
 
 def _turns_of(worker: RolloutWorker) -> InTurn | None:
@@ -81,9 +110,12 @@ def evaluate(
     last: bool = False,
     overrides: Overrides = (),
     by: Sequence[str] = (),
-    details: bool = False,
+    on_episode: Callable[[State], object] | None = None,
 ) -> State:
-    """Score the best or `last` checkpoint on episodes that no training or test has seen, without exploring or mask."""
+    """Score the best or `last` checkpoint on episodes that no training or test has seen, without exploring or mask.
+
+    `on_episode` gets each episode's record, with its states and actions.
+    """
     if not 1 <= episodes <= MAX_EPISODES:
         raise UserError(f"episodes must be from 1 to {MAX_EPISODES:,}, not {episodes:,}.")
     with listening(Listener()):  # so that a kept warning is not told twice
@@ -91,7 +123,7 @@ def evaluate(
             warn(text)
         config, policies, noise, tasks = open_run(path, last, overrides)
         task = next(iter(tasks.values()))
-        if config.multiagent and (by or details):
+        if config.multiagent and (by or on_episode):
             raise UserError("Regions and single episodes are for one agent, and this run has several. Leave them out.")
         scores.check_quantities(by, task)
         share = Share(cores_per_rank(Alone()), episodes * (task.episode_steps or 0) // 2)  # episodes may end early
@@ -99,17 +131,27 @@ def evaluate(
             if config.obs_noise_coeff and not noise:
                 noise = _measured_noise(config, env, policies)
             worker = build_worker(config, with_noise(env, noise), policies, [seed, Stream.EVALUATE], exploit=True)
-            rollouts = worker.generate_rollouts(episodes)
+            totals, outcomes = _Totals(worker), []
+            kept = ["success", "start", "goal"] if by else ["success", "task"] if task.fixed_tasks else []
+            for rollouts in _rounds(worker, episodes):
+                totals.take()
+                for record in _records(worker, rollouts, task) if kept or on_episode else ():
+                    if kept:
+                        outcomes.append({key: copy(record[key]) for key in kept})  # a view would keep its batch
+                    if on_episode:
+                        on_episode(record)
+    totals.leave_means()
     logs = worker.logs("test") | (turns.scores() if (turns := _turns_of(worker)) else {})
-    rate, count = logs["test/success_rate"], int(logs["test/rollouts"])
-    result: State = scores.score(rate, count) | logs
-    if by or details or task.fixed_tasks:
-        seeds = [seed_in_turn(episode_seed(worker.seed, n), n, task.fixed_tasks) for n in range(count)]
-        top, lowest = (rollouts[end].policy_batches[DEFAULT_POLICY] for end in (0, -1))
-        records = scores.each_episode(top, lowest, task, seeds)
-        result |= {"parts": scores.parts(records, by, task)} if by or task.fixed_tasks else {}
-        result |= {"details": records} if details else {}
-    return result
+    parts = {"parts": scores.parts(outcomes, by, task)} if kept else {}
+    return scores.score(logs["test/success_rate"], int(logs["test/rollouts"])) | logs | parts
+
+
+def _records(worker: RolloutWorker, rollouts: Sequence[Rollout], task: Task) -> list[State]:
+    """Of the episodes that have just ended."""
+    numbers = range(worker.history.rollouts - len(rollouts[0].summaries), worker.history.rollouts)
+    seeds = [seed_in_turn(episode_seed(worker.seed, n), n, task.fixed_tasks) for n in numbers]
+    top, lowest = (rollouts[end].policy_batches[DEFAULT_POLICY] for end in (0, -1))
+    return scores.each_episode(top, lowest, task, seeds)
 
 
 def _measured_noise(config: Config, env: Environment, policies: dict[str, Policy]) -> NoiseScale:

@@ -1,6 +1,8 @@
 """`evaluate` under other conditions, by region, and episode by episode."""
 
+import gc
 import json
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -65,6 +67,24 @@ def test_regions_show_where_the_agent_fails(run, capsys, tmp_path):
     assert f"{next(iter(scores['parts']))}: 100%" in capsys.readouterr().out
     saved = [json.loads(line) for line in (tmp_path / "episodes.jsonl").read_text().splitlines()]
     assert np.mean([episode["success"] for episode in saved]) == scores["success_rate"]
+
+
+def test_memory_does_not_grow_with_the_episodes(tmp_path):
+    config = plane_config({"policy": "random"}, STRAIGHT | {"horizon": 1}, total_steps=1, rollout_batch_size=10)
+    run = hrl_rollout.train(
+        config, {"env.kwargs": {"max_episode_steps": 5, "size": 50}, "workers": 1}, tmp_path / "run", quiet=True
+    )
+
+    def peak(episodes):
+        gc.collect()
+        tracemalloc.start()
+        command(run, episodes=episodes, save=tmp_path / "episodes.jsonl")
+        most = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return most
+
+    command(run, episodes=1)  # for its imports
+    assert peak(80) < 1.5 * peak(10)
 
 
 def test_a_hierarchys_episodes_can_be_played_again(tmp_path):
