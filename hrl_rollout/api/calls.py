@@ -9,13 +9,13 @@ import numpy as np
 import rich
 
 from hrl_rollout.api.notebook import NotebookView
-from hrl_rollout.cli.train import new_folder
 from hrl_rollout.cli.view import View
 from hrl_rollout.config.models import Config
 from hrl_rollout.config.own_code import by_name
 from hrl_rollout.config.reading import Overrides, explained_config, parse_overrides, plain
 from hrl_rollout.core.types import State
 from hrl_rollout.parallel.world import world
+from hrl_rollout.runs.folder import folder_for
 from hrl_rollout.training import evaluation
 from hrl_rollout.training.trainer import Trainer
 
@@ -37,9 +37,9 @@ def train(
     source = source.model_dump(mode="json") if isinstance(source, Config) else source
     config, choices = explained_config(by_name(source) if isinstance(source, Mapping) else source, _named(overrides))
     name = "run" if isinstance(source, Mapping) else Path(str(source).rpartition(":")[2]).stem
-    folder, settings = world().gather([str(out or new_folder(name)), config.model_dump()])[0]
-    config = Config.parse(settings) if choices else config  # ranks may measure a noisy task differently
-    with Trainer(config, folder) as trainer:
+    if choices:
+        config = Config.parse(world().gather(config.model_dump())[0])  # ranks may measure a noisy task differently
+    with folder_for(out, name, world()) as folder, Trainer(config, folder) as trainer:
         is_first = trainer.communicator.rank == 0
         shows = is_first and not quiet
         view = (NotebookView if shows and rich.get_console().is_jupyter else View)(config, 0, quiet=not shows)
@@ -50,7 +50,7 @@ def train(
                 view.add_row(row := trainer.train()["metrics"])
                 if logger and is_first:
                     logger(row)
-    return Path(folder)
+    return folder
 
 
 def evaluate(

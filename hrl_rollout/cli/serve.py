@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from hrl_rollout.cli.signals import catch_signals
-from hrl_rollout.cli.train import Overrides, new_folder
+from hrl_rollout.cli.train import Overrides
+from hrl_rollout.core.communicator import Alone
 from hrl_rollout.core.errors import UserError
 
 if TYPE_CHECKING:
@@ -50,10 +51,11 @@ def serve(
                 _wait_for(signalled)
             return
 
+        from hrl_rollout.runs.folder import folder_for
         from hrl_rollout.serving.trainer import ServedTrainer
 
-        folder = Path(source) if resume else out or new_folder(Path(source).stem)
         with (
+            folder_for(source if resume else out, Path(source).stem, Alone()) as folder,
             ServedTrainer(config, folder) if config else ServedTrainer.resume(folder, overrides or []) as trainer,
             serving(Service(trainer.clients.actor, trainer.clients.inbox, limits), listener, token) as url,
         ):

@@ -1,6 +1,5 @@
 """`train` and `resume`."""
 
-import itertools
 import shlex
 from collections.abc import Callable
 from pathlib import Path
@@ -31,13 +30,13 @@ def train(
 ) -> None:
     """Train an agent from a preset or a YAML file, or with settings that are chosen for an environment."""
     from hrl_rollout.config.reading import explained_config
+    from hrl_rollout.runs.folder import folder_for
 
     signalled = catch_signals()
     communicator = _world_for(ranks)
     overrides = [*(overrides or []), *([] if seed is None else [f"seed={seed}"])]
     config, choices = explained_config(source, overrides)
-    folder = Path(communicator.gather(str(out or new_folder(Path(source.rpartition(":")[2]).stem)))[0])
-    _be_on(ranks, ["train", f"--out={folder}", "--", source, *overrides], signalled)
+    _be_on(ranks, ["train", *([f"--out={out}"] if out else []), "--", source, *overrides], signalled)
     if choices:
         config = config.parse(communicator.gather(config.model_dump())[0])  # ranks may measure a noisy task differently
         if communicator.rank == 0:
@@ -48,7 +47,8 @@ def train(
 
         return Trainer(config, folder)
 
-    _run(start, folder, signalled)
+    with folder_for(out, Path(source.rpartition(":")[2]).stem, communicator) as folder:
+        _run(start, folder, signalled)
 
 
 def resume(folder: RunFolder, overrides: Overrides = None, ranks: Ranks = None) -> None:
@@ -86,11 +86,6 @@ def _be_on(ranks: int | None, arguments: list[str], signalled: list[float]) -> N
     if signalled:  # the ranks would never hear of it
         raise typer.Abort
     launch(ranks, arguments)
-
-
-def new_folder(name: str) -> Path:
-    candidates = (Path("runs") / (name if number == 1 else f"{name}-{number}") for number in itertools.count(1))
-    return next(path for path in candidates if not path.exists())
 
 
 def _run(start: Callable[[], "Trainer"], folder: Path, signalled: list[float]) -> None:

@@ -1,13 +1,14 @@
 """The folder that holds a run: its config, its facts, and the lock that keeps it to one writer."""
 
 import errno
+import itertools
 import json
 import math
 import os
 import shutil
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from importlib import metadata
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -15,6 +16,7 @@ from typing import Any, BinaryIO
 from hrl_rollout.config.models import Config
 from hrl_rollout.config.reading import Overrides, load_config
 from hrl_rollout.config.yaml_text import dump_yaml
+from hrl_rollout.core.communicator import Communicator
 from hrl_rollout.core.errors import UserError, warn
 from hrl_rollout.core.types import State
 from hrl_rollout.runs.edits import contradictions
@@ -143,6 +145,31 @@ class RunFolder:
         if os.path.lexists(meta := self.path / "meta.json") and not _is_ours(meta):
             self.unlock()
             raise UserError(f"A run would overwrite {meta}, which no run wrote. Move it, or choose another --out.")
+
+
+@contextmanager
+def _new_folder(name: str) -> Iterator[Path]:
+    """Claim runs/NAME, or NAME-2 and so on, by making it. It goes again if the block leaves it empty."""
+    for number in itertools.count(1):
+        path = Path("runs", name if number == 1 else f"{name}-{number}")
+        try:
+            path.mkdir(parents=True)
+        except OSError:
+            if os.path.lexists(path):
+                continue
+        break  # where it could not be made, `RunFolder.create` tells every rank why
+    try:
+        yield path
+    finally:
+        with suppress(OSError):
+            path.rmdir()
+
+
+@contextmanager
+def folder_for(out: str | Path | None, name: str, communicator: Communicator) -> Iterator[Path]:
+    """`out`, or else a new folder. Every rank gets the first rank's."""
+    with nullcontext(out) if out or communicator.rank else _new_folder(name) as path:
+        yield Path(communicator.gather(str(path))[0])
 
 
 def _is_ours(meta: Path) -> bool:

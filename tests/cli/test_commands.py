@@ -7,7 +7,9 @@ import sys
 import pytest
 from toys import plane_config
 
+import hrl_rollout
 from hrl_rollout.cli.main import main
+from hrl_rollout.runs.folder import RunFolder
 
 
 @pytest.fixture
@@ -34,6 +36,23 @@ def test_train_then_evaluate(command, tmp_path):
     assert "seed: 3" in (tmp_path / "runs/toy/config.yaml").read_text()
 
 
+@pytest.mark.parametrize("from_python", [False, True])
+def test_runs_that_start_together_get_a_folder_each(command, tmp_path, monkeypatch, from_python):
+    def train():
+        return hrl_rollout.train("toy.yaml") if from_python else command("train", "toy.yaml")
+
+    create = RunFolder.create
+
+    def create_after_a_rival(*arguments):
+        monkeypatch.setattr(RunFolder, "create", create)
+        train()
+        create(*arguments)
+
+    monkeypatch.setattr(RunFolder, "create", create_after_a_rival)
+    train()
+    assert sorted(path.parent.name for path in tmp_path.glob("runs/*/progress.csv")) == ["toy", "toy-2"]
+
+
 def test_a_printed_preset_is_a_config(command):
     assert "point-maze-large" in command("presets")[1]
     assert "id: FetchReach-v4" in command("presets", "fetch-reach")[1]
@@ -57,7 +76,7 @@ def test_a_mistake_exits_2_with_a_sentence(command, arguments, message, tmp_path
     assert status == 2
     assert message in errors
     assert errors.count("\n") == 1
-    assert [path.name for path in tmp_path.rglob("*") if path.is_file()] == ["toy.yaml"]
+    assert [path.name for path in tmp_path.rglob("*") if path.name != "runs"] == ["toy.yaml"]
 
 
 def test_a_run_is_never_overwritten(command, tmp_path):
