@@ -12,6 +12,7 @@ from hrl_rollout.goals.measuring import UNLIMITED
 
 _BLOCKED = 0.15  # share of steered episodes; in a U-shaped maze, half are straight lines
 _LONG_EPISODE, _FAR = 80, 4.0  # in steps, and in tolerances
+_WALKER_STEPS = 28  # for one subgoal
 _LEAP = 3.0  # tolerances a step; walls may then be thinner than landmarks lie apart
 
 DatasetUse = Literal["only", "too"] | None
@@ -135,7 +136,7 @@ def _nested(found: Survey, repeat: int | None) -> Iterator[Choice]:
     why = f"the goal is a position {found.distance:.0f} tolerances away, and steering straight at it got stuck"
     yield Choice({"levels": [{"policy": "landmarks"}, _network(found)]}, f"{why} in {found.blocked:.0%} of episodes")
     if found.body:
-        yield from _walker(found.body, found.task.goal_space.tolerance)
+        yield from _walker(found.body, found.task.goal_space.tolerance, repeat or 2)
     else:
         usual = 1 if found.task.actions.choices else _within(0.2 / max(found.speed, 1e-9) - 0.5, 1, 8)
         yield Choice({"env.action_repeat": usual}, _pace(found))
@@ -149,7 +150,7 @@ def _nested(found: Survey, repeat: int | None) -> Iterator[Choice]:
     yield _schedule(found, 25, 1_000_000, 0.93 if found.body else 0.99)
 
 
-def _walker(body: Body, tolerance: float) -> Iterator[Choice]:
+def _walker(body: Body, tolerance: float, repeat: int) -> Iterator[Choice]:
     if body.action_scale < 1:
         why = f"random actions above {body.action_scale:g} tip the body over, and a gait rocks it more than they do"
         yield Choice({"env.action_scale": _rounded(0.4 * body.action_scale, digits=2)}, why)
@@ -160,11 +161,14 @@ def _walker(body: Body, tolerance: float) -> Iterator[Choice]:
         {f"levels.1.options.{key}": value for key, value in inputs.items()},
         "the observation holds a body's orientation, and a gait is the same wherever it faces",
     )
-    pace = {"env.action_repeat": 2, "levels.1.horizon": 14, "levels.1.random_eps": 0.05, "rollout_batch_size": 8}
+    horizon = max(round(_WALKER_STEPS / repeat), 2)
+    pace = {"env.action_repeat": 2, "levels.1.horizon": horizon, "levels.1.random_eps": 0.05, "rollout_batch_size": 8}
     yield Choice(pace, "a stride takes many steps")
     yield Choice({"levels.0.options.spacing": 2, "levels.0.options.lookahead": 3.3}, "near subgoals slow a walker down")
     rates = {"updates_per_step": 0.3, "batch_size": 256, "tau": 0.02}
-    yield _learner(1, "a gait takes many updates", gamma=0.93, value_bound=20, **rates)
+    yield _learner(
+        1, "a gait takes many updates", gamma=round(1 - 1 / horizon, 2), value_bound=10 * horizon // 7, **rates
+    )
     yield Choice({"levels.1.replay.progress_bonus": 1.5}, "a body that cannot walk yet meets no subgoal")
     yield Choice({"levels.1.replay.tilt_cost": 4}, "a body that has flipped over stays so")
     yield _relabel(1, "it has to go farther than it has been", real=0.5, future=0.3, achieved=0.2)
@@ -193,7 +197,7 @@ def _network(found: Survey) -> dict[str, Any]:
 
 def _goal(found: Survey) -> Choice:
     space = found.task.goal_space
-    settings: dict[str, Any] = {"env.success": found.task.success}
+    settings: dict[str, Any] = {"env.success": "arrival"} if found.task.success == "arrival" else {}  # else still open
     settings["levels.0.goal.low"] = [_rounded(value, decimal.ROUND_FLOOR) for value in space.low]
     settings["levels.0.goal.high"] = [_rounded(value, decimal.ROUND_CEILING) for value in space.high]
     if len({group.tolerance for group in space.groups}) == 1 and 0 < space.tolerance < UNLIMITED:

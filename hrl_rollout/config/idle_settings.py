@@ -7,7 +7,7 @@ from hrl_rollout.core.errors import warn
 from hrl_rollout.core.policy import Policy
 from hrl_rollout.learners.registry import LEARNERS, OFFLINE_OPTIONS
 from hrl_rollout.policies.network_policy import NetworkPolicy
-from hrl_rollout.replay.rows import Rules
+from hrl_rollout.replay.scoring import Rules
 
 _BONUSES = "replay.motion_bonus replay.motion_bonus_rows replay.partial_credit replay.progress_bonus replay.tilt_cost"
 
@@ -43,9 +43,8 @@ def _idle(level: LevelSettings, policy: Policy, rules: Rules | None) -> Iterator
     if not goals:
         yield "replay.moved_share replay.absorbing_goal", "without goals"
     if not rules.value_bound:
-        imitation = " learner.imitation" * (learner.name in ("ddpg", "hiro", "hits"))
-        yield f"{_BONUSES} learner.value_bound{imitation}", "under a dense reward" if goals else "without goals"
-    if not rules.tilt:
+        yield f"{_BONUSES} learner.value_bound", "under a dense reward" if goals else "without goals"
+    if not getattr(policy.options, "body_frame", None):
         yield "replay.tilt_cost", "without a body_frame"
     if not (rules.subgoal_space and rules.value_bound):
         yield "replay.count_steps", "except on a parent under sparse rewards"

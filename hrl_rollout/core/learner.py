@@ -44,7 +44,7 @@ class DdpgOptions(ActorCriticOptions):
     preactivation_l2: NonNegative = 0.0
     """DDPG: the same before the tanh, which keeps it from saturating."""
     imitation: NonNegative = 0.0
-    """DDPG, sparse rewards: weight of the squared distance from actions that met their goal, if only in hindsight."""
+    """DDPG: weight of the squared distance from actions that met their goal, if only in hindsight."""
     twin_critic: bool = False
     """DDPG: take targets from the lower of two critics. SAC always does."""
 
@@ -134,6 +134,8 @@ class Transitions(NamedTuple):
     next_state: Array
     next_goal: Array
     """Differs from `goal` only in masked dimensions."""
+    met: Array = np.zeros((), bool)
+    """Whether the row meets its goal."""
 
 
 class Learner:
@@ -141,6 +143,8 @@ class Learner:
 
     Options: ClassVar[Any] = LearnerOptions
     uses_replay: ClassVar[bool] = True
+    honours_costs: ClassVar[bool] = True
+    """False if it pays no heed to rewards. It is then refused on a task whose reward has costs."""
     replay_columns: ClassVar[tuple[str, ...]] = ()
     """Recorded columns that replay is to keep beyond the usual ones, for `sample_replay`."""
 
@@ -161,7 +165,7 @@ class Learner:
 
     def sample_replay(self, replay: Any, updates: int, batch_size: int, rng: np.random.Generator) -> Any:
         """What `update` gets, drawn from a `ReplayView`."""
-        return replay.transitions(*replay.draw(updates, batch_size, rng))
+        return replay.sample(updates, batch_size, rng)
 
     def update(self, transitions: Transitions, rng: np.random.Generator) -> Stats:
         """Make one update per leading row of `transitions`, which hold this rank's share of each batch."""

@@ -105,6 +105,9 @@ class Policy:
     timed: ClassVar[bool] = False
     """Its goals end with a countdown of at most `horizon` steps, set by its parent, and count only when that ends."""
 
+    honours_costs: ClassVar[bool] = True
+    """False if it would act the same at any price. It is then refused on a task whose reward has costs."""
+
     frozen = False
     """A frozen policy is neither trained nor shown new episodes."""
 

@@ -23,17 +23,15 @@ class MixedView(ReplayView):
         super().__init__(buffer, replay.settings, replay.rules)
         self._attempts = _Attempts(buffer, self.goal_space, stored.horizon) if stored.horizon else self
 
-    def draw(self, updates: int, batch_size: int, rng: np.random.Generator) -> tuple[Array, Array, Array]:
-        own, count = self._joined.own, updates * batch_size
+    def _relabelled(self, count: int, rng: np.random.Generator) -> tuple[Array, Array, Array]:
+        own = self._joined.own
         stored = np.diff(np.floor(self._joined.share * np.arange(count + 1))) > 0  # evenly spread
         rows, penalty = np.zeros(count, np.int64), np.zeros(count, bool)
         if stored.any():
             rows[stored] = rng.integers(self._joined.first, own.first, stored.sum())
         if not stored.all():
             rows[~stored], penalty[~stored] = draw_rows(own, count - stored.sum(), self._settings.moved_share, rng)
-        rows, goals = relabel(self._attempts, rows, penalty, self.mixture, rng)
-        shape = (updates, batch_size)
-        return rows.reshape(shape), goals.reshape(*shape, self.goal_space.size), penalty.reshape(shape)
+        return *relabel(self._attempts, rows, penalty, self.mixture, rng), penalty
 
 
 class _Attempts(Facts):

@@ -26,7 +26,7 @@ class _Cloning(ActorCriticLearner):
     def sample_replay(self, replay: ReplayView, updates: int, batch_size: int, rng: np.random.Generator) -> Mixed:
         rows, goals, penalty = replay.draw(updates, batch_size, rng)
         offline = replay.bounds()[1] < 0  # a level's own rows count from 0
-        transitions = replay.transitions(rows, goals, penalty, replay.masks(rows, rng))
+        transitions = replay.transitions(rows, goals, penalty)
         return Mixed(transitions, replay.get("cloning", rows), offline)
 
     def prepare(self, rows: Any, rng: np.random.Generator) -> dict[str, Any]:

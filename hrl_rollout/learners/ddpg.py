@@ -14,7 +14,7 @@ class DdpgLearner(ActorCriticLearner):
     Options = DdpgOptions
 
     def prepare(self, rows: Transitions, rng: np.random.Generator) -> dict[str, Any]:
-        return super().prepare(rows, rng) | {"met": (rows.reward == 0).astype(np.float32)}
+        return super().prepare(rows, rng) | {"met": np.broadcast_to(rows.met, rows.reward.shape).astype(np.float32)}
 
     def next_value(self, weights: Tensors, targets: Tensors, seen: Inputs, batch: Tensors) -> Tensor:
         seen = self.front(targets, seen)
@@ -28,7 +28,7 @@ class DdpgLearner(ActorCriticLearner):
             + self.options.action_l2 * tf.reduce_mean(tf.square(action))
             + self.options.preactivation_l2 * tf.reduce_mean(tf.square(preactivation))
         )
-        if self.options.imitation and np.isfinite(self.context.value_range[0]):  # rewards are sparse
+        if self.options.imitation:
             squares = batch["met"][:, None] * tf.square(action - batch["action"])
             loss += self.options.imitation * tf.reduce_mean(squares)
         return loss, {"pi_loss": loss}

@@ -26,7 +26,7 @@ class HiroLearner(DdpgLearner):
 
     def sample_replay(self, replay: ReplayView, updates: int, batch_size: int, rng: np.random.Generator) -> Transitions:
         rows, goals, penalty = replay.draw(updates, batch_size, rng)
-        usual = replay.transitions(rows, goals, penalty, replay.masks(rows, rng))
+        usual = replay.transitions(rows, goals, penalty)
         corrected = np.array([self._corrected(replay, each, rng) for each in rows])
         return usual._replace(action=np.where(penalty[..., None], usual.action, corrected))
 

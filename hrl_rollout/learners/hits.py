@@ -13,6 +13,7 @@ class HitsLearner(DdpgLearner):
     """Its value is the chance of being there on time, less 1."""
 
     trains = TimedPolicy
+    honours_costs = False
     replay_columns = ("countdown",)
 
     def sample_replay(self, replay: ReplayView, updates: int, batch_size: int, rng: np.random.Generator) -> Transitions:
@@ -27,6 +28,7 @@ class HitsLearner(DdpgLearner):
             next_goal=np.concatenate([goals, left[..., None] - 1], -1, dtype=np.float32),
             reward=-(lost | (over & ~met)).astype(np.float32),
             discount=(~over).astype(np.float32),
+            met=over & met & ~lost,
         )
 
 

@@ -43,6 +43,7 @@ class GcbcLearner(OfflineLearner):
     """Do again what led to a goal, if only in hindsight."""
 
     Options = GcbcOptions
+    honours_costs = False
 
     def prepare(self, rows: Transitions, rng: np.random.Generator) -> dict[str, Any]:
         return self.prepare_actor(rows.state, rows.goal, rows.action)

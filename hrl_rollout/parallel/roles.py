@@ -61,7 +61,7 @@ class Roles(Pipeline):
                 self._held[level.name] = level.replay = Replay(share, whole.rules, whole.columns)
         super().start_learners()
         # Unless something beside replay learns from episodes, their summaries are all that the learner needs.
-        reads = any(loop.get_acting_state()[key] is not None for key in ("curriculum", "noise"))
+        reads = any(state is not None for state in loop.get_acting_state().values())
         self._forwards_rows = self.communicator.gather(reads or any(each.reads_episodes for each in loop.levels))[
             LEARNER
         ]

@@ -13,6 +13,7 @@ from hrl_rollout.core.types import Array, State
 # Successes that an edge starts with, so that one failure condemns only a way that nobody has gone.
 _TRUST_IF_CROSSED, _TRUST_IF_ASSUMED = 2, 0.02
 _JUMP_MOVES, _JUMP_SPACINGS = 10, 3  # a move that is longer than so many of both was not the agent's own doing
+_DEAR = 1.2  # times the usual price of a step
 _ASTRAY = 1000  # spacings that it costs to be thrown where the route does not lead
 
 
@@ -24,13 +25,15 @@ class LandmarkGraph:
 
     nodes: Array
     visits: Array
+    paid: Array
+    """By node, the sum over its visits of what a step there cost."""
     jumps: Counter[tuple[int, int]]
     _edges: dict[tuple[int, int], list[int]]  # to [tries, failures, crossings]
     _lengths: Array | None
 
     def __init__(self, size: int, spacing: float, max_nodes: int, failure_cost: float) -> None:
         self.spacing = spacing
-        self._max_nodes = max_nodes
+        self.max_nodes = max_nodes
         self._failure_cost = failure_cost
         self.set_state({"nodes": np.zeros((0, size)), "visits": np.zeros(0, int), "edges": np.zeros((0, 5), int)})
 
@@ -51,12 +54,12 @@ class LandmarkGraph:
     def cover(self, points: Array) -> list[int]:
         """Returns which of the points became nodes."""
         left, added = np.flatnonzero(self.nearest(points)[0] > self.spacing), list[int]()
-        while len(left) and len(self.nodes) + len(added) < self._max_nodes:
+        while len(left) and len(self.nodes) + len(added) < self.max_nodes:
             added.append(left[0])
             left = left[np.linalg.norm(points[left] - points[left[0]], axis=1) > self.spacing]
         if added:
             self.nodes = np.concatenate([self.nodes, points[added]])
-            self.visits = np.pad(self.visits, (0, len(added)))
+            self.visits, self.paid = (np.pad(each, (0, len(added))) for each in (self.visits, self.paid))
             self._tree = KDTree(self.nodes)
         return added
 
@@ -67,6 +70,25 @@ class LandmarkGraph:
             self._edges.setdefault((source, target), [0, 0, 0])[2] += 1
             self._edges.setdefault((target, source), [0, 0, 0])
         self.measure(None)
+
+    def add_costs(self, points: Array, costs: Array) -> None:
+        """What the steps that ended at these points cost, where any step costs 1 anyway."""
+        self.paid = self.paid + np.bincount(self.nearest(points)[1], costs.clip(min=0), len(self.nodes))
+        self._forget_routes()
+
+    @property
+    def prices(self) -> Array:
+        """By node, what a step there costs on average."""
+        return np.asarray(self.paid / np.maximum(self.visits, 1))
+
+    def is_dear(self, source: int, target: int) -> bool:
+        """Whether the cheapest way leads through a place that costs clearly more than most."""
+        if not self.paid.any():
+            return False
+        hops, route, prices = self.next_hops(target), [source], self.prices
+        while hops[route[-1]] >= 0:
+            route.append(hops[route[-1]])
+        return bool(1 + prices[route].max() > _DEAR * (1 + np.median(prices)))
 
     def add_tries(self, edges: Array, failed: Array) -> None:
         """Count attempts that set out along these (source, target) edges."""
@@ -108,6 +130,7 @@ class LandmarkGraph:
         return {
             "nodes": self.nodes,
             "visits": self.visits,
+            "paid": self.paid,
             "edges": self.edges,
             "jumps": jumps,
             "lengths": self._lengths,
@@ -115,6 +138,7 @@ class LandmarkGraph:
 
     def set_state(self, state: State) -> None:
         self.nodes, self.visits, edges = state["nodes"], state["visits"], state["edges"]
+        self.paid = state.get("paid", np.zeros(len(self.nodes)))
         if edges.shape[1] == 4:  # in version 0.1.0, each led both ways
             edges = np.pad(np.concatenate([edges, edges[:, [1, 0, 2, 3]]]), [(0, 0), (0, 1)], constant_values=1)
         self._edges = {(source, target): record for source, target, *record in edges.tolist()}
@@ -129,6 +153,7 @@ class LandmarkGraph:
         straight = np.linalg.norm(self.nodes[sources] - self.nodes[targets], axis=1)
         odds = failures / (tries - failures + np.where(crossings, _TRUST_IF_CROSSED, _TRUST_IF_ASSUMED))
         costs = (straight if self._lengths is None else self._lengths) * (1 + self._failure_cost * odds)
+        costs *= 1 + self.prices[targets]
         starts, ends, counts = self.get_state()["jumps"].T
         thrown, walked = (np.bincount(*each, len(self.nodes)) for each in ((starts, counts), (sources, crossings)))
         astray = np.append((thrown / np.maximum(thrown + walked, 1))[sources], self._elsewhere(starts, ends, counts))

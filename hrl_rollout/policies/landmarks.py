@@ -7,7 +7,7 @@ import numpy as np
 from hrl_rollout.core.batch import Batch
 from hrl_rollout.core.environment import Ending
 from hrl_rollout.core.episode import Episode
-from hrl_rollout.core.errors import UserError
+from hrl_rollout.core.errors import UserError, warn
 from hrl_rollout.core.policy import Decision, Policy, Situation
 from hrl_rollout.core.settings import Count, Index, NonNegative, Positive
 from hrl_rollout.core.types import Array, State
@@ -56,7 +56,7 @@ class LandmarkPolicy(Policy):
         for row, episode in enumerate(situation.episodes):
             state, position, goal = situation.state[row], situation.achieved[row], situation.goal[row]
             here = self._setting_out(episode, position, nearest[row])
-            if situation.explore[row] and (gaps[row] > graph.spacing or not graph.joins(here, there[row])):
+            if situation.explore[row] and (gaps[row] > graph.spacing or self._seeks_a_way(episode, here, there[row])):
                 subgoals[row], edges[row] = self._explore(episode, state, here, goal)
             elif staying[row]:
                 continue
@@ -67,17 +67,18 @@ class LandmarkPolicy(Policy):
         return Decision(subgoals, extras={"edge": edges})
 
     def observe(self, batches: Sequence[Batch]) -> None:
-        self._add_moves(batches[-1])
+        self._take_in(batches[-1])
         own, project = batches[0], self.goal_space.project
         before, after = (np.linalg.norm(own["actions"] - project(own[end]), axis=1) for end in ("obs", "new_obs"))
         # A child that ran out of time while getting on has not failed at the first edge.
         failed = (own["child_ending"] == Ending.EXHAUSTED) & (before - after < self.graph.spacing)
+        failed |= own["terminateds"] & ~own["success"]
         # Once for each episode, or a walker on its back would condemn the edge where it lies.
         tries = np.unique(np.column_stack([own["eps_id"], own["edge"], failed])[failed | own["child_reached"]], axis=0)
         self.graph.add_tries(tries[:, 1:3], tries[:, 3])
 
     def observe_dataset(self, steps: Batch) -> None:
-        self._add_moves(steps)
+        self._take_in(steps)
 
     def metrics(self) -> dict[str, float]:
         return {"landmarks": len(self.graph.nodes)}
@@ -87,6 +88,25 @@ class LandmarkPolicy(Policy):
 
     def set_state(self, state: State) -> None:
         self.graph.set_state(state)
+
+    def _take_in(self, steps: Batch) -> None:
+        self._add_moves(steps)
+        if "cost" in steps:
+            self.graph.add_costs(self.goal_space.project(steps["new_obs"]), steps["cost"] / self.task.action_repeat)
+        if len(self.graph.nodes) >= self.graph.max_nodes:
+            warn(
+                f"The graph has all of its {self.graph.max_nodes:,} landmarks, so no route leads to new ground. Raise "
+                "the option max_landmarks or spacing."
+            )
+
+    def _seeks_a_way(self, episode: Episode, here: int, there: int) -> bool:
+        """Where none is known; and in half of the episodes whose way is dear, since there may be a cheaper one."""
+        plan = episode.user_data
+        if not self.graph.joins(here, there):
+            return True
+        if "thrifty" not in plan and self.graph.is_dear(here, there):
+            plan["thrifty"] = episode.rng.random() < 0.5
+        return bool(plan.get("thrifty"))
 
     def _add_moves(self, steps: Batch) -> None:
         self.graph.add_moves(self.goal_space.project(steps["obs"]), self.goal_space.project(steps["new_obs"]))

@@ -9,10 +9,11 @@ from hrl_rollout.core.learner import Transitions
 from hrl_rollout.core.types import Array
 from hrl_rollout.replay.buffer import Facts, ReplayBuffer
 from hrl_rollout.replay.hindsight import relabel, remask
-from hrl_rollout.replay.rows import Rules, as_parent, by_duration, child_columns, draw_rows, moved, score, with_bonuses
+from hrl_rollout.replay.rows import child_columns, draw_rows, moved
+from hrl_rollout.replay.scoring import Rules, as_parent, outcomes, with_endings, with_terms, worst_step
 from hrl_rollout.replay.settings import ReplaySettings
 
-_KEPT = ("obs", "new_obs", "actions", "goal", "mask", "terminateds", "success", "child_reached", "info")
+_KEPT = "obs new_obs actions goal mask terminateds success child_reached info cost last_cost".split()
 
 
 class ReplayView(Facts):
@@ -22,54 +23,61 @@ class ReplayView(Facts):
         super().__init__(buffer, rules.space)
         self._settings, self._rules = settings, rules
         self.mixture = {kind(): weight for kind, weight in settings.relabel.strategies()}
+        self._drawn = self._drawn_masks = np.zeros(0)
+
+    def sample(self, updates: int, batch_size: int, rng: np.random.Generator) -> Transitions:
+        return self.transitions(*self.draw(updates, batch_size, rng))
 
     def draw(self, updates: int, batch_size: int, rng: np.random.Generator) -> tuple[Array, Array, Array]:
-        """Row numbers of shape (updates, batch_size), their goals, and which stand for a failed subgoal test."""
-        rows, penalty = draw_rows(self._buffer, updates * batch_size, self._settings.moved_share, rng)
-        rows, goals = relabel(self, rows, penalty, self.mixture, rng)
-        shape = (updates, batch_size)
-        return rows.reshape(shape), goals.reshape(*shape, self.goal_space.size), penalty.reshape(shape)
+        """Row numbers of shape (updates, batch_size), their goals, and which stand for a failed subgoal test.
 
-    def masks(self, rows: Array, rng: np.random.Generator) -> Array | None:
-        """What to replay the rows under, unless each keeps its own."""
-        shares = self._settings.full_goal_share, self._settings.other_mask_share
-        return remask(self, rows, *shares, rng) if any(shares) else None
+        If these rows are then given to `transitions`, they are replayed under the masks that the settings ask for.
+        """
+        rows, goals, penalty = self._relabelled(updates * batch_size, rng)
+        shape, shares = (updates, batch_size), (self._settings.full_goal_share, self._settings.other_mask_share)
+        self._drawn = rows = rows.reshape(shape)
+        self._drawn_masks = remask(self, rows, *shares, rng) if any(shares) else self.get("mask", rows)
+        return rows, goals.reshape(*shape, self.goal_space.size), penalty.reshape(shape)
 
-    def transitions(
-        self, rows: Array, goals: Array, penalty: Array | bool = False, masks: Array | None = None
-    ) -> Transitions:
+    def transitions(self, rows: Array, goals: Array, penalty: Array | bool = False) -> Transitions:
         """Rows of any shape, masked and scored for `goals`. Those and `penalty` are broadcast to the rows."""
-        rules, space, shape, rows = self._rules, self.goal_space, rows.shape, rows.ravel()
-        goals = np.broadcast_to(goals, (*shape, space.size)).reshape(len(rows), space.size)
-        state, next_state, action, mask = (self.get(name, rows) for name in ("obs", "new_obs", "actions", "mask"))
-        mask = mask if masks is None else masks.reshape(mask.shape)
-        achieved = space.project(next_state)
-        goal, next_goal = masked_goal(goals, space.project(state), mask), masked_goal(goals, achieved, mask)
-        reward, terminal = score(self._buffer, rows, achieved, next_goal, rules)
-        flat = Transitions(state, goal, action, reward, np.float32(rules.gamma) * ~terminal, next_state, next_goal)
-        if rules.value_bound:
-            flat = with_bonuses(flat, mask, space, self._settings, self._buffer.end)
-            if rules.tilt and (cost := self._settings.tilt_cost):
-                flat = flat._replace(reward=flat.reward - cost * rules.tilt(next_state) * (flat.reward < 0))
+        rules, space, shape = self._rules, self.goal_space, rows.shape
+        masks = self._drawn_masks if np.array_equal(rows, self._drawn) else self.get("mask", rows)
+        rows, size = rows.ravel(), (rows.size, space.size)
+        goals, mask = np.broadcast_to(goals, (*shape, space.size)).reshape(size), masks.reshape(size)
+        scored = outcomes(self._buffer, rows, goals, mask, rules, self._settings.absorbing_goal)
+        scored = with_terms(scored, rules.terms)
+        worst = worst_step(scored, rules)
+        flat = Transitions(
+            state=scored.state,
+            goal=masked_goal(goals, space.project(scored.state), mask),
+            action=scored.action,
+            reward=with_endings(scored, rules, worst),
+            discount=scored.discount,
+            next_state=scored.next_state,
+            next_goal=scored.goal,
+            met=scored.met,
+        )
         if rules.subgoal_space:
-            if self._settings.count_steps and rules.value_bound:
-                flat = by_duration(flat, self.get("steps", rows) / rules.longest_step)
-            cost = self._settings.subgoal_penalty or rules.value_bound or 1 / max(1 - rules.gamma, 1e-4)
+            cost = (self._settings.subgoal_penalty or rules.lasting) * max(-worst, 1)  # or a miss would save the costs
             penalty = np.broadcast_to(penalty, shape).ravel()
             flat = as_parent(flat, self.get("child_reached", rows), penalty, rules.subgoal_space, cost)
         return Transitions(*(column.reshape(*shape, *column.shape[1:]) for column in flat))
+
+    def _relabelled(self, count: int, rng: np.random.Generator) -> tuple[Array, Array, Array]:
+        rows, penalty = draw_rows(self._buffer, count, self._settings.moved_share, rng)
+        return *relabel(self, rows, penalty, self.mixture, rng), penalty
 
 
 class Replay:
     """`columns` are kept beside the usual ones. `child/NAME` is the column NAME of each row's child rows."""
 
     def __init__(self, settings: ReplaySettings, rules: Rules, columns: tuple[str, ...] = ()) -> None:
-        rules = rules._replace(ends_on_arrival=rules.ends_on_arrival or settings.absorbing_goal)
         self.settings, self.rules = settings, rules
         self.buffer = ReplayBuffer(settings.capacity, flags=("moved", "penalised"))
         self.view = ReplayView(self.buffer, settings, rules)
         self.columns = columns + tuple(name for strategy in self.view.mixture for name in strategy.replay_columns)
-        self.columns += ("steps",) * settings.count_steps
+        self.columns += ("steps",) * bool(rules.terms)
 
     @property
     def shards(self) -> list[ReplayBuffer]:
@@ -106,5 +114,4 @@ class Replay:
 
     def sample(self, updates: int, batch_size: int, rng: np.random.Generator) -> Transitions:
         """Rows of shape (updates, batch_size, ...)."""
-        rows, goals, penalty = self.view.draw(updates, batch_size, rng)
-        return self.view.transitions(rows, goals, penalty, self.view.masks(rows, rng))
+        return self.view.sample(updates, batch_size, rng)

@@ -38,7 +38,7 @@ def _diverged(row: Mapping[str, float], levels: Sequence[Level]) -> Iterator[str
         if level.replay is None:
             continue
         rules, rewards = level.replay.rules, level.replay.latest(_ROWS).get("rewards", np.zeros(1))
-        possible = rules.value_bound or max(float(np.abs(rewards).max()), 1) / max(1 - rules.gamma, 1e-4)
+        possible = min(-rules.value_range[0], max(float(np.abs(rewards).max()), 1) * rules.lasting)
         if max(abs(row.get(f"train{level_suffix(h_level)}/{name}", 0)) for name in ("min_q", "max_q")) > 5 * possible:
             yield (
                 f"The values of level {h_level} diverge: they are over five times what its rewards could add up to. "

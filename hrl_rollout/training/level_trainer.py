@@ -1,13 +1,11 @@
 """One policy with its learner and replay."""
 
-import math
 from collections.abc import Sequence
 from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
 import numpy as np
-import psutil
 
 from hrl_rollout.config.dataset_settings import DatasetSettings
 from hrl_rollout.config.idle_settings import warn_of_idle_settings
@@ -18,7 +16,8 @@ from hrl_rollout.core.communicator import Communicator
 from hrl_rollout.core.environment import Reward
 from hrl_rollout.core.errors import RunError, UserError
 from hrl_rollout.core.imports import find_class
-from hrl_rollout.core.learner import Averaging, Learner, LearnerContext, LearnerSettings, Stats
+from hrl_rollout.core.learner import Averaging, Learner, LearnerContext, Stats
+from hrl_rollout.core.memory import memory_limit
 from hrl_rollout.core.policy import Policy
 from hrl_rollout.core.policy_copy import PolicyCopy
 from hrl_rollout.core.types import DEFAULT_POLICY, State
@@ -27,9 +26,8 @@ from hrl_rollout.datasets.mixing import MixedView
 from hrl_rollout.datasets.rows import LevelRows
 from hrl_rollout.learners.registry import LEARNERS, SAMPLING_AS_USUAL, WITH_CLONING
 from hrl_rollout.replay.replay import Replay
-from hrl_rollout.replay.rows import Rules
-
-_STEPS_WITHOUT_LIMIT = 50  # for the default discount, where the environment declares no time limit
+from hrl_rollout.replay.scoring import Rules
+from hrl_rollout.training.rules import level_rules
 
 
 class LevelTrainer:
@@ -50,7 +48,7 @@ class LevelTrainer:
         self.samples_for_itself = False
         self._built_in, self._kind = LEARNERS, Learner
         if self.settings:
-            self.rules = _rules(policy, self.settings, h_level, reward if h_level == 0 else None)
+            self.rules = level_rules(policy, h_level, self.settings, level.replay, reward)
             usual = self.settings.name in SAMPLING_AS_USUAL  # looking those up would load TensorFlow
             self._kind = kind = Learner if usual else find_class(self.settings.name, Learner, LEARNERS)
             self.samples_for_itself = kind.sample_replay is not Learner.sample_replay
@@ -76,9 +74,7 @@ class LevelTrainer:
         if settings := self.settings:
             if settings.batch_size < communicator.size:
                 raise UserError(f"{self.name}: batch_size is shared by {communicator.size} ranks. Make it larger.")
-            bound = self.rules.value_bound
-            value_range = (-bound, 0.0) if bound else (-np.inf, np.inf)
-            context = LearnerContext(self.rules.gamma, value_range, communicator, averaging)
+            context = LearnerContext(self.rules.gamma, self.rules.value_range, communicator, averaging)
             kind = find_class(settings.name, Learner, self._built_in)
 
             def make(policy: Policy) -> Any:
@@ -86,6 +82,12 @@ class LevelTrainer:
 
             self.copy = PolicyCopy(self.policy) if on_copy and self.replay else None
             self.learner = self.copy.set_up(make) if self.copy else make(self.policy)
+
+    def ignoring_costs(self) -> str | None:
+        """The name of the policy or learner here that would act the same at any price."""
+        kinds: list[type[Policy | Learner]] = [type(self.policy)]
+        kinds += [find_class(self.settings.name, Learner, LEARNERS)] if self.settings else []
+        return next((kind.__name__ for kind in kinds if not kind.honours_costs), None)
 
     def obstacle_to_overlap(self) -> str | None:
         return PolicyCopy.obstacle(self.policy, self._kind) if self.replay else None
@@ -153,30 +155,6 @@ class LevelTrainer:
         return stats
 
 
-def _rules(policy: Policy, settings: LearnerSettings, h_level: int, reward: Reward | None) -> Rules:
-    task, space = policy.task, policy.goal_space
-    gamma = settings.gamma
-    if gamma is None:
-        own_steps = (task.episode_steps or _STEPS_WITHOUT_LIMIT) / task.action_repeat
-        # Children often finish early, so a parent's step is taken as half their horizons.
-        own_steps /= np.prod([(below.horizon or 1) / 2 for below in policy.levels()[1:]])
-        gamma = 1 - 1 / float(policy.horizon or max(own_steps, 10)) if space.size else 0.99
-    bound = None
-    if space.size and (reward is None or reward.sparse):
-        bound = settings.value_bound or float(policy.horizon or 1 / max(1 - gamma, 1e-4))
-    return Rules(
-        space=space,
-        gamma=gamma,
-        ends_on_arrival=policy.stops_at_goal(h_level),
-        value_bound=bound,
-        task_reward=reward,
-        subgoal_space=policy.child_policy.goal_space if policy.child_policy else None,
-        child_horizon=policy.child_policy.horizon if policy.child_policy else None,
-        tilt=body.tilt if (body := getattr(policy.options, "body_frame", None)) else None,
-        longest_step=task.action_repeat * math.prod(below.horizon or 1 for below in policy.levels()[1:]),
-    )
-
-
 def _check_replay(name: str, level: LevelSettings, policy: Policy, rules: Rules) -> None:
     replay = level.replay
     if not rules.space.size and any(replay.relabel.model_dump(exclude={"real"}).values()):
@@ -187,7 +165,7 @@ def _check_replay(name: str, level: LevelSettings, policy: Policy, rules: Rules)
         )
     if policy.timed and level.learner and level.learner.name in LEARNERS.keys() - {"hits"}:
         raise UserError(f"{name}: {level.learner.name} knows nothing of countdowns. Use the learner hits.")
-    if rules.value_bound and (replay.subgoal_penalty or 0) > rules.value_bound:
+    if (replay.subgoal_penalty or 0) > -rules.value_range[0]:
         raise UserError(
             f"{name}: a subgoal_penalty above the value bound of {rules.value_bound:g} would be clipped away."
         )
@@ -196,9 +174,9 @@ def _check_replay(name: str, level: LevelSettings, policy: Policy, rules: Rules)
     if replay.subgoal_penalty and not rules.subgoal_space:
         raise UserError(f"{name}: the lowest level gives no subgoals. Remove its replay.subgoal_penalty.")
     row_bytes = 4 * (2 * policy.task.state_size + policy.action_space.size) + 5 * rules.space.size + 33
-    needed, memory = replay.capacity * row_bytes, psutil.virtual_memory().total
+    needed, memory = replay.capacity * row_bytes, memory_limit()
     if needed > memory:
         raise UserError(
-            f"{name}: a replay of {replay.capacity:,} rows needs {needed / 1e9:,.1f} GB, and this machine has "
+            f"{name}: a replay of {replay.capacity:,} rows needs {needed / 1e9:,.1f} GB, and this run may use "
             f"{memory / 1e9:.1f}. Lower replay.capacity to under {memory // row_bytes:,}."
         )

@@ -21,6 +21,7 @@ from hrl_rollout.parallel.overlap import Overlap
 from hrl_rollout.parallel.roles import Roles
 from hrl_rollout.parallel.sync import IN_STEP, Sync
 from hrl_rollout.rollout.history import paused
+from hrl_rollout.training.arrival import ArrivalWatch
 from hrl_rollout.training.experience import ExperienceSource
 from hrl_rollout.training.level_trainer import LevelTrainer
 
@@ -48,6 +49,9 @@ class TrainingLoop:
         self.count = self.env_steps = self.agent_steps = 0  # rounds, and steps over all ranks
         self.offline_updates = 0  # each level's, before the first step
         self.latest: dict[str, Stats] = {}
+        task = self.worker.policy.task
+        unsettled = task.goal_space.size and task.success == "final_step" and not self.config.env.success
+        self._arrival = ArrivalWatch() if unsettled else None
         self.sync = self._strategy()(self)
 
     @property
@@ -92,6 +96,9 @@ class TrainingLoop:
             for history, rollout in zip(self.histories, rollouts, strict=True):
                 for summary in rollout.summaries:
                     history.record(summary)
+            if self._arrival and isinstance(top := rollouts[0], Batch) and top.rows:
+                self._arrival.observe(top, rollouts[-1].policy_batches[DEFAULT_POLICY])
+                self._settle_arrival()
             for index, level in enumerate(self.levels):
                 rng = np.random.default_rng([self.config.seed, Stream.LEARN, 0, self.count, index])
                 self.record(level.name, level.observe(self.batches(level.name, rollouts), steps, rng))
@@ -123,14 +130,17 @@ class TrainingLoop:
 
     def get_acting_state(self) -> State:
         """What collecting depends on, beside the policies."""
-        curriculum, noise = self.worker.curriculum, self.noise
-        return {"curriculum": curriculum and curriculum.get_state(), "noise": noise and noise.get_state()}
+        parts = {"curriculum": self.worker.curriculum, "noise": self.noise, "arrival": self._arrival}
+        return {name: part and part.get_state() for name, part in parts.items()}
 
     def set_acting_state(self, state: State) -> None:
         if self.worker.curriculum:
             self.worker.curriculum.set_state(state["curriculum"])
         if self.noise:
             self.noise.set_state(state["noise"])
+        if self._arrival and state.get("arrival"):
+            self._arrival.set_state(state["arrival"])
+            self._settle_arrival()
 
     def get_state(self) -> State:
         return self.get_acting_state() | {
@@ -172,6 +182,13 @@ class TrainingLoop:
             level.owed += updates if level.replay else 0
         self.sync.share(self.learn(self.sync.learns, 1 if self.progress == self.config.dataset.updates else np.inf))
         self.count += 1
+
+    def _settle_arrival(self) -> None:
+        if self._arrival and self._arrival.verdict and self.worker.policy.task.success != "arrival":
+            for level in self.levels:
+                level.policy.task = level.policy.task.model_copy(update={"success": "arrival"})
+            if top := self.levels[0].replay:
+                top.rules.ends_on_arrival = True
 
     def _h_level(self, name: str) -> int:
         return next(level.h_level for level in self.levels if level.name == name)

@@ -215,6 +215,8 @@ class Trainer:
                 policy.set_state(level_to_start_from(level.init_from.run, level.init_from.level, policy))
             h_level = 0 if config.multiagent else index
             levels.append(LevelTrainer(name, h_level, level, policy, env.reward, config.distributed.batch_scale))
+        if env.reward and env.reward.has_costs and not saved:
+            _refuse_those_ignoring_costs(levels)
         if isinstance(source := self.make_source(), DatasetSource):
             if config.distributed.mode == "roles" and self.communicator.size > 1:
                 raise UserError("distributed.mode=roles cannot learn from a dataset.path. Choose another mode.")
@@ -278,7 +280,8 @@ class Trainer:
         return row | ({"offline_updates": self.loop.offline_updates} if self.config.dataset.updates else {})
 
     def _tasks(self) -> State:
-        return {str(agent): task.model_dump() for agent, task in self.worker.env.tasks.items()}
+        settled = {"success": self.worker.policy.task.success}
+        return {str(agent): task.model_dump() | settled for agent, task in self.worker.env.tasks.items()}
 
     def _wall_s(self) -> float:
         return self._restored["wall_s"] + perf_counter() - self._began
@@ -286,6 +289,15 @@ class Trainer:
     def _ending_rule(self) -> list[float | None]:
         """A run that stopped at success goes on if it is resumed with either of these changed."""
         return [self.config.budget, self.config.stop_at_success]
+
+
+def _refuse_those_ignoring_costs(levels: list[LevelTrainer]) -> None:
+    for level in levels:
+        if name := level.ignoring_costs():
+            raise UserError(
+                f"compute_reward charges costs from info, and level {level.h_level}'s {name} would act the same at any "
+                "price. Use landmarks there, or a learner of values such as ddpg, sac, dqn or gciql."
+            )
 
 
 def _limit_threads(threads: int) -> None:

@@ -1,5 +1,7 @@
 """Relabelling, and the replay faults that users of other libraries report."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,8 +9,9 @@ from hypothesis import strategies as st
 
 from hrl_rollout import Batch, GoalGroup, GoalSpace
 from hrl_rollout.replay.replay import Replay
-from hrl_rollout.replay.rows import Rules
+from hrl_rollout.replay.scoring import Rules
 from hrl_rollout.replay.settings import ReplaySettings
+from hrl_rollout.training.rules import shaping_terms
 
 # A state is (episode, time), and the goal of episode e is (e, −1), so every value tells where it came from.
 SPACE = GoalSpace(dims=(0, 1), low=(0, 0), high=(9, 9), groups=[GoalGroup(dims=(0, 1), tolerance=0.1)])
@@ -26,8 +29,9 @@ def episode(number, length, mask=(True, True), terminated=False, success=False, 
 
 
 def rows(episodes, relabel, ends_on_arrival=False, count=2000, tilt=None, **settings):
-    rules = Rules(SPACE, 0.5, ends_on_arrival, value_bound=7, tilt=tilt)
-    replay = Replay(ReplaySettings(relabel=relabel, **settings), rules)
+    settings = ReplaySettings(relabel=relabel, **settings)
+    policy = SimpleNamespace(options=SimpleNamespace(body_frame=SimpleNamespace(tilt=tilt)), child_policy=None)
+    replay = Replay(settings, Rules(SPACE, 0.5, ends_on_arrival, 7, tuple(shaping_terms(settings, policy))))
     for each in episodes:
         replay.add(each)
     sampled = replay.sample(1, count, np.random.default_rng(0))

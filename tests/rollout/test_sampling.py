@@ -9,7 +9,7 @@ from toys import plane, three_straight_levels
 from hrl_rollout import Batch, Callbacks, Decision, Exploration, Policy, RandomPolicy, RolloutWorker
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.replay.replay import Replay
-from hrl_rollout.replay.rows import Rules
+from hrl_rollout.replay.scoring import Rules
 from hrl_rollout.replay.settings import ReplaySettings
 
 

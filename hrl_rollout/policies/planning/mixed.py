@@ -64,6 +64,8 @@ class Handover:
 class MixedPolicy(ActorCriticPolicy):
     """Each subgoal is the planner's or the actor's. Replay takes in both, so the learner trains on both."""
 
+    honours_costs = False
+
     class Options(ActorCriticPolicy.Options, PlannerPolicy.Options):
         sharpness: Positive = 48.0
         """How steeply the learned parent's share rises as recent success passes the threshold."""

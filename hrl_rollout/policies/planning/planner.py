@@ -23,6 +23,8 @@ DOMAINS = {"tower": "hrl_rollout.policies.planning.tower:TowerDomain"}
 
 
 class PlannerPolicy(Policy):
+    honours_costs = False
+
     class Options(Policy.Options):
         domain: str = "tower"
         """`tower`, or your own `module:Class` that subclasses `Domain`."""

@@ -1,0 +1,122 @@
+"""From stored facts and a goal to a row's reward and discount."""
+
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+
+from hrl_rollout.core.environment import Reward
+from hrl_rollout.core.goal_space import GoalSpace, masked_goal
+from hrl_rollout.core.learner import Transitions
+from hrl_rollout.core.types import Array
+from hrl_rollout.replay.buffer import ReplayBuffer
+from hrl_rollout.replay.terms import UNBOUNDED, Outcomes, Range, RewardTerm
+
+
+@dataclass
+class Rules:
+    """How a level's rows are scored."""
+
+    space: GoalSpace
+    gamma: float
+    ends_on_arrival: bool
+    value_bound: float | None = None
+    """Set where rewards start from −1 and 0."""
+    terms: tuple[RewardTerm, ...] = ()
+    task_reward: Reward | None = None
+    """The top level's. Other levels ask `space`."""
+    tells_failure: bool = True
+    """Whether the task says when it succeeds. Otherwise any ending may be a success."""
+    subgoal_space: GoalSpace | None = None
+    """Set for parents, as is `child_horizon`."""
+    child_horizon: int | None = None
+    longest_step: int = 1
+    """The most simulator steps that one of the level's own takes."""
+
+    @property
+    def lasting(self) -> float:
+        """How many steps' rewards a value holds."""
+        return self.value_bound or 1 / max(1 - self.gamma, 1e-4)
+
+    @property
+    def value_range(self) -> Range:
+        plain = (-self.value_bound, 0.0) if self.value_bound else UNBOUNDED
+        return reduce(lambda before, term: term.value_range(before), self.terms, plain)
+
+
+def outcomes(buffer: ReplayBuffer, rows: Array, goals: Array, mask: Array, rules: Rules, absorbing: bool) -> Outcomes:
+    """The rows' facts under these goals, and their reward before any term. A time limit is never terminal."""
+
+    def stored(column: str) -> Array:
+        return buffer.get(column, rows) if column in buffer else np.zeros(len(rows), np.float32)
+
+    space, next_state, terminated = rules.space, stored("new_obs"), stored("terminateds")
+    achieved = space.project(next_state)
+    goal, task = masked_goal(goals, achieved, mask), rules.task_reward
+    if not space.size:
+        reward, met = stored("rewards"), stored("success")
+    elif task is None:
+        met = space.met(achieved, goal)
+        reward = met.astype(np.float32) - 1
+    elif task.needs_info:  # its costs are a term of their own
+        reward = task(achieved, goal, stored("info")) + task.cost_unit * stored("last_cost")
+        met = space.met(achieved, goal)
+    else:
+        reward = task(achieved, goal)
+        met = reward == 0 if task.sparse else space.met(achieved, goal)
+    # An episode that ended by succeeding says nothing about another goal. One that failed ends them all.
+    failed = terminated & ~stored("success")
+    ends = failed | (met & (terminated | (bool(space.size) and (rules.ends_on_arrival or absorbing))))
+    return Outcomes(
+        space,
+        collected=buffer.end,
+        state=stored("obs"),
+        action=stored("actions"),
+        next_state=next_state,
+        goal=goal,
+        mask=mask,
+        met=met,
+        failed=failed & rules.tells_failure,
+        time=stored("steps") / rules.longest_step,
+        cost=stored("cost") / np.float32(rules.longest_step),
+        reward=reward,
+        discount=np.float32(rules.gamma) * ~ends,
+    )
+
+
+def with_terms(rows: Outcomes, terms: tuple[RewardTerm, ...]) -> Outcomes:
+    for term in terms:
+        rows = rows._replace(reward=np.asarray(term.reward(rows), np.float32), discount=term.discount(rows))
+    return rows
+
+
+def worst_step(rows: Outcomes, rules: Rules) -> float:
+    """The least that a step earns while the episode goes on, as far as the task and these rows show. At most 0."""
+    return float(rows.reward.min(initial=min(_range_of_misses(rules)[0], 0), where=~rows.failed))
+
+
+def with_endings(rows: Outcomes, rules: Rules, worst: float) -> Array:
+    """The rewards, where failing lasts like the `worst` step for good, and arriving like the best miss.
+
+    Otherwise a crash would be a way to stop paying, and a goal that ends the pay a place to keep clear of.
+    """
+    reward, ever_after = rows.reward.copy(), rules.lasting - 1
+    lost = rows.failed & ~rows.met
+    reward[lost] = np.minimum(reward[lost], worst, dtype=float) + ever_after * worst
+    if (best := _range_of_misses(rules)[1]) > 0:
+        reward[rows.met & (rows.discount == 0) & ~rows.failed] += ever_after * best
+    return reward
+
+
+def as_parent(rows: Transitions, reached: Array, penalty: Array, subgoal_space: GoalSpace, cost: float) -> Transitions:
+    """A missed subgoal becomes what the child achieved, or else costs and is final (Levy et al., arXiv:1712.00948)."""
+    action, missed = rows.action.copy(), ~(reached | penalty)
+    action[missed, : subgoal_space.size] = subgoal_space.project(rows.next_state[missed])  # a countdown is kept
+    reward, discount = np.where(penalty, -cost, rows.reward), rows.discount * ~penalty
+    return rows._replace(action=action, reward=reward, discount=discount, met=rows.met & ~penalty)
+
+
+def _range_of_misses(rules: Rules) -> Range:
+    if rules.task_reward:
+        return rules.task_reward.range_of_misses(rules.space)
+    return (-1.0, -1.0) if rules.space.size else (0.0, 0.0)
