@@ -21,6 +21,8 @@ class Summary(NamedTuple):
     agent_rewards: list[tuple[str, float]]
     """Each agent's policy and return."""
     custom_metrics: dict[str, float]
+    costs: dict[str, float] = {}
+    """By the name that each is logged under."""
 
 
 class Batch(Mapping[str, Array]):

@@ -35,6 +35,7 @@ class History:
             series["mean_Q"].append(summary.mean_q)
         for policy_id, reward in summary.agent_rewards:
             series[f"return/{policy_id}"].append(reward)
+        self.add(summary.costs)
         if summary.custom_metrics:
             self.add({f"custom/{name}": value for name, value in summary.custom_metrics.items()})
 

@@ -23,7 +23,7 @@ class Slots:
         self._state = np.zeros((seating.count, state_size), np.float32)
         self._running, self._explore = np.zeros((2, seating.count), bool)
         self._episode_id, self._subgoals_achieved = np.zeros((2, seating.count), np.int64)
-        self._q_sum = np.zeros(seating.count)
+        self._q_sum, self._cost, self._steps = np.zeros((3, seating.count))
         self._raw: dict[int, Any] = {}
         self._randomness: dict[int, tuple[int, np.random.Generator]] = {}
         self._episodes: dict[int, Episode] = {}
@@ -58,7 +58,7 @@ class Slots:
             self._episode_id[slot] = episode.episode_id
         self._attempts += len(opened)
         self._running[slots], self._explore[slots] = True, explore
-        self._subgoals_achieved[slots] = self._q_sum[slots] = 0
+        self._subgoals_achieved[slots] = self._q_sum[slots] = self._cost[slots] = self._steps[slots] = 0
         self._goals.begin(slots, goals, self._state[slots], explore, self._episodes_of(slots))
         return list(opened.values())
 
@@ -78,6 +78,9 @@ class Slots:
         self._goals.follow(slots, step)
         self._subgoals_achieved[slots] += child_reached
         self._q_sum[slots] += np.nan if q is None else q
+        if "cost" in step.facts:
+            self._cost[slots] += step.facts["cost"]
+            self._steps[slots] += step.steps
 
         times = self._goals.t[slots].tolist()
         for slot, t, reward, raw, info in zip(
@@ -108,6 +111,7 @@ class Slots:
             mean_q=sum(q) / len(q) if q else None,
             agent_rewards=list(zip(policies, episode.agent_rewards.values(), strict=True)),
             custom_metrics={name: float(value) for name, value in episode.custom_metrics.items()},
+            costs={"cost_per_step": self._cost[slot] / self._steps[slot]} if self._steps[slot] else {},
         )
 
     def _episodes_of(self, slots: Array) -> list[Episode]:

@@ -39,6 +39,7 @@ from hrl_rollout.training.level_trainer import LevelTrainer
 from hrl_rollout.training.loop import TrainingLoop
 from hrl_rollout.training.results import build_result
 from hrl_rollout.training.simulators import Simulators, open_simulators
+from hrl_rollout.training.standings import Standings
 
 TIME_PARTS = "starting simulating acting recording storing sampling learning communicating evaluating saving".split()
 
@@ -68,7 +69,6 @@ class Trainer:
         self.iteration = 0
         self.on_round: Callable[[], None] = lambda: None
         self._stop_requested = self._solved = False
-        self._best: list[float] | None = None
         self._iteration_began_at = 0  # as the loop's `progress` counts
         self._restored = {"iteration": 0, "env_steps": 0, "wall_s": 0.0}
         self._storage = Storage(Path(out), self.communicator) if out is not None else None
@@ -123,7 +123,7 @@ class Trainer:
         start, end = (0, offline) if before < offline else (offline, config.budget)
         finished = self._run_until(min(start + ((before - start) // every + 1) * every, end))
         if self.evaluator is None and self._storage:
-            self._best = None
+            self._standings.best = None
             self._storage.retire_best()
         if not finished:
             self.save()
@@ -139,7 +139,9 @@ class Trainer:
                 raise
             self.save()
             return None
-        for cause in diagnose(row, (self._best or [0])[0], config.total_steps, loop.levels) if config.levels else ():
+        for cause in (
+            diagnose(row, self._standings.best_success, config.total_steps, loop.levels) if config.levels else ()
+        ):
             warn(cause)
         if self._storage:
             self._storage.log(row)
@@ -171,13 +173,12 @@ class Trainer:
         self.close()
 
     def get_state(self) -> State:
-        return {
+        return self._standings.get_state() | {
             "tasks": self._tasks(),
             "rounds": self.loop.get_state(),
             "iteration": self.iteration,
             "iteration_began_at": self._iteration_began_at,
             "wall_s": self._wall_s(),
-            "best": self._best,
             "solved_under": self._ending_rule() if self._solved else None,
         }
 
@@ -204,6 +205,7 @@ class Trainer:
         width = max(task.state_size for task in env.tasks.values())
         noise = NoiseScale(config.obs_noise_coeff, width) if config.obs_noise_coeff else None
         self.worker = build_worker(config, with_noise(env, noise), self.policies, [config.seed, Stream.TRAIN], False)
+        self._standings = Standings(has_goals=self.worker.policy.goal_space.size > 0)
         self.evaluator = None
         if test_env:
             tests = build_worker(config, with_noise(test_env, noise), self.policies, [0], exploit=True)
@@ -229,7 +231,8 @@ class Trainer:
         if saved:
             self.loop.set_state(saved["rounds"])
             self.iteration, self._iteration_began_at = saved["iteration"], saved["iteration_began_at"]
-            self._best, self._solved = saved["best"], saved["solved_under"] == self._ending_rule()
+            self._standings.set_state(saved)
+            self._solved = saved["solved_under"] == self._ending_rule()
             self._restored = {"iteration": self.iteration, "env_steps": self.loop.env_steps, "wall_s": saved["wall_s"]}
 
     def _run_until(self, steps: int) -> bool:
@@ -251,17 +254,11 @@ class Trainer:
             return {}
         with self.clock.part("evaluating"):
             logs = self.evaluator.test(self.iteration)
-        self._solved = self.evaluator.solved(logs)
-        # Without goals, the return decides. A tie goes to the later policy, which has trained longer.
-        score = [logs["test/success_rate"], 0.0 if self.worker.policy.goal_space.size else logs["test/return"]]
-        if self._solved or self._best is None or score >= self._best:
-            self._best = score
-            if self._storage:
-                noise = self.loop.noise and self.loop.noise.get_state()
-                with self.clock.part("saving"):
-                    self._storage.save_best(
-                        {"tasks": self._tasks(), "policies": self.worker.get_weights(), "noise": noise}
-                    )
+        is_best, self._solved = self._standings.enter(logs, self.evaluator.solved(logs))
+        if is_best and self._storage:
+            noise = self.loop.noise and self.loop.noise.get_state()
+            with self.clock.part("saving"):
+                self._storage.save_best({"tasks": self._tasks(), "policies": self.worker.get_weights(), "noise": noise})
         return logs
 
     def _row(self, test_logs: dict[str, float]) -> dict[str, float]:

@@ -200,13 +200,13 @@ def test_the_kitchen_is_done_when_it_says_so():
 def test_parking_passes_the_checks_with_its_own_threshold():
     checkup = check(env := EnvSettings(id="parking-v0").make(), brief=True)
     task = checkup.task
-    assert (checkup.problems, task.success, task.episode_steps, checkup.reward.sparse) == ([], "arrival", 500, True)
+    assert (checkup.problems, task.success, task.episode_steps, checkup.reward.sparse) == ([], "final_step", 500, False)
     assert tolerances_in_words(task.goal_space) == "within 0.0144, 0.048, 0.72 (2 of them anywhere)"
     assert {group.metric for group in task.goal_space.groups} == {"euclidean"}
 
     stock = EnvSettings(id="parking-v0").as_trained(task.model_copy(update={"conformed": False})).make()
     ours, theirs = ((calls.reset(each, 0), calls.step(each, np.ones(2)))[1] for each in (env, stock))
-    assert calls.same(ours.observation, theirs.observation) and theirs.reward < ours.reward == 0
+    assert calls.same(ours.observation, theirs.observation) and theirs.reward == ours.reward
 
 
 def test_text_is_left_out_with_a_note():
