@@ -147,7 +147,7 @@ class TaskReward:
     def _measure(self, info: Mapping[str, Any]) -> Array:
         self._info = info
         self._rewards = rewards = np.array([self.single(*pair) for pair in zip(*self._pairs, strict=True)])
-        self._farthest = tuple(goals[rewards.argmin()] for goals in self._pairs)
+        self._farthest = self._pairs[0][rewards.argmin()], self._pairs[1][rewards.argmin()]
         self.best = float(rewards[: len(self.samples)].max())  # the pen's reward denies that some goals meet themselves
         self.worst = float(rewards.min())
         self._span = (self.best - self.worst) or 1.0

@@ -13,7 +13,7 @@ from hrl_rollout.replay.rows import child_columns, draw_rows, moved
 from hrl_rollout.replay.scoring import Rules, as_parent, outcomes, with_endings, with_terms, worst_step
 from hrl_rollout.replay.settings import ReplaySettings
 
-_KEPT = "obs new_obs actions goal mask terminateds success child_reached info cost last_cost".split()
+_KEPT = "obs new_obs actions goal mask terminateds success child_reached steps info cost last_cost".split()
 
 
 class ReplayView(Facts):
@@ -23,7 +23,8 @@ class ReplayView(Facts):
         super().__init__(buffer, rules.space)
         self._settings, self._rules = settings, rules
         self.mixture = {kind(): weight for kind, weight in settings.relabel.strategies()}
-        self._drawn = self._drawn_masks = np.zeros(0)
+        self._drawn: Array = np.zeros(0)
+        self._drawn_masks: Array = np.zeros(0)
 
     def sample(self, updates: int, batch_size: int, rng: np.random.Generator) -> Transitions:
         return self.transitions(*self.draw(updates, batch_size, rng))
@@ -77,7 +78,6 @@ class Replay:
         self.buffer = ReplayBuffer(settings.capacity, flags=("moved", "penalised"))
         self.view = ReplayView(self.buffer, settings, rules)
         self.columns = columns + tuple(name for strategy in self.view.mixture for name in strategy.replay_columns)
-        self.columns += ("steps",) * bool(rules.terms)
 
     @property
     def shards(self) -> list[ReplayBuffer]:

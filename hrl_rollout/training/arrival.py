@@ -10,7 +10,8 @@ class ArrivalWatch:
     """A task is one of arrival if a success ends an episode sooner than others end, and none has left one going."""
 
     def __init__(self) -> None:
-        self.set_state({"verdict": None, "longest": 0})
+        self.verdict: bool | None = None
+        self._longest = 0
 
     def observe(self, top: Batch, lowest: Batch) -> None:
         """Take in the same whole episodes, as those two levels recorded them."""
@@ -28,5 +29,4 @@ class ArrivalWatch:
         return {"verdict": self.verdict, "longest": self._longest}
 
     def set_state(self, state: State) -> None:
-        self.verdict: bool | None = state["verdict"]
-        self._longest: int = state["longest"]
+        self.verdict, self._longest = state["verdict"], state["longest"]

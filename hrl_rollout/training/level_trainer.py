@@ -173,7 +173,7 @@ def _check_replay(name: str, level: LevelSettings, policy: Policy, rules: Rules)
         raise UserError(f"{name}: replay.moved_dims count from 0, and the goal has {rules.space.size} dimensions.")
     if replay.subgoal_penalty and not rules.subgoal_space:
         raise UserError(f"{name}: the lowest level gives no subgoals. Remove its replay.subgoal_penalty.")
-    row_bytes = 4 * (2 * policy.task.state_size + policy.action_space.size) + 5 * rules.space.size + 33
+    row_bytes = 4 * (2 * policy.task.state_size + policy.action_space.size) + 5 * rules.space.size + 41
     needed, memory = replay.capacity * row_bytes, memory_limit()
     if needed > memory:
         raise UserError(

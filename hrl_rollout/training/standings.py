@@ -12,7 +12,8 @@ _TESTS_TO_SETTLE = 10  # without a better policy, before a cost is taken as unav
 class Standings:
     def __init__(self, has_goals: bool) -> None:
         self._has_goals = has_goals
-        self.set_state({"best": None, "tests_since_better": 0})
+        self.best: list[float] | None = None
+        self._tests_since_better = 0
 
     @property
     def best_success(self) -> float:
@@ -35,5 +36,4 @@ class Standings:
         return {"best": self.best, "tests_since_better": self._tests_since_better}
 
     def set_state(self, state: State) -> None:
-        self.best: list[float] | None = state["best"]
-        self._tests_since_better: int = state.get("tests_since_better", 0)
+        self.best, self._tests_since_better = state["best"], state.get("tests_since_better", 0)

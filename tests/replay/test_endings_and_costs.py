@@ -144,7 +144,7 @@ def test_count_steps_scales_a_shaped_reward_like_any_other():
 def test_a_picture_in_info_stays_out_of_replay():
     _, reward = describe(env := gymnasium.make("Road-v0", price=1, picture=True))
     env.reset()
-    assert reward.encode(env.step(np.ones(1))[4]).tolist() == [0, 1]
+    assert reward.encode(env.step(np.ones(1))[4]).tolist() == [1, 0]  # the hazard, and is_success
 
 
 def test_without_goals_a_crash_is_no_way_out_if_the_task_tells_of_success():
