@@ -177,7 +177,7 @@ def test_imitation_pulls_the_actor_to_actions_that_met_their_goal_and_to_no_othe
     for _ in range(10):
         rows = bandit(rng)
         met = rows.action[..., 0] > 0.6  # so the mean of these is (0.8, 0), and of all (0, 0)
-        learner.update(rows._replace(reward=met - np.float32(1)), rng)
+        learner.update(rows._replace(reward=met - np.float32(1), met=met), rng)
     policy = learner.policy
     x = policy.normaliser(policy.features(rows.state[0], rows.goal[0]))
     actions = np.tanh(policy.networks["actor"](policy.weights["actor"], x))
