@@ -73,7 +73,7 @@ class Toll(Sound):
 
 @registered
 class Windy(Sound):
-    """Has further entries, of which only `wind` is worth seeing."""
+    """Has further entries, of which `wind` and `camera` hold numbers of their own."""
 
     def __init__(self):
         super().__init__()

@@ -35,7 +35,7 @@ def check_env(
 
     # All but the config is a comment, so that the whole output can be saved and trained from.
     _comment(f"{name}, checked on {len(checkup.trials)} random episodes")
-    for grade, text in checkup.findings:
+    for grade, text, _ in checkup.findings:
         _comment(text, f"{grade:9}")
     if problems := checkup.problems:
         raise UserError(f"{name} breaks the goal contract. {problems[0]}")
@@ -57,8 +57,8 @@ def _check(settings: "EnvSettings") -> "Checkup":
     with blaming(settings.id or settings.factory), no_exit():
         if not is_plain(env := settings.make()):
             raise UserError("check-env takes a plain Gymnasium environment, not a vector or multi-agent one.")
-        checkup = check(env)
-        envs, why_one = make_instances(env, settings.make, 2)
+        checkup = check(env, wants_goals=settings.goal is not None)
+        envs, why_one = make_instances(env, settings.as_found(env).make, 2)
     for env in envs:
         close(env)
     checkup.findings.append(Finding("note", why_one) if why_one else Finding("ok", "Instances are independent."))

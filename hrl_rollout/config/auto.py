@@ -9,6 +9,8 @@ from hrl_rollout.config.env_settings import EnvSettings
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.envs import calls
 from hrl_rollout.envs.checker import blaming
+from hrl_rollout.envs.checker_wrappers import hidden_goals
+from hrl_rollout.envs.finding import GO_ON
 from hrl_rollout.envs.opening import is_plain
 from hrl_rollout.envs.survey import Survey, survey
 
@@ -18,6 +20,8 @@ def measure(settings: EnvSettings) -> Survey:
     try:
         if not is_plain(env):
             raise UserError("`auto` measures a plain Gymnasium environment. For this one, write `levels` yourself.")
+        if settings.goal and settings.checks == "stop" and (hidden := next(hidden_goals(env), None)):
+            raise UserError(f"{hidden.text} {GO_ON}")  # or settings without hindsight would be chosen
         with blaming(settings.id or settings.factory):
             return survey(env)
     finally:

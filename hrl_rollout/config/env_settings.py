@@ -11,6 +11,7 @@ from hrl_rollout.core.goal_view import GoalView
 from hrl_rollout.core.imports import find
 from hrl_rollout.core.settings import Count, Positive, Settings
 from hrl_rollout.core.task import Task
+from hrl_rollout.envs.adapter import has_goals, task_facts
 from hrl_rollout.envs.calls import no_exit
 from hrl_rollout.envs.conforming import conformed
 from hrl_rollout.envs.making import make_env
@@ -29,6 +30,8 @@ class EnvSettings(Settings):
     """Where the goals are, if observations do not name them. `auto` looks in `info`; null leaves the task as it is."""
     success: Literal["arrival", "final_step"] | None = None
     """Whether reaching the goal ends the episode, or counts only at its last step. Measured by default."""
+    checks: Literal["stop", "warn"] = "stop"
+    """What a new run does if its first checks show that it would learn another task than the environment's."""
     action_repeat: Count = Field(default=1, le=10**6)
     """Simulator steps that each action of the lowest level lasts, at most a million."""
     action_scale: Positive = Field(default=1.0, le=1)
@@ -53,7 +56,14 @@ class EnvSettings(Settings):
         if not (self.id or self.factory):
             raise UserError("This config has env.spaces but no environment. Set env.id, or use `hrl-rollout serve`.")
         env = make_env(self.id, kwargs) if self.id else find(str(self.factory), "function")(**kwargs)
-        return conformed(env, self.goal, repr((self.id, self.factory, self.kwargs)))
+        return conformed(env, self.goal)
+
+    def as_found(self, env: Any) -> Self:
+        """For more instances like `env`, which then need not search for its goal again."""
+        view = task_facts(env).get("goal_view")
+        if self.goal != "auto" or (has_goals(env.observation_space) and not view):
+            return self
+        return self.model_copy(update={"goal": view})
 
     def as_trained(self, task: Task) -> Self:
         """For a run that has stored its `task`, which keeps the goals that it had then, or its lack of them."""

@@ -25,6 +25,8 @@ class GoalView(Settings):
     """The entries of the flat observation that are the desired goal."""
     value: tuple[Real, ...] | None = None
     """The desired goal, where it is always the same."""
+    terms: dict[str, Real] = {}
+    """Entries of `info` that are added to the reward of 1 at the goal, each with its weight: `{reward_ctrl: 1}`."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -14,7 +14,8 @@ from hrl_rollout.envs import calls
 from hrl_rollout.envs.adapter import describe
 from hrl_rollout.envs.checker_episodes import Trial, run_trials
 from hrl_rollout.envs.checker_reward import reward_findings
-from hrl_rollout.envs.extra_keys import fault_in
+from hrl_rollout.envs.checker_wrappers import glance, hidden_goals, wrapper_fault
+from hrl_rollout.envs.extra_keys import fault_in, numbers_in
 from hrl_rollout.envs.finding import Finding
 from hrl_rollout.envs.limit import TIME_LIMIT_ADVICE
 from hrl_rollout.envs.making import GymEnv
@@ -22,6 +23,7 @@ from hrl_rollout.envs.reward import TaskReward
 from hrl_rollout.envs.simulator import DIVERGED, NOT_FINITE
 
 _REPEATED_STEPS = 20
+_LARGEST_EXTRA = 10_000  # numbers; a million rows of replay would take 80 GB
 
 
 class Checkup(NamedTuple):
@@ -32,24 +34,29 @@ class Checkup(NamedTuple):
 
     @property
     def problems(self) -> list[str]:
-        return [text for grade, text in self.findings if grade == "problem"]
+        return [finding.text for finding in self.findings if finding.grade == "problem"]
 
 
 @calls.no_exit()
-def check(env: GymEnv, brief: bool = False) -> Checkup:
+def check(env: GymEnv, brief: bool = False, wants_goals: bool = True) -> Checkup:
     """Raises UserError for a fault that leaves nothing to check or train on. `brief` is for the start of a run."""
     task, reward = describe(env)
+    first = glance(env, task)
     trials = run_trials(env, task, reward, brief)
-    task = task.model_copy(update={"success": _when_judged(task, trials)})
+    notes = (*task.notes, *_left_out(env.observation_space, task))
+    task = task.model_copy(update={"success": _when_judged(task, trials), "notes": notes})
     findings = [
         *_spaces(env.observation_space, task, trials),
         *_numbers(task, trials),
         *([] if brief else _time_limit(task, trials)),  # a run finds out by itself
-        *(reward_findings(env, task, reward, trials) if reward else ()),
-        *_seeding(env, task, trials),
-        _arrays(env, task, trials[0]),
+        *(hidden_goals(env) if wants_goals else ()),
     ]
-    return Checkup(task, reward, trials, findings)
+    if fault := wrapper_fault(env, task, first):
+        findings.append(fault)  # and no more, since what lies below the wrapper would be blamed for it
+    else:
+        findings += reward_findings(env, task, reward, trials) if reward else ()
+        findings += _seeding(env, task, trials)
+    return Checkup(task, reward, trials, [*findings, _arrays(env, task, trials[0])])
 
 
 def failure_in(error: Exception) -> str:
@@ -87,12 +94,7 @@ def _spaces(space: Any, task: Task, trials: Sequence[Trial]) -> Iterator[Finding
         return
     if task.extra_keys:
         yield Finding("ok", f"Policies also see {_listed(task.extra_keys)}, after 'observation'.")
-    if unseen := [key for key in space if key not in task.keys]:
-        left_out = "text, images and what follows from the desired goal are left out"
-        yield Finding("note", f"Policies do not see {_listed(unseen)}: {left_out}.")
-    for key in unseen:
-        if fault := fault_in(key, space[key], [trial.observations[0] for trial in trials]):
-            yield Finding("problem", f"'{key}' {fault}, so policies do not see it. Mend it, or remove it.")
+    yield from _further_entries(space, task, trials)
     for key in GOAL_KEYS:
         values = zip(*(calls.leaves(raw[key]) for trial in trials for raw in trial.observations), strict=True)
         if any(map(_outside, values, calls.leaves(space[key]))):
@@ -100,6 +102,25 @@ def _spaces(space: Any, task: Task, trials: Sequence[Trial]) -> Iterator[Finding
             yield Finding("note", f"'{key}' leaves the bounds of its space.{effect}")
     if any(np.ptp(trial.goals("desired_goal"), axis=0).any() for trial in trials):
         yield Finding("note", "The goal changes within an episode. Each step is stored with the goal that judged it.")
+
+
+def _further_entries(space: Any, task: Task, trials: Sequence[Trial]) -> Iterator[Finding]:
+    for key in sorted(space.keys() - set(GOAL_KEYS)):
+        if key in task.extra_keys:
+            if (size := numbers_in(space[key])) > _LARGEST_EXTRA:
+                yield Finding(
+                    "problem",
+                    f"'{key}' has {size:,} numbers, which policies would see without convolutions, and replay would "
+                    f"hold. Shrink it to {_LARGEST_EXTRA:,}, or remove it with Gymnasium's FilterObservation.",
+                    "learning",
+                )
+        elif fault := fault_in(key, space[key], [trial.observations[0] for trial in trials]):
+            yield Finding("problem", f"'{key}' {fault}, so policies do not see it. Mend it, or remove it.", "learning")
+
+
+def _left_out(space: Any, task: Task) -> Iterator[str]:
+    if task.keys and (unseen := [key for key in space if key not in task.keys]):
+        yield f"Policies do not see {_listed(unseen)}: text, and what follows from the desired goal, are left out."
 
 
 def _outside(values: Sequence[Any], box: Any) -> bool:

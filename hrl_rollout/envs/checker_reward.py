@@ -5,8 +5,10 @@ from collections.abc import Iterator, Sequence
 import gymnasium
 import numpy as np
 
+from hrl_rollout.core.goal_view import GoalView
 from hrl_rollout.core.task import Task, reported_success
-from hrl_rollout.envs.adapter import goal_changing_wrapper, success_test, wrappers
+from hrl_rollout.core.types import Array
+from hrl_rollout.envs.adapter import success_test, wrappers
 from hrl_rollout.envs.checker_episodes import Trial
 from hrl_rollout.envs.finding import Finding
 from hrl_rollout.envs.making import GymEnv
@@ -21,7 +23,7 @@ def reward_findings(env: GymEnv, task: Task, reward: TaskReward, trials: Sequenc
         yield stateful  # and nothing that was measured can be trusted
         return
     if not task.goal_view:  # whose reward is this package's own
-        yield _paid(env, trials)
+        yield _paid(env, reward, trials)
     yield from _replayed(reward, trials)
     yield _kind(reward)
     if (met := success_test(env, reward)) and fitting_groups(met, reward.samples) is None:
@@ -52,23 +54,31 @@ def _reads_the_simulator(reward: TaskReward, trials: Sequence[Trial]) -> Finding
                 f"compute_reward gave {then:g} straight after a step {where}, and {now:g} for the same arguments "
                 f"later. So it reads the live simulator's state, such as self.goal or a collision. {_OWN_ARGUMENTS}, "
                 "and get all else from info.",
+                "replay",
             )
     return None
 
 
-def _paid(env: GymEnv, trials: Sequence[Trial]) -> Finding:
+def _paid(env: GymEnv, reward: TaskReward, trials: Sequence[Trial]) -> Finding:
     for trial, step, where in _steps(trials):
         paid, given = trial.outcomes[step].reward, trial.recomputed[step]
-        if _close(paid, given) or not np.isfinite(paid):
+        if _close(paid, given) or not np.isfinite(paid) or _paid_for_the_next_goal(reward, trial, step):
             continue
-        advice = "Hindsight learns from compute_reward alone, so make step() return its result, and put costs in info."
-        if wrapper := goal_changing_wrapper(env):
-            advice = f"The wrapper {wrapper} changes the goals, and compute_reward below it expects them unchanged."
-        elif changers := [each for each in wrappers(env) if isinstance(each, gymnasium.RewardWrapper)]:
-            advice = f"Hindsight learns from compute_reward, which the wrapper {type(changers[0]).__name__} leaves out."
-        return Finding("problem", f"step() paid {paid:g} where compute_reward gives {given:g} {where}. {advice}")
+        advice = "Replay takes rewards from compute_reward, so make step() return its result, and put costs in info."
+        if changers := [each for each in wrappers(env) if isinstance(each, gymnasium.RewardWrapper)]:
+            name = type(changers[0]).__name__
+            advice = f"Replay takes rewards from compute_reward, which the wrapper {name} leaves out. Remove it."
+        text = f"step() paid {paid:g} where compute_reward gives {given:g} {where}. {advice}"
+        return Finding("problem", text, "replay")
     steps = sum(len(trial.outcomes) for trial in trials)
     return Finding("ok", f"step() pays what compute_reward gives, on all {steps:,} random steps.")
+
+
+def _paid_for_the_next_goal(reward: TaskReward, trial: Trial, step: int) -> bool:
+    """Some tasks replace a goal that is met before they pay, and show the new one a step later. It was still met."""
+    now, *later = trial.outcomes[step : step + 2]
+    achieved, goals = now.observation["achieved_goal"], [each.observation["desired_goal"] for each in later]
+    return any(_close(now.reward, reward.single(achieved, goal, now.info)) for goal in goals)
 
 
 def _replayed(reward: TaskReward, trials: Sequence[Trial]) -> Iterator[Finding]:
@@ -81,6 +91,7 @@ def _replayed(reward: TaskReward, trials: Sequence[Trial]) -> Iterator[Finding]:
                 "problem",
                 f"compute_reward gave {then:g} for a step {where}, and gives {replayed:g} with what replay keeps of "
                 "its info. Give every key that it reads at every step, as a number, and read it as info[key].",
+                "replay",
             )
             return
 
@@ -91,10 +102,14 @@ def _kind(reward: TaskReward) -> Finding:
         return Finding("ok", f"The reward is sparse: {best:g} at the goal, and {reward.worst:g} elsewhere{costs}.")
     if reward.best > reward.worst:
         return Finding("note", "The reward is dense. Hindsight usually does better with a sparse one.")
+    goal = reward.samples[0]
+    if reward.single(goal + 100 * (1 + np.abs(goal)), goal) < reward.best:
+        return Finding("problem", "Every episode starts at its goal, so the tolerance for subgoals is a guess.")
     return Finding(
         "problem",
         f"compute_reward gives {best:g} at the goal and no less away from it. {_OWN_ARGUMENTS}, and pay most where "
         "they agree.",
+        "replay",
     )
 
 
@@ -116,6 +131,8 @@ def _success(task: Task, reward: TaskReward, trials: Sequence[Trial]) -> Finding
         told += 1
         achieved, goal = outcome.observation["achieved_goal"], trial.scored_goals[step]
         if reward.sparse and reported != reward.met(achieved, goal, outcome.info):
+            if task.goal_view and _at_the_edge(task.goal_view, achieved, goal):
+                continue
             other, advice = f"compute_reward gives {trial.recomputed[step]:g}", "Use one test for both."
             if task.goal_view:
                 other = "env.goal says otherwise"
@@ -124,6 +141,7 @@ def _success(task: Task, reward: TaskReward, trials: Sequence[Trial]) -> Finding
                 "problem",
                 f"info['{key}'] is {reported} where {other} {where}, so the agent would learn one task and be scored "
                 f"on another. {advice}",
+                "replay",
             )
     if told:
         return Finding("ok", f"Success is info['{key}'], judged {judged}.")
@@ -132,6 +150,12 @@ def _success(task: Task, reward: TaskReward, trials: Sequence[Trial]) -> Finding
     return Finding(
         "problem", "Nothing tells when the goal is met, so success reads as 0. Return info['is_success'] from step()."
     )
+
+
+def _at_the_edge(view: GoalView, achieved: Array, goal: Array) -> bool:
+    """A tolerance that was measured from some successes is a little off."""
+    nearer, farther = (view.met(goal + scale * (achieved - goal), goal) for scale in (0.9, 1.1))
+    return bool(nearer != farther)
 
 
 def _tells_only_at_the_limit(trials: Sequence[Trial]) -> bool:

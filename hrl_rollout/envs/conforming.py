@@ -9,17 +9,15 @@ from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.goal_view import GoalView
 from hrl_rollout.envs.adapter import has_goals
 from hrl_rollout.envs.dict_goals import DictGoals, Kitchen
-from hrl_rollout.envs.info_goals import Found, find_goal, unseen_goal
+from hrl_rollout.envs.info_goals import find_goal, unseen_goal
 from hrl_rollout.envs.making import GymEnv, comes_from
 from hrl_rollout.envs.ogbench import Repeatable
 from hrl_rollout.envs.parking import Parking
 from hrl_rollout.envs.viewed_goals import ViewedGoals
 
-_FOUND: dict[str, Found | None] = {}
 
-
-def conformed(env: Any, goal: Literal["auto"] | GoalView | None, kind: str) -> Any:
-    """`goal` is the setting `env.goal`. Environments of one `kind` are alike, so only the first is measured."""
+def conformed(env: Any, goal: Literal["auto"] | GoalView | None) -> Any:
+    """`goal` is the setting `env.goal`."""
     single = isinstance(env, gymnasium.Env)
     if isinstance(goal, GoalView):
         if not single or has_goals(env.observation_space):
@@ -33,9 +31,7 @@ def conformed(env: Any, goal: Literal["auto"] | GoalView | None, kind: str) -> A
         if env.known_goal:
             return ViewedGoals(env, env.known_goal)
         return _Noted(env, unseen_goal("goal").note) if env.fixed_tasks else env
-    if kind not in _FOUND:
-        _FOUND[kind] = find_goal(env)
-    if not (found := _FOUND[kind]):
+    if not (found := find_goal(env)):
         return env
     return ViewedGoals(env, found.view, (found.note,)) if found.view else _Noted(env, found.note)
 

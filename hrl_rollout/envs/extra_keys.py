@@ -1,5 +1,6 @@
 """Which further entries of a goal task's observation policies see."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,19 +13,17 @@ from hrl_rollout.envs import calls
 
 NUMERIC = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
 
-_LARGEST_EXTRA = 1000  # numbers; more is taken for an image
-
 
 def informs(key: str, space: Any, starts: Sequence[Any]) -> bool:
-    """Whether an entry holds a few numbers of its own, as far as some first observations tell."""
-    if not _size(space) or fault_in(key, space, starts):
+    """Whether an entry holds numbers of its own, as far as some first observations tell."""
+    if not numbers_in(space) or fault_in(key, space, starts):
         return False
     return not (starts and _follows_the_goal(key, starts))
 
 
 def fault_in(key: str, space: Any, observations: Sequence[Any]) -> str | None:
     """What is wrong with an entry that policies would see otherwise."""
-    if not (size := _size(space)):
+    if not (size := numbers_in(space)):
         return None
     if any(key not in raw for raw in observations):
         return "is in the observation space, but not in every observation"
@@ -34,13 +33,9 @@ def fault_in(key: str, space: Any, observations: Sequence[Any]) -> str | None:
     return None if np.isfinite(values).all() else "holds NaN or infinity"
 
 
-def _size(space: Any) -> int:
-    """0 for text or an image."""
-    parts = calls.leaves(space)
-    if not all(isinstance(part, NUMERIC) for part in parts):
-        return 0
-    size = sum(int(np.prod(part.shape)) for part in parts)
-    return size if size <= _LARGEST_EXTRA else 0
+def numbers_in(space: Any) -> int:
+    """Text does not count."""
+    return sum(math.prod(part.shape or ()) for part in calls.leaves(space) if isinstance(part, NUMERIC))
 
 
 def _follows_the_goal(key: str, starts: Sequence[Any]) -> bool:

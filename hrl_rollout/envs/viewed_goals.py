@@ -15,7 +15,7 @@ from hrl_rollout.envs.making import GymEnv
 
 
 class ViewedGoals(gymnasium.Wrapper[Any, Any, Any, Any]):
-    """Pays 1 at the goal and 0 elsewhere. Success is the environment's to report, if it does."""
+    """Pays 1 at the goal and 0 elsewhere, plus the terms. Success is the environment's to report, if it does."""
 
     def __init__(self, env: GymEnv, view: GoalView, notes: tuple[str, ...] = ()) -> None:
         super().__init__(env)
@@ -46,10 +46,21 @@ class ViewedGoals(gymnasium.Wrapper[Any, Any, Any, Any]):
         if (success := reported_success(info)) is None:
             success = bool(self.goal_view.met(observation["achieved_goal"], observation["desired_goal"]))
             info = {**info, "success": success}
-        return observation, float(success), terminated, truncated, info
+        return observation, success + self._terms(info), terminated, truncated, info
 
     def compute_reward(self, achieved: Array, desired: Array, info: Any) -> Array:
-        return self.goal_view.met(achieved, desired).astype(float)
+        return self.goal_view.met(achieved, desired) + self._terms(info)
+
+    def _terms(self, info: Mapping[str, Any]) -> float:
+        total = 0.0
+        for key, weight in self.goal_view.terms.items():
+            try:
+                total += weight * float(np.asarray(info[key]).item())
+            except (KeyError, TypeError, ValueError):
+                raise UserError(
+                    f"env.goal.terms needs one number in info['{key}'] at every step. Its keys are {list(info)}."
+                ) from None
+        return total
 
     def _observe(self, raw: Any, info: Mapping[str, Any]) -> dict[str, Array]:
         if (key := self.goal_view.info) and key in info:  # also after a step, where the goal moves

@@ -1,12 +1,14 @@
 """A saved agent under other conditions than those of its training."""
 
+from contextlib import closing
+
 import numpy as np
 
 from hrl_rollout.config.models import Config
 from hrl_rollout.config.reading import Overrides, load_config, parse_overrides
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.task import ActionSpace, Task
-from hrl_rollout.envs.adapter import describe
+from hrl_rollout.envs.adapter import describe, with_extra_keys
 from hrl_rollout.envs.opening import is_plain
 
 
@@ -23,18 +25,45 @@ def task_under(config: Config, trained: Config, task: Task) -> Task:
     new, old = config.env, trained.env
     if new == old or not config.levels:
         return task
-    changes: dict[str, object] = {"action_repeat": new.action_repeat}
-    if new.action_scale != old.action_scale:
-        changes["actions"] = _widened(task.actions, new.action_scale / old.action_scale)
-    if is_plain(env := new.make()):
-        found = describe(env)[0]
-        changes |= {name: getattr(found, name) for name in ("success_key", "episode_steps", "fixed_tasks")}
-    env.close()
+    actions = scaled(task.actions, new.action_scale / old.action_scale)
+    changes: dict[str, object] = {"action_repeat": new.action_repeat, "actions": actions}
+    with closing(new.make()) as env:
+        if is_plain(env):
+            found = with_extra_keys(describe(env)[0], task.extra_keys, env.observation_space)
+            require_fit(task, found, old.action_scale)
+            changes |= {name: getattr(found, name) for name in ("success_key", "episode_steps", "fixed_tasks")}
     return task.model_copy(update=changes | {"success": new.success or task.success})
 
 
-def _widened(actions: ActionSpace, factor: float) -> ActionSpace:
+def require_fit(trained: Task, found: Task, action_scale: float) -> None:
+    """Refuses an environment in which the policy's inputs or actions would mean something else."""
+    now, then = ((task.observation_size, task.goal_space.size, task.actions.size) for task in (found, trained))
+    if now != then:
+        raise UserError(
+            f"The run was trained on observations, goals and actions of the sizes {then}, and the environment now has "
+            f"{now}. Use the environment that it was trained on."
+        )
+    given, known = found.actions, scaled(trained.actions, 1 / action_scale)
+    slack = 1e-6 * np.abs([known.low, known.high]).max(initial=0) / action_scale  # scaling rounds to float32
+    same_choices = (given.choices, given.first) == (known.choices, known.first)
+    if not (same_choices and np.allclose([given.low, given.high], [known.low, known.high], atol=slack)):
+        raise UserError(
+            f"The run was trained on actions from {_bounds(known)}, and the environment has {_bounds(given)}. "
+            "Use the environment that it was trained on, or map the bounds with Gymnasium's RescaleAction."
+        )
+
+
+def scaled(actions: ActionSpace, factor: float) -> ActionSpace:
+    """About their centre."""
+    if factor == 1:
+        return actions
     if actions.choices:
         raise UserError("env.action_scale is for continuous actions, and these are discrete. Remove it.")
     low, high = (actions.from_unit(np.full(actions.size, sign * factor)).tolist() for sign in (-1, 1))
     return actions.parse(actions.model_dump() | {"low": low, "high": high})
+
+
+def _bounds(actions: ActionSpace) -> str:
+    if actions.choices:
+        return f"{actions.first} to {actions.first + actions.choices - 1}"
+    return " to ".join(f"[{', '.join(f'{bound:.5g}' for bound in side)}]" for side in (actions.low, actions.high))

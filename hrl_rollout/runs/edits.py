@@ -31,7 +31,7 @@ def edits(trained: Config, now: Config) -> list[Edit]:
     found = _differences("", *(fixed_settings(each.model_dump(mode="json")) for each in (trained, now)))
     # A dataset may move, since checkpoints know it by its content, and its updates are a budget.
     free = ("dataset.path", "dataset.updates") if trained.dataset.path and now.dataset.path else ()
-    return [edit for edit in found if edit.key not in free]
+    return [edit for edit in found if edit.key not in (*free, "env.checks")]  # only a new run is checked
 
 
 def contradictions(config: Config, saved: State) -> list[Edit]:

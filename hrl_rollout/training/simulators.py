@@ -7,12 +7,11 @@ import numpy as np
 
 from hrl_rollout.config.models import Config
 from hrl_rollout.core.environment import Environment
-from hrl_rollout.core.errors import RunError, UserError, warn
+from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.patience import abandonable
 from hrl_rollout.core.task import Task
 from hrl_rollout.envs.adapter import describe, with_extra_keys
 from hrl_rollout.envs.calls import no_exit
-from hrl_rollout.envs.checker import check, failure_in
 from hrl_rollout.envs.checker_episodes import run_trial
 from hrl_rollout.envs.limit import TimeLimited
 from hrl_rollout.envs.making import GymEnv
@@ -20,6 +19,8 @@ from hrl_rollout.envs.opening import as_pool, is_plain
 from hrl_rollout.parallel.workers import Placement, Share, go_without_workers
 from hrl_rollout.rollout.policy_map import NO_MULTI_AGENT_HIERARCHY
 from hrl_rollout.rollout.worker import MAX_EPISODE_LENGTH
+from hrl_rollout.runs.conditions import require_fit, scaled
+from hrl_rollout.training.vetting import vetted, with_reward_told
 
 _SHORTEST_LIMIT = 1000  # steps, for an episode of an environment that declares no limit
 _LONGEST_TRIAL = 5000  # steps, to see whether such an episode ends
@@ -53,19 +54,21 @@ def open_simulators(
     if not is_plain(first := settings.make()):
         go_without_workers(config, "Workers cannot run a vector environment, or one of several agents.")
         pools = [_other_pool(config, env) for env in ([first, settings.make()] if testing else [first])]
+        for agent in pools[0].tasks.keys() & (stored := stored or {}):
+            require_fit(stored[agent], pools[0].tasks[agent], 1)
         return Simulators(pools[0], pools[1] if testing else None)
-    placement = Placement(config, settings, first, share or Share())
+    placement = Placement(config, settings.as_found(first), first, share or Share())
     with placement.starting():
-        task = None if stored else _checked(first)
+        task = None if stored else vetted(first, config)
         own = placement.instances(1 + testing)
         found, reward = describe(own.envs[0])  # the instance that was checked may be closed by now
         if stored:
-            task = _fitting(next(iter(stored.values())), found, own.envs[0])
+            task = next(iter(stored.values()))
+            require_fit(task, with_extra_keys(found, task.extra_keys, first.observation_space), settings.action_scale)
         else:
             task = task or found
             task = with_extra_keys(task, like.extra_keys, first.observation_space) if like else task
-            task = adjust_task(task, config)
-            _warn_of_replaced_reward(task, config)
+            task = with_reward_told(adjust_task(task, config), reward, config)
         shortest = _shortest_limit(own.envs[0], found, config)
         opened, note = placement.pools(own, (task, reward), 1 + testing)
     pools = [_limited(pool, found, config, shortest) for pool in opened]
@@ -77,49 +80,9 @@ def adjust_task(task: Task, config: Config) -> Task:
     if not config.levels:
         _refuse_adjustments(config)
         return task
-    env, actions = config.env, task.actions
-    if env.action_scale < 1:
-        if actions.choices:
-            raise UserError("env.action_scale is for continuous actions, and these are discrete. Remove it.")
-        low, high = (actions.from_unit(np.full(actions.size, sign * env.action_scale)).tolist() for sign in (-1, 1))
-        actions = actions.parse(actions.model_dump() | {"low": low, "high": high})
+    env, actions = config.env, scaled(task.actions, config.env.action_scale)
     changes = {"actions": actions, "action_repeat": env.action_repeat, "success": env.success or task.success}
     return task.model_copy(update=changes | {"goal_space": config.levels[0].goal.resolve(task, "levels.0.goal")})
-
-
-def _checked(env: GymEnv) -> Task | None:
-    try:
-        checkup = check(env, brief=True)
-    except (UserError, RunError):
-        raise
-    except Exception as error:  # a fault that lasts will end the run, with its traceback
-        warn(f"The environment {failure_in(error)}")
-        return None
-    for problem in checkup.problems:
-        warn(problem)
-    return checkup.task
-
-
-def _warn_of_replaced_reward(task: Task, config: Config) -> None:
-    """A level without hindsight is usually meant for the environment's own reward."""
-    guessed = config.env.goal == "auto" and task.goal_view and task.notes
-    for top in config.levels[:1] if guessed else ():
-        if top.learner and not any(top.replay.relabel.model_dump(exclude={"real"}).values()):
-            warn(
-                "A goal was found in info, so the agent learns from a reward of 1 there and 0 elsewhere. Set "
-                "env.goal=null to learn from the reward of step(), or write env.goal out to keep this."
-            )
-
-
-def _fitting(stored: Task, found: Task, env: GymEnv) -> Task:
-    found = with_extra_keys(found, stored.extra_keys, env.observation_space)
-    now, then = ((task.observation_size, task.goal_space.size, task.actions.size) for task in (found, stored))
-    if now != then:
-        raise UserError(
-            f"The run was trained on observations, goals and actions of the sizes {then}, and the environment now has "
-            f"{now}. Use the environment that it was trained on."
-        )
-    return stored
 
 
 def _other_pool(config: Config, first: Any) -> Environment:

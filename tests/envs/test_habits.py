@@ -56,14 +56,21 @@ def test_a_valid_environment_passes_and_trains_without_a_warning(name, caplog):
         ("EitherMark", "No tolerance describes"),
     ],
 )
-def test_a_broken_one_is_refused_by_the_checker_and_trains_with_a_warning(name, cause, tmp_path, caplog):
+def test_a_broken_one_is_refused_by_the_checker_and_trains_only_when_told_to(name, cause, tmp_path, caplog):
     with pytest.raises(UserError, match=cause):
         check_env(f"habits:Cart{name}-v0")
-    trainer = finish(Trainer(config(name), tmp_path))
+    learning = "levels=[{learner: tiny_runs:Drift}]", "levels.0.options.hidden=[8]"
+    if name != "EitherMark":  # whose own reward is what hindsight learns
+        with pytest.raises(UserError, match=f"{cause}.*env.checks=warn"):
+            Trainer(config(name, *learning), tmp_path / "run")
+        assert (list(tmp_path.iterdir()), caplog.messages) == ([], [])
+        learning += ("env.checks=warn",)
+    trainer = finish(Trainer(config(name, *learning), tmp_path))
     kept = json.loads((tmp_path / "meta.json").read_text())["warnings"]
     assert caplog.messages == [f"Warning: {text}" for text in kept]
     assert re.search(cause, kept[0])
     assert trainer.worker.policy.goal_space.tolerance < 1
+    assert finish(Trainer.resume(tmp_path, ["env.checks=stop", "total_steps=200"])).loop.env_steps == 200
 
 
 @pytest.mark.parametrize(
@@ -101,10 +108,11 @@ def test_a_task_without_goals_reports_success_under_either_key(key):
     assert batch["success"].tolist() == (batch["rewards"] == 0).tolist()
 
 
-def test_further_entries_are_seen_unless_they_are_text_images_or_copies():
+def test_further_entries_are_seen_unless_they_are_text_or_copies():
     worker, batch = collect("Windy")
-    assert worker.policy.task.extra_keys == ("wind",)
-    assert (batch["obs"][:, 2] == 0.25).all()
+    assert worker.policy.task.extra_keys == ("camera", "wind")
+    assert (batch["obs"][:, 2:-3] == np.ones(1600)).all()
+    assert (batch["obs"][:, -3] == 0.25).all()
     np.testing.assert_equal(worker.policy.goal_space.project(batch["obs"]), batch["obs"][:, :2])
 
 
@@ -146,7 +154,7 @@ def test_instances_that_cannot_live_side_by_side_run_one_at_a_time(name, kwargs,
 def test_a_stored_run_keeps_the_inputs_that_it_was_trained_with(tmp_path, monkeypatch):
     network = "levels=[{learner: null}]"
     with monkeypatch.context() as earlier:
-        earlier.setattr("hrl_rollout.envs.extra_keys._LARGEST_EXTRA", 0)
+        earlier.setattr("hrl_rollout.envs.extra_keys.numbers_in", lambda space: 0)
         finish(Trainer(config("Windy", network), tmp_path / "old"))
     for path in (tmp_path / "old/checkpoints").glob("*.npz"):
         state = unpack(path.read_bytes())

@@ -92,7 +92,7 @@ def test_tests_take_the_tasks_in_turn_and_score_each(tmp_path, monkeypatch, caps
         return raw, reward, terminated, truncated, info | {"success": self.unwrapped.cur_task_id in (2, 5)}
 
     monkeypatch.setattr(Repeatable, "step", step)
-    env = {"id": "pointmaze-medium-v0", "kwargs": {"max_episode_steps": 6}}
+    env = {"id": "pointmaze-medium-v0", "kwargs": {"max_episode_steps": 6}, "checks": "warn"}
     config = tiny("hierarchy", {"env": env, "total_steps": 80, "evaluation.episodes": 5})
     finish(Trainer(config, tmp_path / "run"))
     (row,) = progress(tmp_path / "run")

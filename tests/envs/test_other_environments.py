@@ -146,6 +146,29 @@ def test_a_goal_is_named_by_its_place_in_the_observation(tmp_path):
     assert agent.goals[0].tolist() == [4, 5]
 
 
+def test_named_terms_of_info_stay_in_the_reward_under_any_goal():
+    goal = {"dims": [0], "value": [0.2], "tolerance": 0.15, "terms": {"reward_ctrl": 2}}
+    settings = {"env": {"id": "Swimmer-v5", "kwargs": {"max_episode_steps": 5}, "goal": goal}}
+    with Trainer(tiny("flat", settings)) as trainer:
+        (batch,) = trainer.worker.generate_rollouts()
+        task, reward = trainer.worker.policy.task, trainer.worker.env.reward
+    cost, achieved = 2e-4 * np.square(batch["actions"]).sum(1), batch["new_obs"][:, -1:]  # the swimmer's weight is 1e-4
+    assert batch["rewards"] == pytest.approx(batch["success"] - cost)
+    assert reward(achieved, achieved, batch["info"]) == pytest.approx(-cost, abs=1e-7)
+    assert reward(achieved, achieved + 1, batch["info"]) == pytest.approx(-1 - cost)
+    assert "0 elsewhere, plus 2 × info['reward_ctrl'], in place of the reward of step()" in task.notes[-1]
+    with pytest.raises(UserError, match=r"one number in info\['ctrl'\].*'reward_ctrl'"):
+        Trainer(tiny("flat", settings | {"env.goal.terms": {"ctrl": 1}}))
+
+
+@pytest.mark.filterwarnings("ignore:.*Overriding environment")
+def test_an_id_that_is_registered_again_is_measured_again():
+    settings = EnvSettings(id="Replaced-v0")
+    for tolerance in (0.3, 0.6):
+        gymnasium.register("Replaced-v0", Rover, max_episode_steps=10, kwargs={"tolerance": tolerance})
+        assert settings.make().goal_view.tolerance == pytest.approx(tolerance, abs=0.03)
+
+
 def test_a_fixed_goal_is_paid_and_reported():
     env = EnvSettings(id="MountainCarContinuous-v0", goal={"dims": [0], "value": [-0.5], "tolerance": 0.2}).make()
     assert env.reset(seed=0)[0]["desired_goal"] == [-0.5]

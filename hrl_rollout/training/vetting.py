@@ -1,0 +1,66 @@
+"""Before a new run's first step: whether it would learn the task that was written, and what it learns from."""
+
+from collections.abc import Iterator
+
+from hrl_rollout.config.models import Config
+from hrl_rollout.core.errors import RunError, UserError, warn
+from hrl_rollout.core.imports import find_class
+from hrl_rollout.core.learner import Learner
+from hrl_rollout.core.task import Task
+from hrl_rollout.envs import calls
+from hrl_rollout.envs.checker import check, failure_in
+from hrl_rollout.envs.finding import GO_ON, Use
+from hrl_rollout.envs.making import GymEnv
+from hrl_rollout.envs.reward import TaskReward
+from hrl_rollout.learners.registry import LEARNERS
+
+
+def vetted(env: GymEnv, config: Config) -> Task | None:
+    """The task as the checks found it, or None if the environment failed under them."""
+    try:
+        checkup = check(env, brief=True, wants_goals=config.env.goal is not None)
+    except (UserError, RunError):
+        raise
+    except Exception as error:  # a fault that lasts will end the run, with its traceback
+        warn(f"The environment {failure_in(error)}")
+        return None
+    uses = set(_uses(config)) if config.env.checks == "stop" else set()
+    if spoiled := [finding.text for finding in checkup.findings if finding.spoils in uses]:
+        calls.close(env)
+        raise UserError(f"{spoiled[0]} {GO_ON}")
+    for problem in checkup.problems:
+        warn(problem)
+    return checkup.task
+
+
+def with_reward_told(task: Task, reward: TaskReward | None, config: Config) -> Task:
+    """The task with a note of what the run learns from, if it learns."""
+    if not (uses := set(_uses(config))):
+        return task
+    if view := task.goal_view:
+        terms = "".join(f", plus {weight:g} × info['{key}']" for key, weight in view.terms.items())
+        rest = "" if terms else " Keep its penalties with env.goal.terms, or all of it with env.goal=null."
+        source = f"1 at the goal and 0 elsewhere{terms}, in place of the reward of step().{rest}"
+        if config.env.goal == "auto" and task.notes and "hindsight" not in uses:
+            warn(
+                "A goal was found in info, so the agent learns from a reward of 1 there and 0 elsewhere. Set "
+                "env.goal=null to learn from the reward of step(), or write env.goal out to keep this."
+            )
+    elif reward and "replay" in uses:
+        kind = "sparse" if reward.sparse else "dense"
+        source = f"compute_reward, which is {kind}{' and reads info' if reward.needs_info else ''}."
+    else:
+        source = "the reward of step()."
+    return task.model_copy(update={"notes": (*task.notes, f"The agent learns from {source}")})
+
+
+def _uses(config: Config) -> Iterator[Use]:
+    for level in config.policies.values():
+        if level.frozen or not level.learner:
+            continue
+        yield "learning"
+        # Looking up a built-in learner would load TensorFlow.
+        if level.learner.name in LEARNERS or find_class(level.learner.name, Learner).uses_replay:
+            yield "replay"
+            if any(level.replay.relabel.model_dump(exclude={"real"}).values()):
+                yield "hindsight"
