@@ -22,7 +22,7 @@ class Outcome(NamedTuple):
     info: dict[str, Any]
 
 
-def reset(env: GymEnv, seed: int) -> Any:
+def reset(env: Any, seed: int) -> Any:
     """The first observation of an episode."""
     try:
         result = env.reset(seed=seed)
@@ -38,6 +38,14 @@ def reset(env: GymEnv, seed: int) -> Any:
 
 
 def step(env: GymEnv, action: Any) -> Outcome:
+    observation, reward, terminated, truncated, info = five_values(env, action)
+    if not isinstance(info, (dict, Mapping)):
+        raise UserError(f"step() must give a dict as its info, if only an empty one, not {info!r:.80}.")
+    return Outcome(copied(observation), as_reward(reward), bool(terminated), bool(truncated), copied(info))
+
+
+def five_values(env: Any, action: Any) -> tuple[Any, Any, Any, Any, Any]:
+    """What `step` returns, be it a plain, a vector or a PettingZoo environment's."""
     try:
         observation, reward, terminated, truncated, info = env.step(action)
     except ValueError as error:  # here, or in a wrapper
@@ -46,9 +54,7 @@ def step(env: GymEnv, action: Any) -> Outcome:
         raise UserError(
             f"step() returns four values, {_OLD_API} has five: observation, reward, terminated, truncated, info."
         ) from None
-    if not isinstance(info, (dict, Mapping)):
-        raise UserError(f"step() must give a dict as its info, if only an empty one, not {info!r:.80}.")
-    return Outcome(copied(observation), as_reward(reward), bool(terminated), bool(truncated), copied(info))
+    return observation, reward, terminated, truncated, info
 
 
 def close(env: Any) -> None:

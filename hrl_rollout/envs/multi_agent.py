@@ -39,10 +39,10 @@ class MultiAgentPool:
         raw = []
         for index, rows in self._by_env(slots):
             self._seeds[index] = seeds[rows[0]]
-            observations, _ = self.envs[index].reset(seed=self._seeds[index])
+            observations = calls.reset(self.envs[index], self._seeds[index])
             if absent := [agent for agent in self._agents if agent not in observations]:
                 raise UserError(f"Every possible agent must be there from the reset on, but {absent} are not.")
-            raw += [calls.copied(observations[agent]) for agent in self._agents]
+            raw += [observations[agent] for agent in self._agents]
         return Start(slots, *self._split(slots, raw), raw)
 
     @calls.no_exit()
@@ -50,9 +50,8 @@ class MultiAgentPool:
         results = []
         for index, rows in self._by_env(slots):
             acting = {self._agents[slots[row] % len(self._agents)]: actions[row] for row in rows}
-            observations, rewards, terminated, truncated, infos = self.envs[index].step(
-                {agent: self.tasks[agent].actions.for_simulator(row) for agent, row in acting.items()}
-            )
+            sent = {agent: self.tasks[agent].actions.for_simulator(row) for agent, row in acting.items()}
+            observations, rewards, terminated, truncated, infos = calls.five_values(self.envs[index], sent)
             for place, agent in enumerate(acting):
                 ending = simulator_ending(self.tasks[agent], terminated[agent], truncated[agent], False)
                 steps = int(place == 0)  # the simulator stepped once for all of them

@@ -44,7 +44,7 @@ class VectorPool:
         self._running[slots] = False
         if not self._running.any():
             self._seed = seeds[0]
-            self._raw = self._rows(self.env.reset(seed=self._seed)[0])
+            self._raw = self._rows(calls.reset(self.env, self._seed))
             self._fresh[:], self._ended[:] = True, False
         slots = slots[self._fresh[slots]]
         self._running[slots] = True
@@ -55,7 +55,7 @@ class VectorPool:
     def step(self, slots: Array, actions: Array, directive: Directive) -> Step:
         self._actions[slots] = self.task.actions.for_simulators(actions)
         before = [self._raw[slot] for slot in slots]
-        observations, rewards, terminated, truncated, info = self.env.step(self._actions.copy())
+        observations, rewards, terminated, truncated, info = calls.five_values(self.env, self._actions.copy())
         ended = np.asarray(terminated | truncated)
         self._raw = final = self._rows(observations)
         self._fresh = self._ended if self._mode is AutoresetMode.NEXT_STEP else ended

@@ -104,3 +104,12 @@ def test_agents_end_at_different_times_with_their_own_spaces_and_columns():
 def test_mistakes_are_refused_clearly(policy, mapping, message):
     with pytest.raises(UserError, match=message):
         RolloutWorker(lambda: Countdown({"a": 2, "b": 5}, unlike=True), policy(), policy_mapping_fn=mapping).sample()
+
+
+def test_a_four_value_step_is_refused():
+    class Old(Countdown):
+        def step(self, actions):
+            return super().step(actions)[:4]
+
+    with pytest.raises(UserError, match="returns four values"):
+        RolloutWorker(lambda: Old({"a": 2, "b": 3}), RandomPolicy()).sample()
