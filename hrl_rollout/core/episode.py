@@ -23,6 +23,9 @@ class Episode:
     rng: np.random.Generator
     """Where a policy draws its randomness, so that runs repeat and slots stay independent."""
     length: int = 0
+    """This level's decisions so far. While a callback runs, it is `steps_heard`."""
+    steps_heard: int = 0
+    """The calls of `on_episode_step` so far."""
     user_data: dict[str, Any] = field(default_factory=dict)
     """Scratch space for policies and callbacks."""
     custom_metrics: dict[str, float] = field(default_factory=dict)

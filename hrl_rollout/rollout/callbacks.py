@@ -22,7 +22,7 @@ class Callbacks:
     def on_episode_step(
         self, *, worker: Any, base_env: Environment, policies: dict[str, Policy], episode: Episode, env_index: int
     ) -> None:
-        """After each step, the last included."""
+        """After each step of the lowest level, the last included, so that every level sees its whole episode."""
 
     def on_episode_end(
         self, *, worker: Any, base_env: Environment, policies: dict[str, Policy], episode: Episode, env_index: int
@@ -48,17 +48,19 @@ class Notifier:
                 raise UserError(f"There is no callback '{event}'. {suggest(event, EVENTS)}")
 
     def __call__(self, event: str, episodes: Iterable[Episode]) -> None:
-        callbacks, worker = self.callbacks, self._worker
-        if callbacks is None:
+        if self.callbacks is None:
             return
         for episode in dict.fromkeys(episodes):  # agents share their episode
-            if not isinstance(callbacks, Mapping):
-                getattr(callbacks, event)(
-                    worker=worker,
-                    base_env=worker.env,
-                    policies=worker.policies,
-                    episode=episode,
-                    env_index=episode.env_id,
-                )
-            elif event in callbacks:
-                callbacks[event]({"env": worker.env, "policy": worker.policies, "episode": episode})
+            episode.steps_heard += event == "on_episode_step"
+            decisions, episode.length = episode.length, episode.steps_heard  # so that a sum over `length` is a mean
+            self._call(event, episode)
+            episode.length = decisions
+
+    def _call(self, event: str, episode: Episode) -> None:
+        callbacks, worker = self.callbacks, self._worker
+        if not isinstance(callbacks, Mapping):
+            getattr(callbacks, event)(
+                worker=worker, base_env=worker.env, policies=worker.policies, episode=episode, env_index=episode.env_id
+            )
+        elif event in callbacks:
+            callbacks[event]({"env": worker.env, "policy": worker.policies, "episode": episode})

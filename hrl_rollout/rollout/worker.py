@@ -15,6 +15,7 @@ from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.policy import ActOptions, Policy, Situation
 from hrl_rollout.core.types import Array, level_suffix
 from hrl_rollout.envs.opening import EnvContext, open_environment
+from hrl_rollout.envs.vector import VectorPool
 from hrl_rollout.goals.curriculum import Curriculum
 from hrl_rollout.goals.samplers import as_curriculum
 from hrl_rollout.rollout.callbacks import CallbackSource, Notifier
@@ -73,6 +74,7 @@ class RolloutWorker(HasHistory, HasPolicies):
         self.curriculum = as_curriculum(curriculum)
         self._options = ActOptions(noise_eps, random_eps, use_target_net, compute_Q)
         self._notify = Notifier(callbacks, self)
+        self._parent = _parent
 
         if self.policy.timed and not _parent:
             raise UserError("A timed policy needs a parent, which sets its countdown.")
@@ -81,6 +83,11 @@ class RolloutWorker(HasHistory, HasPolicies):
         self.policy_map.bind(self.env.tasks, np.random.default_rng(seed))
         self.child_rollout: RolloutWorker | None = None
         if self.policy.child_policy:
+            if isinstance(self.env, VectorPool):
+                raise UserError(
+                    "A vector environment works under a flat agent only: it moves every copy at each step, and in a "
+                    "hierarchy some must wait. Have make_env return a single one, and set rollout_batch_size."
+                )
             self.child_rollout = RolloutWorker(
                 self.env,
                 self.policy.child_policy,
@@ -131,6 +138,8 @@ class RolloutWorker(HasHistory, HasPolicies):
         finished = self._slots.advance(slots, step, below.reached, decision.q)
         self._notify("on_episode_step", situation.episodes)
         self._notify("on_episode_end", finished)
+        if self._parent and self.callbacks:
+            self._parent._hear_of(slots, step)
         for episode, row in finished.items():
             summary = self._slots.summary(slots[row], step, row, self.policy_map.assigned(episode))
             self.history.record(summary)
@@ -186,6 +195,12 @@ class RolloutWorker(HasHistory, HasPolicies):
 
     def close(self) -> None:
         self.env.close()
+
+    def _hear_of(self, slots: Array, below: Step) -> None:
+        """Call back for a step within a child's attempt. The attempt's last step is this level's own."""
+        self._notify("on_episode_step", self._slots.witness(slots, below))
+        if self._parent:
+            self._parent._hear_of(slots, below)
 
     def _draw_tests(self, situation: Situation) -> Array:
         """Which subgoals the lower levels pursue without noise. All do while this level has none itself."""

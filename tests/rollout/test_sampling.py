@@ -108,8 +108,38 @@ def test_callbacks_run_at_every_level():
     env = plane(size=1, start=[0], goal=[3], terminates=True, reuses_arrays=True)
     worker = RolloutWorker(env, three_straight_levels(), callbacks=Log)
     worker.generate_rollouts()
-    assert events == [(2, [0, 1, 2]), (2, [2, 3]), (1, [0, 2, 3]), (0, [0, 3])]
+    assert events == [(2, [0, 1, 2]), (2, [2, 3]), (1, [0, 1, 2, 3]), (0, [0, 1, 2, 3])]
     assert worker.logs()["train_2/custom/length"] == 1.5
+
+
+def test_a_count_in_a_callback_covers_every_step_under_a_hierarchy():
+    class Effort(Callbacks):
+        def on_episode_step(self, *, episode, **_):
+            episode.user_data.setdefault("efforts", []).append(episode.last_info_for()["effort"])
+
+        def on_episode_end(self, *, episode, **_):
+            episode.custom_metrics.update(effort=sum(episode.user_data["efforts"]), steps=episode.length)
+
+    env = plane(size=1, start=[0], goal=[7], terminates=True)
+    worker = RolloutWorker(env, three_straight_levels(), callbacks=Effort, rollout_batch_size=2)
+    worker.generate_rollouts()
+    logs = worker.logs()
+    assert [logs[f"{label}/custom/effort"] for label in ("train", "train_1", "train_2")] == [7, 7 / 2, 7 / 4]
+    assert (logs["train/custom/steps"], logs["train/subgoals_given"]) == (7, 2)
+
+
+def test_a_hierarchy_over_a_vector_environment_is_refused():
+    with pytest.raises(UserError, match="vector environment works under a flat agent only"):
+        RolloutWorker(lambda: SyncVectorEnv([plane()] * 2), three_straight_levels())
+
+
+def test_a_vector_environment_with_a_four_value_step_is_refused():
+    class Old(gymnasium.Wrapper):
+        def step(self, action):
+            return self.env.step(action)[:4]
+
+    with pytest.raises(UserError, match="returns four values"):
+        RolloutWorker(lambda: SyncVectorEnv([lambda: Old(cart_pole())] * 2), RandomPolicy()).sample()
 
 
 def test_callbacks_as_functions_and_exploration_hears_of_starts():
