@@ -1,16 +1,16 @@
 """Classes and functions that a config names, but that live only in the running script or notebook."""
 
-import hashlib
 import re
 import sys
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-import cloudpickle
 import gymnasium
 
 from hrl_rollout.config.models import Config
+from hrl_rollout.config.pinned import Pinned
 from hrl_rollout.core.errors import UserError, warn
+from hrl_rollout.core.fingerprint import Fingerprints
 from hrl_rollout.core.imports import SCRIPT
 
 
@@ -24,19 +24,24 @@ def by_name(value: Any, key: str = "") -> Any:
         raise UserError(
             f"{key} is one environment, and a run needs several. Give its class or a function as env.factory."
         )
+    if key == "env.factory" and isinstance(value, str) and value.startswith(f"{SCRIPT}:"):
+        named = getattr(sys.modules[SCRIPT], value.partition(":")[2], value)
+        value = value if isinstance(named, Pinned) else named
     if not callable(value):
         return value
     if key.startswith("env.kwargs."):
         raise UserError(f"{key} is code, which a config cannot hold. Pass it inside a function given as env.factory.")
     module, name = getattr(value, "__module__", ""), getattr(value, "__name__", "function")
-    if getattr(sys.modules.get(module), name, None) is not value:  # a lambda, a partial or a local
-        module, name = SCRIPT, f"_{re.sub(r'[^0-9A-Za-z_]', '', name)}_{_fingerprint(value)}"
-        setattr(sys.modules[SCRIPT], name, value)
+    is_found = getattr(sys.modules.get(module), name, None) is value  # unlike a lambda, a partial or a local
+    if not is_found or (module == SCRIPT and key == "env.factory"):  # a loop may define it again
+        # The same code over the same values gets the same name, so that a report groups the seeds of a loop.
+        module, name = SCRIPT, f"_{re.sub(r'[^0-9A-Za-z_]', '', name)}_{Fingerprints()(value)[:8]}"
+        setattr(sys.modules[SCRIPT], name, Pinned(value) if key == "env.factory" else value)
     return f"{module}:{name}"
 
 
 def warn_if_tied_to_script(config: Config) -> None:
-    names = [text for text in _texts(config.model_dump()) if text.startswith(f"{SCRIPT}:")]
+    names = [text for text in texts(config.model_dump()) if text.startswith(f"{SCRIPT}:")]
     if spec := gymnasium.registry.get(config.env.id or ""):
         entry = spec.entry_point
         home = entry.partition(":")[0] if isinstance(entry, str) else getattr(entry, "__module__", "")
@@ -48,17 +53,9 @@ def warn_if_tied_to_script(config: Config) -> None:
         )
 
 
-def _fingerprint(value: Any) -> str:
-    """The same for the same code over the same values, so that a report groups the seeds of a loop."""
-    try:
-        return hashlib.sha256(cloudpickle.dumps(value)).hexdigest()[:8]
-    except Exception:  # it holds a lock, a file or the like
-        return f"{id(value):x}"
-
-
-def _texts(node: Any) -> Iterator[str]:
+def texts(node: Any) -> Iterator[str]:
     if isinstance(node, str):
         yield node
     elif isinstance(node, dict | list | tuple):
         for each in node.values() if isinstance(node, dict) else node:
-            yield from _texts(each)
+            yield from texts(each)
