@@ -17,6 +17,7 @@ from hrl_rollout.core.errors import warn
 from hrl_rollout.envs.tasks.base import GoalTask
 
 SPEED = 0.4
+WIND = 0.0
 
 
 class Point(GoalTask):
@@ -49,6 +50,32 @@ class Point(GoalTask):
         return self.position.copy(), self.position.copy()
 
 
+class Gusty(Point):
+    """Its wind has many sources, and blows only from the 12th step on, later than any trial looks."""
+
+    wind = 0.0
+
+    def __init__(self, wind=0.0, **kwargs):
+        super().__init__(**kwargs)
+        self.breeze = wind + float(os.environ.get("GUSTY_WIND", 0))
+
+    def _start_episode(self):
+        self.age = 0
+        return super()._start_episode()
+
+    def _advance(self, action):
+        self.age += 1
+        super()._advance(0.1 * action)
+        if self.age >= 12:
+            from remote_weather import TODAY
+
+            self.position = self._within_bounds(self.position + WIND + self.wind + self.breeze + draught() + TODAY.wind)
+
+
+def draught():
+    return 0.0
+
+
 def _fault():
     path = Path(os.environ.get("FAULT_FILE", "/nonexistent"))
     match path.exists() and path.read_text():
@@ -68,3 +95,4 @@ def _fault():
 
 
 gymnasium.register("Point-v0", Point, max_episode_steps=10)
+gymnasium.register("Gusty-v0", Gusty, max_episode_steps=13)

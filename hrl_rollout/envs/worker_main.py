@@ -21,6 +21,7 @@ from hrl_rollout.envs.adapter import describe
 from hrl_rollout.envs.channel import GONE, Channel
 from hrl_rollout.envs.instances import try_out
 from hrl_rollout.envs.making import GymEnv
+from hrl_rollout.envs.module_state import ModuleStates, loaded_modules, states
 from hrl_rollout.envs.simulator import Simulator
 
 
@@ -34,6 +35,7 @@ class Reply(NamedTuple):
     findings: list[str]
     warnings: list[tuple[str, type[Warning], str, int]]
     """Python's own: the text, category, file and line."""
+    imported: ModuleStates
 
 
 class Host:
@@ -41,11 +43,15 @@ class Host:
 
     def __init__(self) -> None:
         self._simulators: dict[int, Simulator] = {}
+        self._package: str | None = None
+        self._told: set[str] = set()
+        self._module_count = 0
 
-    def make(self, recipe: bytes, task: Task, numbers: list[int]) -> Array | None:
+    def make(self, recipe: bytes, task: Task, numbers: list[int], package: str | None) -> Array | None:
         """Returns the rows of a trial, by which the run can tell whether this is its environment."""
         make: Callable[[], GymEnv] = pickle.loads(recipe)
         first = make()
+        self._package = package
         reward = describe(first)[1]
         for number in numbers:
             self._simulators[number] = Simulator(make() if self._simulators else first, task, reward)
@@ -58,6 +64,14 @@ class Host:
     def step(self, actions: dict[int, Any]) -> list[tuple[Any, ...]]:
         """The fields of each `Move`, which travel faster without their class."""
         return [tuple(self._simulators[number].step(action)) for number, action in actions.items()]
+
+    def imported(self) -> ModuleStates:
+        """The environment's modules that are new since the last call. It may import one at any step."""
+        if self._package is None or self._module_count == len(sys.modules):
+            return {}
+        new = loaded_modules() - self._told
+        self._told, self._module_count = self._told | new, len(sys.modules)
+        return states(new, self._package)
 
     def close(self) -> None:
         for simulator in self._simulators.values():
@@ -73,13 +87,13 @@ def main() -> None:
         while True:
             result, error = _attempt(host, *channel.receive())
             raised = [(str(each.message), each.category, each.filename, each.lineno) for each in caught]
-            reply = Reply(result, error, list(listener.heard), raised)
+            reply = Reply(result, error, list(listener.heard), raised, host.imported())
             caught.clear()
             listener.heard.clear()
             try:
                 packed = channel.pack(tuple(reply))
             except Exception as refusal:  # an object refuses pickling in its own way
-                packed = channel.pack((None, Unsendable(repr(refusal)), reply.findings, []))
+                packed = channel.pack((None, Unsendable(repr(refusal)), reply.findings, [], reply.imported))
             channel.send(packed)
     host.close()
 

@@ -10,10 +10,12 @@ import cloudpickle
 import numpy as np
 
 from hrl_rollout.core.errors import UserError, warn
+from hrl_rollout.core.fingerprint import Fingerprints, is_own
 from hrl_rollout.core.task import Task
 from hrl_rollout.core.types import Array
 from hrl_rollout.envs import calls
 from hrl_rollout.envs.making import GymEnv
+from hrl_rollout.envs.module_state import ModuleStates, first_difference
 from hrl_rollout.envs.pool import EnvPool
 from hrl_rollout.envs.reward import TaskReward
 from hrl_rollout.envs.simulator import Move, Simulator
@@ -21,31 +23,51 @@ from hrl_rollout.envs.worker_main import Unsendable
 from hrl_rollout.envs.worker_process import WorkerProcess, close_all
 
 
+class Unlike(UserError):
+    """The workers have another environment than this process would make."""
+
+
 class Workers:
     """`count` processes, among which each of `pools` pools has its `slots` simulators dealt out.
 
-    `rows` are what `try_out` found in this process, and must find in each of them.
+    `rows` are what `try_out` found in this process, and must find in each of them. Given the `package` of the
+    environment's class, its modules must be in the same state there as here, too.
     """
 
     def __init__(
-        self, make: Callable[[], GymEnv], task: Task, rows: Array | None, count: int, slots: int, pools: int
+        self,
+        make: Callable[[], GymEnv],
+        task: Task,
+        rows: Array | None,
+        count: int,
+        slots: int,
+        pools: int,
+        package: str | None,
     ) -> None:
         self.slots = slots
         self.processes: list[WorkerProcess] = []
+        self._own_modules: ModuleStates = {}
+        self._make, self._package, self._as_sent = make, package, Fingerprints()(make)
         recipe = cloudpickle.dumps(make)
         try:
             for index in range(count):
                 self.processes.append(process := WorkerProcess())
-                process.ask("make", recipe, task, [n for n in range(pools * slots) if n % slots % count == index])
-            for theirs in [process.answer() for process in self.processes]:
-                if rows is not None and not np.array_equal(theirs, rows):
-                    raise UserError("It behaves otherwise in a new process.")
+                numbers = [n for n in range(pools * slots) if n % slots % count == index]
+                process.ask("make", recipe, task, numbers, package)
+            trials = [process.answer() for process in self.processes]
+            self._compare_imports()
+            if rows is not None and not all(np.array_equal(theirs, rows) for theirs in trials):
+                raise Unlike("It behaves otherwise in a new process")
         except BaseException:
             self.close()
             raise
 
     def call(self, request: str, pool: int, by_slot: dict[int, Any]) -> list[Any]:
         """All work at once. The results are in the order of `by_slot`."""
+        if request == "reset" and self._package:  # the program may have had its turn since the last episode
+            self._require_alike(self._own_modules)
+            if Fingerprints()(self._make) != self._as_sent:
+                raise Unlike("The script has changed something that the environment reads")
         first, shares = pool * self.slots, dict[WorkerProcess, dict[int, Any]]()
         for slot, argument in by_slot.items():
             shares.setdefault(self.processes[slot % len(self.processes)], {})[first + slot] = argument
@@ -54,10 +76,22 @@ class Workers:
         results: dict[int, Any] = {}
         for process, share in shares.items():
             results.update(zip(share, process.answer(), strict=True))
+        self._compare_imports()
         return [results[first + slot] for slot in by_slot]
 
     def close(self) -> None:
         close_all(self.processes)
+
+    def _compare_imports(self) -> None:
+        for process in self.processes:
+            if process.imported:
+                self._require_alike(process.imported)
+                self._own_modules |= {name: state for name, state in process.imported.items() if is_own(name)}
+                process.imported = {}
+
+    def _require_alike(self, theirs: ModuleStates) -> None:
+        if name := first_difference(theirs, str(self._package)):
+            raise Unlike(f"{name} is not the same in this program as in a new process")
 
 
 class WorkerPool(EnvPool):
@@ -111,7 +145,9 @@ class WorkerPool(EnvPool):
             return None if self.envs else self._workers.call(request, self._index, by_slot)
         except Unsendable as error:
             self._bring_home(f"What {request}() returns cannot be sent between processes ({error})")
-            return None
+        except Unlike as error:
+            self._bring_home(str(error))
+        return None
 
     def _bring_home(self, why: str) -> None:
         if self._make is None:

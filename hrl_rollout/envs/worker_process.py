@@ -16,6 +16,7 @@ from typing import Any
 
 from hrl_rollout.core.errors import RunError, warn
 from hrl_rollout.envs.channel import GONE, Channel, open_ends
+from hrl_rollout.envs.module_state import ModuleStates
 from hrl_rollout.envs.worker_main import Reply, main
 
 PATIENCE_S = 60.0
@@ -46,6 +47,8 @@ class WorkerProcess:
             os.close(descriptor)
         self._owes: str | None = None
         self._slowest_s = 0.0
+        self.imported: ModuleStates = {}
+        """What it has told of its modules, until the run has compared that."""
 
     def ask(self, request: str, *arguments: Any) -> None:
         """Have it start on one of `Host`'s methods."""
@@ -96,6 +99,7 @@ class WorkerProcess:
             if ready:
                 reply = Reply._make(self._channel.receive())
                 self._owes, self._slowest_s = None, max(self._slowest_s, 0 if starting else waited_s)
+                self.imported |= reply.imported
                 return reply
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(_CLOSING_S)

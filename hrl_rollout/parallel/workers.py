@@ -5,14 +5,14 @@ import os
 from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
 
-from hrl_rollout.config.env_recipe import EnvRecipe
+from hrl_rollout.config.env_recipe import EnvRecipe, has_company, is_command
 from hrl_rollout.config.env_settings import EnvSettings
 from hrl_rollout.config.models import Config
 from hrl_rollout.core.errors import warn
 from hrl_rollout.core.patience import Abandoned
 from hrl_rollout.core.task import Task
 from hrl_rollout.envs.instances import Instances, Tryout, make_instances, try_out
-from hrl_rollout.envs.making import GymEnv
+from hrl_rollout.envs.making import GymEnv, comes_from
 from hrl_rollout.envs.pool import EnvPool
 from hrl_rollout.envs.reward import TaskReward
 from hrl_rollout.envs.worker_pool import WorkerPool, Workers
@@ -26,6 +26,7 @@ CORES_VARIABLE = "HRL_ROLLOUT_CORES"
 _WORKER_S, _SLOT_S = 3e-4, 1e-4  # what a lock-step costs more, for each of them
 _STARTING_S = 5.0
 _SLOW_STEP_S = 2e-4
+_STOCK = ("gymnasium.", "gymnasium_robotics.", "hrl_rollout.envs.tasks.", "ogbench.")
 
 
 class Share(NamedTuple):
@@ -107,8 +108,9 @@ class Placement:
             if config.workers > slots:
                 warn(f"workers is {config.workers}, but there are only {slots} simulators. Raise rollout_batch_size.")
             return min(config.workers, slots)
-        # A script or a callback can change an environment in ways that never reach another process.
-        if self._recipe.from_script or config.callbacks or self.tryout.rows is None:
+        # A script or a callback can change an environment at any time, in ways that never reach another process.
+        stock = self._settings.id and comes_from(self._first, *_STOCK)
+        if not (is_command() or stock) or config.callbacks or self.tryout.rows is None:
             return 1
         repeat = self._settings.action_repeat
         return best_count(self.tryout.step_s * repeat, self._share.steps / repeat, slots, self._cores)
@@ -117,9 +119,10 @@ class Placement:
         if one_each and self._config.workers == "auto":  # more slots would change the results
             return None
         shape = (self.count, 1) if one_each else (self._config.rollout_batch_size, pools)
+        package = type(self._first.unwrapped).__module__.split(".")[0] if has_company(self._config) else None
         try:
             self._recipe.require_importable()
-            return Workers(self._recipe, task, self.tryout.rows, self.count, *shape)
+            return Workers(self._recipe, task, self.tryout.rows, self.count, *shape, package)
         except Abandoned:
             raise
         except Exception as error:  # an environment can fail in a new process in any way

@@ -4,7 +4,11 @@ import json
 import os
 import signal
 import sys
+from contextlib import closing
+from dataclasses import replace
+from types import ModuleType
 
+import gymnasium
 import numpy as np
 import psutil
 import pytest
@@ -13,8 +17,10 @@ from processes import mpiexec, run, started, wait_for
 from tiny_runs import finish, progress, tiny
 
 from hrl_rollout import Callbacks, RandomPolicy, RolloutWorker, Trainer
+from hrl_rollout.cli.main import main
 from hrl_rollout.core.errors import RunError, UserError
 from hrl_rollout.envs.channel import Channel, open_ends
+from hrl_rollout.envs.worker_pool import WorkerPool
 from hrl_rollout.parallel.workers import CORES_VARIABLE, Share, best_count
 from hrl_rollout.training.simulators import open_simulators
 
@@ -60,6 +66,19 @@ def fault(tmp_path, monkeypatch):
     return tmp_path / "fault"
 
 
+@pytest.fixture
+def command(monkeypatch):
+    """As if `hrl-rollout` were the program."""
+    script = ModuleType("__main__")
+    script.main = main
+    monkeypatch.setitem(sys.modules, "__main__", script)
+
+
+@pytest.fixture
+def workers_pay(monkeypatch):
+    monkeypatch.setattr("hrl_rollout.parallel.workers.best_count", lambda *_: 2)
+
+
 def test_a_hierarchy_gives_the_same_progress_on_one_four_and_two_workers(tmp_path):
     settings = {"overlap": True, "env.action_repeat": 2}
     with Trainer(tiny("hierarchy", POINT | settings | {"workers": 4}), tmp_path / "run") as trainer:
@@ -72,7 +91,7 @@ def test_a_hierarchy_gives_the_same_progress_on_one_four_and_two_workers(tmp_pat
     assert progress(tmp_path / "run") == trained(tmp_path / "alone", "hierarchy", workers=1, **settings)
 
 
-def test_auto_trains_and_tests_a_slow_simulator_in_workers_and_leaves_none():
+def test_auto_trains_and_tests_a_slow_simulator_in_workers_and_leaves_none(command):
     train, test, _ = open_simulators(tiny("flat", SLOW), testing=True, share=LONG_RUN)
     pids = stepped_in(train)
     assert len(pids - {os.getpid()}) == 2 and stepped_in(test) == pids
@@ -102,11 +121,10 @@ class Reaching(Callbacks):
         (SLOW, Share(cores=1, steps=10**6), ""),
         (SLOW, LONG_RUN, "1"),
         (SLOW | {"callbacks": "test_workers:Reaching"}, LONG_RUN, ""),
-        (SLOW | {"env.id": "Point-v0"}, LONG_RUN, ""),
     ],
-    ids=["short run", "one core", "a sweep's share", "a callback", "an id that the program registered"],
+    ids=["short run", "one core", "a sweep's share", "a callback"],
 )
-def test_auto_starts_no_worker(settings, share, limit, monkeypatch):
+def test_auto_starts_no_worker(settings, share, limit, monkeypatch, command):
     monkeypatch.setenv(CORES_VARIABLE, limit)
     assert stepped_in(open_simulators(tiny("flat", settings), share=share).train) == {os.getpid()}
 
@@ -116,10 +134,56 @@ def test_auto_counts_the_workers_that_pay():
     assert [best_count(0.01, 10**6, slots=8, cores=cores) for cores in (1, 2, 5, 64)] == [1, 2, 4, 8]
 
 
-def test_an_environment_that_the_program_has_changed_stays_with_it(monkeypatch, caplog):
-    monkeypatch.setattr(remote_envs, "SPEED", 0.1)
-    assert stepped_in(open_simulators(tiny("flat", SLOW), share=LONG_RUN).train) == {os.getpid()}
-    assert not caplog.text
+def states(env):
+    """The states of one episode in each slot."""
+    return RolloutWorker(env, RandomPolicy()).generate_rollouts()[0]["new_obs"].tolist()
+
+
+def gusty(workers):
+    config = tiny("flat", POINT | {"env.id": "remote_envs:Gusty-v0", "workers": workers})
+    return open_simulators(config, share=LONG_RUN).train
+
+
+def windy_entry():
+    return replace(gymnasium.spec("Gusty-v0"), kwargs={"wind": 0.5})
+
+
+CHANGES = {
+    "remote_envs.WIND": lambda patch: patch.setattr(remote_envs, "WIND", 0.5),
+    "remote_envs.Gusty.wind": lambda patch: patch.setattr(remote_envs.Gusty, "wind", 0.5),
+    "remote_envs.draught": lambda patch: patch.setattr(remote_envs, "draught", lambda: 0.5),
+    "remote_weather.TODAY": lambda patch: patch.setattr("remote_weather.TODAY.wind", 0.5),
+    "os.environ": lambda patch: patch.setenv("GUSTY_WIND", "0.5"),
+    "the registry": lambda patch: patch.setitem(gymnasium.registry, "Gusty-v0", windy_entry()),
+}
+
+
+@pytest.mark.parametrize("name", CHANGES)
+def test_every_simulator_has_what_the_program_changed_though_it_shows_late(name, monkeypatch, caplog, workers_pay):
+    calm = states(gusty(1))
+    CHANGES[name](monkeypatch)
+    assert states(gusty("auto")) == (windy := states(gusty(1))) != calm and not caplog.text
+    with closing(gusty(2)) as train:
+        assert states(train) == windy
+        assert (name in caplog.text) == (stepped_in(train) == {os.getpid()}) == name.startswith("remote")
+
+
+def test_workers_give_way_when_the_program_changes_something_in_mid_run(monkeypatch):
+    with closing(gusty(2)) as train:
+        assert len(stepped_in(train)) == 2
+        monkeypatch.setattr(remote_envs, "WIND", 0.5)
+        assert states(train) == states(gusty(1))
+
+
+def test_auto_gives_a_script_workers_for_a_stock_task_until_it_changes_that(monkeypatch, workers_pay):
+    def in_workers():
+        config = tiny("flat", POINT | {"env.id": "ThinMaze-v0"})
+        with closing(open_simulators(config, share=LONG_RUN).train) as train:
+            return isinstance(train.inner, WorkerPool)
+
+    assert in_workers()
+    monkeypatch.setattr("hrl_rollout.envs.tasks.thin_maze.ThinMazeEnv.close", lambda self: None)
+    assert not in_workers()
 
 
 def test_one_instance_per_process_becomes_one_per_worker_if_a_number_is_asked_for(monkeypatch):

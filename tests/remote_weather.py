@@ -1,0 +1,5 @@
+"""A helper module, which `remote_envs.Gusty` imports in mid-episode."""
+
+from types import SimpleNamespace
+
+TODAY = SimpleNamespace(wind=0.0)
