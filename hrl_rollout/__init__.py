@@ -9,7 +9,8 @@ from typing import Any
 from hrl_rollout.envs.tasks import register as _register
 
 _HOMES = {
-    "api.calls": ["train", "evaluate", "report"],
+    "api.training": ["train"],
+    "api.calls": ["evaluate", "report"],
     "runs.loading": ["load"],
     "config.reading": ["load_config"],
     "training.trainer": ["Trainer"],

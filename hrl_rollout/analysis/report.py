@@ -3,6 +3,7 @@
 import base64
 import math
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 
 import jinja2
@@ -20,17 +21,18 @@ from hrl_rollout.runs.scores import percents
 
 
 def write_report(
-    folders: Sequence[Path],
+    sources: Sequence[Path] | Mapping[str, Sequence[Path]],
     out: Path,
     threshold: float = 0.9,
-    labels: Sequence[str] = (),
     metrics: Mapping[str, str] | None = None,
     canvas: Canvas | None = None,
 ) -> Path:
-    """Report on every run in or under `folders`. Returns the folder of the plots and tables.
+    """Report on every run in or under these folders, which may come by label. Returns the plots' and tables' folder.
 
-    `labels` has one for each folder, and `metrics` maps the columns to plot to their axes' words, if any.
+    `metrics` maps the columns to plot to their axes' words, if any.
     """
+    labelled = {label: its for label, its in sources.items() if its} if isinstance(sources, Mapping) else {}
+    folders = list(chain(*sources.values()) if isinstance(sources, Mapping) else sources)
     if not folders:
         raise UserError("There are no runs to report on. Give at least one folder.")
     if not 0 <= threshold <= 1:
@@ -38,7 +40,8 @@ def write_report(
     if out.suffix.lower() not in (".html", ".htm") or out.is_dir():
         raise UserError(f"--out names the page to write, such as report.html, and not {out}.")
     with listening(listener := Listener()):
-        groups = _labelled(folders, labels) if labels else group_runs(find_runs(folders))
+        groups = [labelled_group(label, find_runs(its)) for label, its in labelled.items()]
+        groups = groups or group_runs(find_runs(folders))
     summary = [group_row(group, threshold) for group in groups]
     runs = [run_row(group, run, threshold) for group in groups for run in group.runs]
     plots = draw_plots(groups, threshold, metrics or {}, canvas or Canvas())
@@ -68,17 +71,6 @@ def write_report(
             write_atomically(beside / name, content)
         write_atomically(out, page.encode(errors="replace"))
     return beside
-
-
-def _labelled(folders: Sequence[Path], labels: Sequence[str]) -> list[Group]:
-    """In the order given. Folders with the same label are pooled."""
-    if len(labels) != len(folders):
-        raise UserError(f"Give one --label for each folder, in their order: {len(folders)}, and not {len(labels)}.")
-    pairs = list(zip(labels, folders, strict=True))
-    return [
-        labelled_group(label, find_runs(folder for its, folder in pairs if its == label))
-        for label in dict.fromkeys(labels)
-    ]
 
 
 def _warnings(groups: Sequence[Group]) -> dict[str, list[Path]]:

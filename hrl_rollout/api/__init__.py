@@ -1,1 +1,1 @@
-"""`train`, `evaluate` and `report` as Python calls, for scripts and notebooks."""
+"""What the commands do, as Python calls. Slow imports wait until a call needs them."""

@@ -48,10 +48,10 @@ def evaluate(
         for path in filter(None, (video, plot)):
             print(f"Wrote {path}.", file=sys.stderr if as_json else sys.stdout, flush=True)
 
-    from hrl_rollout.training import evaluation
+    from hrl_rollout.api import calls
 
-    with _saving(save) if save else nullcontext() as keep:
-        scores = evaluation.evaluate(folder, episodes, seed, last=last, overrides=changes, by=by or (), on_episode=keep)
+    with _saving(save) if save else nullcontext(False) as details:
+        scores = calls.evaluate(folder, changes, episodes=episodes, seed=seed, last=last, by=by or (), details=details)
     print(json.dumps(scores) if as_json else _in_words(scores), flush=True)
 
 

@@ -26,9 +26,13 @@ def report(
         sides = [float(side) for side in size.split("x", 1)]
     except ValueError:
         raise UserError(f"--size is a width in inches, or width x height as in 3.25x2.2, and not '{size}'.") from None
-    from hrl_rollout.analysis.canvas import Canvas
-    from hrl_rollout.analysis.report import write_report
+    if labels and len(labels) != len(folders):
+        raise UserError(f"Give one --label for each folder, in their order: {len(folders)}, and not {len(labels)}.")
+    from hrl_rollout.api import calls
 
+    labelled: dict[str, list[Path]] = {}
+    for label, folder in zip(labels or (), folders, strict=False):
+        labelled.setdefault(label, []).append(folder)
     words = dict(metric.partition("=")[::2] for metric in metrics or ())
-    beside = write_report(folders, out, threshold, labels or (), words, Canvas(*sides))
+    beside = calls.report(labelled or folders, out, threshold=threshold, metrics=words, size=sides)
     print(f"Wrote {out}. Its plots (SVG, PDF, CSV) and tables (CSV) are also in {beside}.")

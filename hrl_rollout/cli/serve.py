@@ -64,7 +64,7 @@ def serve(
 
 
 def _train(trainer: "ServedTrainer", folder: Path, signalled: list[float]) -> None:
-    from hrl_rollout.cli.view import View
+    from hrl_rollout.api.view import View
 
     view = View(trainer.config, trainer.loop.env_steps)
 

@@ -1,11 +1,14 @@
-"""Training as the terminal shows it: live where it can, and in plain lines elsewhere."""
+"""Training as it is shown: live in a terminal or a notebook's cell, and in plain lines elsewhere."""
 
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 
 from rich import box
 from rich.console import Console, Group
 from rich.live import Live
+from rich.padding import Padding
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
 from rich.table import Table
 from rich.text import Text
@@ -13,7 +16,9 @@ from rich.text import Text
 from hrl_rollout.config.models import Config
 from hrl_rollout.core.types import level_suffix
 from hrl_rollout.parallel.launcher import launched
+from hrl_rollout.parallel.world import world
 
+_REDRAW_S = 0.5
 _COLUMNS = (
     ("test\nsuccess", "test", "success_rate", ".0%"),
     ("train\nsuccess", "train", "success_rate", ".0%"),
@@ -27,12 +32,16 @@ _COLUMNS = (
 class View:
     """Of several ranks, all but the first are `quiet`."""
 
+    _cell: Any = None  # a notebook's output
+    _drawn_at = 0.0
+
     def __init__(self, config: Config, progress: int, quiet: bool = False) -> None:
-        self._quiet = quiet
+        self._quiet = quiet or world().rank > 0
         self._offline = config.dataset.updates
         self._policies = [level.policy for level in config.levels] or ["all agents"]
         # Open MPI gives its ranks a terminal even when their output goes to a log.
         self._console = Console(force_terminal=False if launched() else None)
+        self._live = not self._quiet and (self._console.is_terminal or self._console.is_jupyter)
         self._metrics: dict[str, float] = {}
         self._progress = Progress(
             BarColumn(bar_width=20),
@@ -51,15 +60,19 @@ class View:
 
     @contextmanager
     def shown(self) -> Iterator[None]:
-        if self._quiet or not self._console.is_terminal:
+        if not self._live:
             yield
-            return
-        with Live(
-            console=self._console,
-            get_renderable=lambda: Group(self._table(), self._progress),
-            refresh_per_second=2,
-        ):
-            yield
+        elif self._console.is_jupyter:
+            from IPython.display import display
+
+            self._cell = display(self._picture(), display_id=True)
+            try:
+                yield
+            finally:
+                self._cell.update(self._picture())
+        else:
+            with Live(console=self._console, get_renderable=self._picture, refresh_per_second=1 / _REDRAW_S):
+                yield
 
     def say(self, line: str) -> None:
         if not self._quiet:
@@ -68,6 +81,9 @@ class View:
     def advance(self, progress: int) -> None:
         for unit, spent in self._parts(progress).items():
             self._progress.update(self._bars[unit], completed=spent)
+        if self._cell and time.monotonic() - self._drawn_at > _REDRAW_S:
+            self._drawn_at = time.monotonic()
+            self._cell.update(self._picture())
 
     def spent(self, progress: int) -> str:
         unit = "updates" if self._offline and progress <= self._offline else "steps"
@@ -75,11 +91,9 @@ class View:
 
     def add_row(self, row: Mapping[str, float]) -> None:
         self._metrics |= row
-        if not self._console.is_terminal:
-            parts = [
-                f"{self.spent(int(row['env_steps'] + row.get('offline_updates', 0))):>15}",
-                f"{row['wall_s']:5.0f} s",
-            ]
+        if not self._live:
+            progress = int(row["env_steps"] + row.get("offline_updates", 0))
+            parts = [f"{self.spent(progress):>15}", f"{row['wall_s']:5.0f} s"]
             for name in ("test/success_rate", "train/success_rate", "train_1/success_rate", "train/return"):
                 parts += [f"{name} {row[name]:.2f}"] if name in row else []
             self.say("  ".join(parts))
@@ -88,7 +102,7 @@ class View:
         """Progress counts the updates from a dataset alone, and then simulator steps."""
         return {"updates": min(progress, self._offline), "steps": max(progress - self._offline, 0)}
 
-    def _table(self) -> Table:
+    def _picture(self) -> Padding:
         table = Table("level", box=box.SIMPLE_HEAD)
         for title, *_ in _COLUMNS:
             table.add_column(title, justify="right")
@@ -96,4 +110,4 @@ class View:
             suffix = level_suffix(h_level)
             values = [(self._metrics.get(f"{phase}{suffix}/{name}"), style) for _, phase, name, style in _COLUMNS]
             table.add_row(Text(f"{h_level} {policy}"), *("" if v is None else format(v, style) for v, style in values))
-        return table
+        return Padding(Group(table, self._progress))  # a Group alone has no HTML
