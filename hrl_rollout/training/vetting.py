@@ -9,10 +9,15 @@ from hrl_rollout.core.learner import Learner
 from hrl_rollout.core.task import Task
 from hrl_rollout.envs import calls
 from hrl_rollout.envs.checker import check, failure_in
-from hrl_rollout.envs.finding import GO_ON, Use
+from hrl_rollout.envs.finding import GO_ON, Finding, Use
 from hrl_rollout.envs.making import GymEnv
 from hrl_rollout.envs.reward import TaskReward
 from hrl_rollout.learners.registry import LEARNERS
+
+_REWARD_REPLACED = (
+    "A goal was found in info, which makes the reward 1 there and 0 elsewhere, but the run has no hindsight. Set "
+    "env.goal=null to learn from the reward of step(), or write env.goal out to keep this."
+)
 
 
 def vetted(env: GymEnv, config: Config) -> Task | None:
@@ -24,13 +29,16 @@ def vetted(env: GymEnv, config: Config) -> Task | None:
     except Exception as error:  # a fault that lasts will end the run, with its traceback
         warn(f"The environment {failure_in(error)}")
         return None
-    uses = set(_uses(config)) if config.env.checks == "stop" else set()
-    if spoiled := [finding.text for finding in checkup.findings if finding.spoils in uses]:
+    task, uses = checkup.task, set(_uses(config))
+    if config.env.goal == "auto" and task.goal_view and task.notes and uses and "hindsight" not in uses:
+        checkup.findings.append(Finding("problem", _REWARD_REPLACED, "learning"))
+    spoiled = [finding.text for finding in checkup.findings if finding.spoils in uses]
+    if spoiled and config.env.checks == "stop":
         calls.close(env)
         raise UserError(f"{spoiled[0]} {GO_ON}")
     for problem in checkup.problems:
         warn(problem)
-    return checkup.task
+    return task
 
 
 def with_reward_told(task: Task, reward: TaskReward | None, config: Config) -> Task:
@@ -41,11 +49,6 @@ def with_reward_told(task: Task, reward: TaskReward | None, config: Config) -> T
         terms = "".join(f", plus {weight:g} × info['{key}']" for key, weight in view.terms.items())
         rest = "" if terms else " Keep its penalties with env.goal.terms, or all of it with env.goal=null."
         source = f"1 at the goal and 0 elsewhere{terms}, in place of the reward of step().{rest}"
-        if config.env.goal == "auto" and task.notes and "hindsight" not in uses:
-            warn(
-                "A goal was found in info, so the agent learns from a reward of 1 there and 0 elsewhere. Set "
-                "env.goal=null to learn from the reward of step(), or write env.goal out to keep this."
-            )
     elif reward and "replay" in uses:
         kind = "sparse" if reward.sparse else "dense"
         source = f"compute_reward, which is {kind}{' and reads info' if reward.needs_info else ''}."

@@ -118,10 +118,12 @@ def test_what_cannot_be_measured_of_a_goal_in_info_is_told(kwargs, size, note):
     assert task.goal_space.size == size and note in task.notes[0]
 
 
-@pytest.mark.parametrize(("goal", "warnings"), [("auto", 1), (None, 0)])
-def test_a_level_without_hindsight_is_told_that_a_goal_in_info_replaces_its_reward(goal, warnings, caplog):
-    Trainer(tiny("flat", {"env": {"id": "Rover-v0", "goal": goal}, "levels.0.replay.relabel": {"real": 1}})).close()
-    assert sum("env.goal=null to learn from" in text for text in caplog.messages) == warnings
+def test_a_run_without_hindsight_must_say_whether_a_goal_in_info_replaces_its_reward():
+    settings = {"env": {"id": "Rover-v0"}, "levels.0.replay.relabel": {"real": 1}}
+    with pytest.raises(UserError, match=r"env\.goal=null to learn from"):
+        Trainer(tiny("flat", settings))
+    with Trainer(tiny("flat", settings | {"env.goal": None})) as trainer:
+        assert set(trainer.worker.generate_rollouts()[0]["rewards"]) == {-1}
 
 
 def test_a_run_that_was_trained_without_its_goal_stays_so(tmp_path):
