@@ -64,6 +64,8 @@ def _paid(env: GymEnv, reward: TaskReward, trials: Sequence[Trial]) -> Finding:
         paid, given = trial.outcomes[step].reward, trial.recomputed[step]
         if _close(paid, given) or not np.isfinite(paid) or _paid_for_the_next_goal(reward, trial, step):
             continue
+        if trial.outcomes[step].terminated and trial.successes[step] == (paid > given):
+            continue  # a fine for a crash, or a prize for arriving: replay already takes those as the worst and best
         advice = "Replay takes rewards from compute_reward, so make step() return its result, and put costs in info."
         if changers := [each for each in wrappers(env) if isinstance(each, gymnasium.RewardWrapper)]:
             name = type(changers[0]).__name__
@@ -71,7 +73,7 @@ def _paid(env: GymEnv, reward: TaskReward, trials: Sequence[Trial]) -> Finding:
         text = f"step() paid {paid:g} where compute_reward gives {given:g} {where}. {advice}"
         return Finding("problem", text, "replay")
     steps = sum(len(trial.outcomes) for trial in trials)
-    return Finding("ok", f"step() pays what compute_reward gives, on all {steps:,} random steps.")
+    return Finding("ok", f"step() pays what compute_reward gives, over {steps:,} random steps.")
 
 
 def _paid_for_the_next_goal(reward: TaskReward, trial: Trial, step: int) -> bool:

@@ -130,6 +130,17 @@ def test_a_run_that_learns_what_is_paid_starts_and_says_from_what(names, task, m
     assert [warning in text for text in caplog.messages] == [True] * bool(warning)
 
 
+@pytest.mark.parametrize(("extra", "problems"), [(-5, 0), (5, 1)])
+def test_a_fine_for_failing_leaves_the_task_as_it_is_and_a_prize_for_it_does_not(extra, problems):
+    class Crashing(habits.Sound):
+        def step(self, action):
+            seen, reward, _, truncated, info = super().step(action)
+            crashed = abs(self.cart).max() == 1
+            return seen, reward + extra * crashed, crashed, truncated, info
+
+    assert len(check(Crashing(), brief=True).problems) == problems
+
+
 def test_a_goal_that_only_has_to_be_held_is_no_reason_to_stop(caplog):
     upright = {"dims": [2], "value": [0], "tolerance": 0.1}
     assert notes(tiny("flat", {"env": {"id": "InvertedPendulum-v5", "goal": upright}}))
