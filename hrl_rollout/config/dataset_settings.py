@@ -9,7 +9,7 @@ from hrl_rollout.core.settings import Index, NonNegative, Settings, Share
 
 class DatasetSettings(Settings):
     path: str | None = Field(default=None, min_length=1)
-    """An OGBench-style `.npz`, or the folder or id of a Minari dataset on this machine. `collect` writes both."""
+    """An `.npz` or HDF5 file, or the folder or id of a Minari dataset on this machine. `collect` writes one."""
     updates: Index = Field(default=0, le=10**10)
     """Updates that each level makes before the first simulator step. With `total_steps=0` that is the whole run."""
     share: Share = 0.25

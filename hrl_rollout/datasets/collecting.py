@@ -11,15 +11,21 @@ import numpy as np
 from hrl_rollout.config.reading import Overrides, parse_overrides
 from hrl_rollout.core.environment import Ending
 from hrl_rollout.core.episode import Stream, episode_seed, level_rng
-from hrl_rollout.core.errors import UserError
+from hrl_rollout.core.errors import UserError, warn
 from hrl_rollout.core.task import Task
-from hrl_rollout.datasets.minari_folder import Steps, as_table, require_minari, write_minari
-from hrl_rollout.datasets.npz import write_npz
+from hrl_rollout.datasets.files import write_npz
+from hrl_rollout.datasets.minari_folder import Steps, as_table, minari_id, require_minari, write_minari
 from hrl_rollout.envs import calls
-from hrl_rollout.envs.adapter import describe
+from hrl_rollout.envs.adapter import describe, with_extra_keys
+from hrl_rollout.envs.checker_episodes import run_trial
+from hrl_rollout.envs.limit import TIME_LIMIT_ADVICE
+from hrl_rollout.envs.making import GymEnv
 from hrl_rollout.envs.opening import is_plain
+from hrl_rollout.envs.reward import TaskReward
 from hrl_rollout.envs.simulator import Faults, Simulator
 from hrl_rollout.rollout.agent import Agent
+from hrl_rollout.rollout.worker import MAX_EPISODE_LENGTH
+from hrl_rollout.runs.conditions import require_fit
 from hrl_rollout.runs.folder import writing
 from hrl_rollout.runs.loading import open_run
 
@@ -45,7 +51,7 @@ def collect(
         raise UserError(f"{out} exists, and is not overwritten. Choose another --out.")
     if others := [key for key in parse_overrides(overrides) if key.partition(".")[0] != "env"]:
         raise UserError(f"`collect` takes other env.* settings only, not {others[0]}. See its --help.")
-    if not (as_npz := out.suffix.lower() == ".npz"):
+    if dataset_id := None if out.suffix.lower() == ".npz" else minari_id(out):
         require_minari()
     config, policies, *_ = open_run(run, last, overrides)
     agent = Agent(next(iter(policies.values())))
@@ -53,13 +59,16 @@ def collect(
     env = config.env.make()
     if config.multiagent or not is_plain(env):
         raise UserError("`collect` needs a plain Gymnasium environment, not a vector one or one of several agents.")
-    simulator = Simulator(env, task.model_copy(update={"action_repeat": 1}), describe(env)[1])
+    found, reward = describe(env)
+    require_fit(task, with_extra_keys(found, task.extra_keys, env.observation_space), config.env.action_scale)
+    simulator, limit = Simulator(env, task.model_copy(update={"action_repeat": 1}), reward), _time_limit(env, task)
     outcomes: list[Collected] = []
 
     def played() -> Iterator[Steps]:
         faults = Faults()
         for number in range(episodes):
-            steps = _play(agent, simulator, episode_seed([seed, Stream.EVALUATE, 1], number), noise, faults)
+            own_seed = episode_seed([seed, Stream.EVALUATE, 1], number)
+            steps = _play(agent, simulator, reward, own_seed, noise, limit, faults)
             outcomes.append(Collected(len(steps["rewards"]), int(steps["infos"]["success"][-1])))
             yield steps
 
@@ -67,22 +76,34 @@ def collect(
         out.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=f".{out.name}.", dir=out.parent) as scratch:
             partial = Path(scratch, out.name)
-            if as_npz:
-                kept = list(played())
-                write_npz(partial, as_table(kept, sum(outcome.steps + 1 for outcome in outcomes), task))
+            if dataset_id:
+                write_minari(partial, dataset_id, played(), env)
             else:
-                write_minari(partial, out.name, played(), env)
+                kept = list(played())
+                rows = sum(outcome.steps + 1 for outcome in outcomes)
+                write_npz(partial, as_table(kept, rows, task, reward.reads if reward else ()))
             partial.rename(out)
     calls.close(env)
     return Collected(*map(sum, zip(*outcomes, strict=True)))
 
 
-def _play(agent: Agent, simulator: Simulator, seed: int, noise: float, faults: Faults) -> Steps:
+def _time_limit(env: GymEnv, task: Task) -> int:
+    """An environment that declares no limit may keep its own time."""
+    if task.episode_steps or run_trial(env, task, None, 0, MAX_EPISODE_LENGTH).ended:
+        return task.episode_steps or MAX_EPISODE_LENGTH
+    warn(f"An episode did not end, so episodes are cut short at {_STEPS_WITHOUT_LIMIT:,} steps. {TIME_LIMIT_ADVICE}")
+    return _STEPS_WITHOUT_LIMIT
+
+
+def _play(
+    agent: Agent, simulator: Simulator, reward: TaskReward | None, seed: int, noise: float, limit: int, faults: Faults
+) -> Steps:
     task, rng = agent.policy.task, level_rng(seed, -1)
     actions: list[Any] = []
+    infos: list[Mapping[str, Any]] = [{}]
     observations, rewards, successes, ending = [deepcopy(simulator.reset(seed))], [], [False], 0
     agent.reset(seed)
-    while not ending and len(actions) < (task.episode_steps or _STEPS_WITHOUT_LIMIT):
+    while not ending and len(actions) < limit:
         action = agent.act(observations[-1])
         if agent.out_of_time:
             break
@@ -96,7 +117,9 @@ def _play(agent: Agent, simulator: Simulator, seed: int, noise: float, faults: F
         actions.append(action)
         rewards.append(move.reward)
         successes.append(move.success)
+        infos.append(move.info)
         ending = move.ending
+    read = {key: np.array([reward.as_replayed(info)[key] for info in infos]) for key in reward.reads} if reward else {}
     is_last, terminal = np.arange(len(actions)) == len(actions) - 1, ending == Ending.TERMINATED
     return {
         "seed": seed,
@@ -105,7 +128,7 @@ def _play(agent: Agent, simulator: Simulator, seed: int, noise: float, faults: F
         "rewards": np.array(rewards),
         "terminations": is_last & terminal,
         "truncations": is_last & (not terminal),
-        "infos": {"success": np.array(successes)},
+        "infos": read | {"success": np.array(successes)},
     }
 
 

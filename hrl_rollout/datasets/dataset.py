@@ -41,6 +41,10 @@ class Dataset:
             return np.zeros(rows.shape, np.float32)
         return np.asarray(self._earned[until] - self._earned[rows], np.float32)
 
+    def costs(self, rows: Array, until: Array) -> Array:
+        """Summed likewise."""
+        return np.asarray(self._paid[until] - self._paid[rows], np.float32)
+
     def batches(self) -> Iterator[Batch]:
         """Every step, in whole episodes and in pieces of modest size."""
         cuts = np.unique(self.first_steps[self.episode[::_BATCH_STEPS]])
@@ -48,6 +52,7 @@ class Dataset:
             steps, episode = np.arange(start, stop), self.episode[start:stop]
             rows = steps + episode
             columns = {"obs": self.states(rows), "new_obs": self.states(rows + 1), "actions": self.table.actions[rows]}
+            columns |= {name: column[rows] for name, column in self.table.facts.items()}
             yield Batch(columns | {"eps_id": episode, "t": steps - self.first_steps[episode]})
 
     def fingerprint(self) -> str:
@@ -56,6 +61,10 @@ class Dataset:
         for column in (*table.columns().values(), table.ends.astype(np.int64), table.terminated, table.succeeded):
             digest.update(b"" if column is None else np.ascontiguousarray(column).data)
         return digest.hexdigest()
+
+    @cached_property
+    def _paid(self) -> Array:
+        return np.cumulative_sum(self.table.facts["cost"], dtype=float, include_initial=True)
 
     @cached_property
     def _earned(self) -> Array:

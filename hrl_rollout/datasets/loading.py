@@ -1,55 +1,70 @@
 """From a path to a dataset that fits the task, or to an error that says why it does not."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 
 from hrl_rollout.core.environment import Environment
-from hrl_rollout.core.errors import UserError
+from hrl_rollout.core.errors import UserError, warn
 from hrl_rollout.core.task import ActionSpace, Task
 from hrl_rollout.core.types import Array
+from hrl_rollout.datasets.checking import check_against
 from hrl_rollout.datasets.dataset import Dataset
+from hrl_rollout.datasets.files import read_arrays
+from hrl_rollout.datasets.flattened import achieved_dims, split_goals
+from hrl_rollout.datasets.layouts import as_episodes
 from hrl_rollout.datasets.minari_folder import find_minari, read_minari
-from hrl_rollout.datasets.npz import read_npz
+from hrl_rollout.datasets.probe import Probe, probe
 from hrl_rollout.datasets.table import Table
+from hrl_rollout.envs.reward import TaskReward
 
 _ROUNDING = 1e-4  # of the action range: so far may an action lie outside it
-_RESETS = 8
 
 
-def load_dataset(path: str, task: Task, env: Environment | None = None) -> Dataset:
-    """`env` is reset, but never stepped, if only it can tell where an observation holds the achieved goal."""
+def load_dataset(
+    path: str, task: Task, env: Environment, spec: EnvSpec | None = None, resuming: bool = False
+) -> Dataset:
+    """`env`, which `spec` made, takes some steps to compare with. A `resuming` run is not checked again."""
+    reward = env.reward if isinstance(env.reward, TaskReward) and env.reward.needs_info else None
     try:
-        table = _read(path, task)
+        table = _read(path, task, reward.reads if reward else (), None if resuming else spec)
         _check_numbers(table)
         table.actions = _fitting_actions(table, task.actions)
-        dims = _fit_observations(table, task, env)
         if table.rewards is None and not task.goal_space.size:
             raise UserError("it has no rewards, and this task has no goals to work them out from. Add them.")
-        if not len(dataset := Dataset(_with_repeats(table, task), dims)):
+        if len(table.ends) == len(table.actions):
             raise UserError("it has no steps, since each episode's last row is only a next state.")
+        table.facts = _facts_of_info(table, reward, resuming) if reward else {}
+        table = _with_repeats(table, task)
+        seen = cache(partial(probe, env, task, table))
+        dataset = Dataset(table, _fit_observations(table, task, seen, resuming))
+        if not resuming:
+            check_against(dataset, task, seen())
     except UserError as error:
         raise UserError(f"dataset.path {path}: {error}") from None
     if task.goal_space.size and table.succeeded is None:
-        dataset.table.succeeded = _judged(dataset, task)
+        table.succeeded = _judged(dataset, task)
     return dataset
 
 
-def _read(path: str, task: Task) -> Table:
+def _read(path: str, task: Task, info_keys: Sequence[str], spec: EnvSpec | None) -> Table:
     if (file := Path(path).expanduser()).is_file():
-        return read_npz(file, bool(task.goal_space.size))
+        return as_episodes(read_arrays(file, info_keys), task)
     if folder := find_minari(path):
-        return read_minari(folder, task)
+        return read_minari(folder, task, info_keys, spec)
     raise UserError(
-        "there is no such .npz file or Minari dataset, and nothing is downloaded. "
+        "there is no such file or Minari dataset, and nothing is downloaded. "
         "Name one that is on this machine, or make one with `hrl-rollout collect`."
     )
 
 
 def _check_numbers(table: Table) -> None:
-    for name, column in table.columns().items():
-        if name in ("actions", "rewards"):
+    for name, column in (table.columns() | table.infos).items():
+        if name in ("actions", "rewards", *table.infos):
             column[table.ends] = 0
         if not np.isfinite(column.sum(dtype=float)):
             row, entry = np.argwhere(~np.isfinite(column))[0]
@@ -70,12 +85,30 @@ def _fitting_actions(table: Table, space: ActionSpace) -> Array:
         row, entry = np.unravel_index(wrong.argmax(), wrong.shape)
         raise UserError(
             f"actions has {actions[row, entry]:g} in row {row:,}, entry {entry}, which is out of bounds: the agent's "
-            f"are {'whole numbers ' if space.choices else ''}from {low[entry]:g} to {high[entry]:g}. Scale or clip it."
+            f"are {'whole numbers ' if space.choices else ''}from {low[entry]:g} to {high[entry]:g}. Scale or clip it"
+            f"{'' if space.choices else ', or raise env.action_scale if that is below 1'}."
         )
     return (actions[:, 0] - space.first).astype(np.int64) if space.choices else actions
 
 
-def _fit_observations(table: Table, task: Task, env: Environment | None) -> tuple[int, ...]:
+def _facts_of_info(table: Table, reward: TaskReward, resuming: bool) -> dict[str, Array]:
+    """Replay's columns for each step's `info`."""
+    if missing := [key for key in reward.reads if f"infos/{key}" not in table.infos]:
+        lack = f"compute_reward reads info['{missing[0]}'], and the dataset does not hold it"
+        if not resuming:
+            raise UserError(f"{lack}. Add the key infos/{missing[0]}, with a row for each step.")
+        warn(f"{lack}, so its rewards may be wrong. Start a new run, with the key infos/{missing[0]} in the dataset.")
+    keys = [name.removeprefix("infos/") for name in table.infos]
+    cuts = np.cumsum([column.shape[1] for column in table.infos.values()], dtype=int)
+    joined = np.column_stack([*table.infos.values(), np.zeros(len(table.actions), np.float32)])
+    distinct, index = np.unique(joined, axis=0, return_inverse=True)  # each takes a call of compute_reward
+    infos = [dict(zip(keys, np.split(row, cuts), strict=False)) for row in distinct]
+    cost = np.array([reward.cost(reward.as_replayed(info)) for info in infos], np.float32)[index]
+    cost[table.ends] = 0
+    return {"info": np.array([reward.encode(info) for info in infos])[index], "cost": cost, "last_cost": cost}
+
+
+def _fit_observations(table: Table, task: Task, seen: Callable[[], Probe], resuming: bool) -> tuple[int, ...]:
     """Give the table the task's own widths. Returns where observations hold the achieved goal, if no column does."""
     size, goal_size, view = task.observation_size, task.goal_space.size, task.goal_view
     given, width = table.observations, table.observations.shape[1]
@@ -87,11 +120,8 @@ def _fit_observations(table: Table, task: Task, env: Environment | None) -> tupl
         if view and view.desired_dims and width == size + goal_size:
             table.observations = np.delete(given, view.desired_dims, 1)
             table.achieved_goals, table.desired_goals = given.take(view.dims, 1), given.take(view.desired_dims, 1)
-        elif not view and width in (size + goal_size, size + 2 * goal_size):
-            table.observations, table.achieved_goals, desired = map(
-                np.copy, np.split(given, [size, task.state_size], 1)
-            )
-            table.desired_goals = desired if desired.size else table.desired_goals
+        else:
+            split_goals(table, task, seen(), resuming)
     if not goal_size:
         table.achieved_goals = table.desired_goals = None
     widths = {"observations": size, "achieved_goals": goal_size, "desired_goals": goal_size}
@@ -101,20 +131,9 @@ def _fit_observations(table: Table, task: Task, env: Environment | None) -> tupl
                 f"its {name} have a width of {column.shape[1]}, and the environment's of {widths[name]}. "
                 "Set env.id to the one that it was made in."
             )
-    return _achieved_dims(task, env) if goal_size and table.achieved_goals is None else ()
-
-
-def _achieved_dims(task: Task, env: Environment | None) -> tuple[int, ...]:
-    if (view := task.goal_view) and not view.desired_dims:
-        return view.dims
-    if env is not None:
-        states = np.concatenate([env.reset(np.zeros(1, int), [seed]).state for seed in range(_RESETS)])
-        observed, achieved = np.split(states, [task.observation_size], 1)
-        same = (achieved[:, :, None] == observed[:, None]).all(0)  # (goal, observation)
-        runs = [first for first in range(task.observation_size - len(same) + 1) if same.diagonal(first).all()]
-        if len(runs) == 1:
-            return tuple(range(runs[0], runs[0] + len(same)))
-    raise UserError("it does not say which goal each observation achieves. Add the key achieved_goals.")
+    if not goal_size or table.achieved_goals is not None:
+        return ()
+    return view.dims if view and not view.desired_dims else achieved_dims(task, seen())
 
 
 def _with_repeats(table: Table, task: Task) -> Table:
@@ -129,7 +148,10 @@ def _with_repeats(table: Table, task: Task) -> Table:
     if not task.actions.choices:
         lasting = np.diff(kept, append=len(rows)).astype(np.float32)
         columns["actions"] = np.add.reduceat(table.actions, kept) / lasting[:, None]
-    return replace(table, **columns, ends=kept.searchsorted(table.ends))
+    facts = {name: column[np.append(kept[1:], len(rows)) - 1] for name, column in table.facts.items()}
+    if facts:  # all but this are those of the last step
+        facts["cost"] = np.add.reduceat(table.facts["cost"], kept)
+    return replace(table, **columns, infos={}, facts=facts, ends=kept.searchsorted(table.ends))
 
 
 def _judged(dataset: Dataset, task: Task) -> Array:

@@ -1,16 +1,21 @@
 """Minari's datasets, through Minari. Nothing is downloaded, and no environment that one names is made."""
 
+import io
+import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 
-from hrl_rollout.core.errors import UserError, missing_extra
+from hrl_rollout.core.errors import UserError, missing_extra, warn
 from hrl_rollout.core.task import GOAL_KEYS, SUCCESS_KEYS, Task
 from hrl_rollout.core.types import Array
+from hrl_rollout.datasets.files import STATES
 from hrl_rollout.datasets.table import Table, check_memory
 
 Steps = Mapping[str, Any]
@@ -19,22 +24,23 @@ Steps = Mapping[str, Any]
 
 def find_minari(path: str) -> Path | None:
     """The folder with the data: under `path`, or that of the local dataset with this id."""
-    root = Path(os.environ.get("MINARI_DATASETS_PATH", "~/.minari/datasets")).expanduser()
-    own = Path(path).expanduser()
+    root, own = _root(), Path(path).expanduser()
     return next(
         (each for each in (own / "data", own, root / path / "data") if (each / "metadata.json").is_file()), None
     )
 
 
-def read_minari(folder: Path, task: Task) -> Table:
+def read_minari(folder: Path, task: Task, info_keys: Sequence[str], spec: EnvSpec | None) -> Table:
     minari = require_minari()
     try:
         stated = minari.dataset.minari_storage.MinariStorage.read_raw_metadata(folder)
         if not {"observation_space", "action_space"} <= stated.keys():  # Minari would run the code that it names
             raise UserError("its metadata.json does not state the spaces. Save it again with a current Minari.")
+        if spec and stated.get("env_spec"):
+            _check_source(json.loads(stated["env_spec"]), spec)
         dataset = minari.MinariDataset(folder)
         episodes: Iterator[Steps] = map(vars, dataset.iterate_episodes())
-        return as_table(episodes, dataset.total_steps + dataset.total_episodes, task)
+        return as_table(episodes, dataset.total_steps + dataset.total_episodes, task, info_keys)
     except UserError:
         raise
     except ImportError as error:  # for another storage format than HDF5
@@ -43,38 +49,62 @@ def read_minari(folder: Path, task: Task) -> Table:
         raise UserError(f"Minari cannot read it, so it may be truncated or damaged: {error!r:.300}.") from None
 
 
-def write_minari(folder: Path, name: str, episodes: Iterable[Steps], env: Any) -> None:
+def minari_id(out: Path) -> str:
+    """Among Minari's own datasets, the id must be the folder's place. Any other name there breaks `minari list`."""
+    if not (out := out.resolve()).is_relative_to(root := _root().resolve()):
+        name = re.sub(r"[^-\w]", "-", out.name)
+        return name if re.search(r".-v\d+$", name) else f"{name}-v0"
+    if not re.fullmatch(r"([-\w]{2,}/)*[-\w]+-v\d+", place := out.relative_to(root).as_posix()):
+        raise UserError(f"In {root}, Minari needs a name like NAME-v0 or GROUP/NAME-v0, not {place}. Change --out.")
+    return place
+
+
+def write_minari(folder: Path, dataset_id: str, episodes: Iterable[Steps], env: Any) -> None:
     minari = require_minari()
-    folder.mkdir()
+    import h5py
+
+    # HDF5 crashes the process if the disk fills up under it, so the file is made in memory.
+    image, lengths = io.BytesIO(), list[int]()
+    with h5py.File(image, "w", track_order=True) as file:
+        for number, steps in enumerate(episodes):
+            lengths.append(len(steps["rewards"]))
+            _store(group := file.create_group(f"episode_{number}"), {k: v for k, v in steps.items() if k != "seed"})
+            group.attrs.update(id=number, seed=steps["seed"], total_steps=lengths[-1])
+    (data := folder.resolve() / "data").mkdir(parents=True)
     storage = minari.dataset.minari_storage.MinariStorage.new(
-        folder / "data", env.observation_space, env.action_space, jpeg_encoding=False
+        data, env.observation_space, env.action_space, env.spec and _storable(env.spec), jpeg_encoding=False
     )
-    storage.update_episodes(minari.data_collector.EpisodeBuffer(**steps) for steps in episodes)
-    name = re.sub(r"[^-\w]", "-", name)
-    dataset_id = name if re.search(r".-v\d+$", name) else f"{name}-v0"
-    storage.update_metadata({"dataset_id": dataset_id, "minari_version": minari.__version__})
+    (data / "main_data.hdf5").write_bytes(image.getbuffer())
+    counts = {"total_episodes": len(lengths), "total_steps": sum(lengths), "dataset_size": storage.get_size()}
+    storage.update_metadata(counts | {"dataset_id": dataset_id, "minari_version": minari.__version__})
 
 
-def as_table(episodes: Iterable[Steps], rows: int, task: Task) -> Table:
+def as_table(episodes: Iterable[Steps], rows: int, task: Task, info_keys: Sequence[str]) -> Table:
     """`rows` counts the episodes' observations."""
-    columns: dict[str, Array] = {}
+    columns: dict[str, Any] = {}
     ends, terminated, succeeded = [-1], [], []
     for steps in episodes:
         own = _observed(steps["observations"], task) | {name: _flat(steps[name]) for name in ("actions", "rewards")}
+        infos, length = steps["infos"] or {}, len(own["actions"])
+        own |= {f"infos/{key}": _flat(infos[key])[-length:] for key in info_keys if key in infos}  # less the reset's
+        if columns and own.keys() != columns.keys():
+            raise UserError(f"only some of its episodes hold {min(own.keys() ^ columns.keys())}.")
         if not columns:
             check_memory(rows * sum(values.shape[1] for values in own.values()))
             columns = {name: np.zeros((rows, values.shape[1]), np.float32) for name, values in own.items()}
-        start, length = ends[-1] + 1, len(own["actions"])
+        start = ends[-1] + 1
         for name, values in own.items():
-            columns[name][start : start + length + (name not in ("actions", "rewards"))] = values
+            columns[name][start : start + length + (name in STATES)] = values
         ends.append(start + length)
         terminated.append(steps["terminations"][-1])
-        infos = steps["infos"] or {}
         succeeded += [np.all(infos[key][-1]) for key in SUCCESS_KEYS if key in infos][:1]
     if not columns:
         raise UserError("it has no episodes.")
+    columns = {name: column[: ends[-1] + 1] for name, column in columns.items()}
+    infos = {name: columns.pop(name) for name in list(columns) if name.startswith("infos/")}
     return Table(
-        **{name: column[: ends[-1] + 1] for name, column in columns.items()},
+        **columns,
+        infos=infos,
         ends=np.array(ends[1:]),
         terminated=np.array(terminated, bool),
         succeeded=np.array(succeeded) if len(succeeded) == len(terminated) else None,
@@ -87,6 +117,42 @@ def require_minari() -> Any:
     except ImportError:
         raise missing_extra("A Minari dataset", "datasets") from None
     return minari
+
+
+def _root() -> Path:
+    return Path(os.environ.get("MINARI_DATASETS_PATH", "~/.minari/datasets")).expanduser()
+
+
+def _check_source(stated: Mapping[str, Any], spec: EnvSpec) -> None:
+    """Another version or variant of an environment, such as its dense one, may well have made the same steps."""
+    other_name = re.sub(r"-v\d+$", "", stated["id"]) != re.sub(r"-v\d+$", "", spec.id)
+    if other_name and stated["entry_point"] != _storable(spec).entry_point:
+        raise UserError(
+            f"it was made in {stated['id']}, and this run is in {spec.id}. Change env.id, or if their steps are the "
+            "same, remove env_spec from its metadata.json."
+        )
+    theirs, ours = stated.get("kwargs") or {}, json.loads(json.dumps(spec.kwargs, default=repr))
+    keys = (theirs.keys() | ours.keys()) - {"render_mode", "max_episode_steps"}
+    if unlike := sorted(key for key in keys if theirs.get(key) != ours.get(key)):
+        warn(f"The dataset was made in {stated['id']} with other arguments than this run's: {', '.join(unlike)}.")
+
+
+def _storable(spec: EnvSpec) -> EnvSpec:
+    """JSON holds no class, and Gymnasium cannot apply again a wrapper whose arguments it has not noted."""
+    entry: Any = spec.entry_point
+    entry = f"{entry.__module__}:{entry.__qualname__}" if hasattr(entry, "__qualname__") else str(entry)
+    wrappers = tuple(each for each in spec.additional_wrappers if each.kwargs is not None)
+    return replace(spec, entry_point=entry, vector_entry_point=None, additional_wrappers=wrappers)
+
+
+def _store(group: Any, columns: Mapping[str, Any]) -> None:
+    for name, values in columns.items():
+        values = {f"_index_{n}": part for n, part in enumerate(values)} if isinstance(values, tuple) else values
+        if isinstance(values, Mapping):
+            _store(group.create_group(name), values)
+        else:  # without a fixed length, Minari can add to an episode
+            data = values.astype(object) if values.dtype.kind == "U" else values
+            group.create_dataset(name, data=data, maxshape=(None, *values.shape[1:]))
 
 
 def _observed(observations: Any, task: Task) -> dict[str, Array]:

@@ -7,7 +7,7 @@ import numpy as np
 from hrl_rollout.config.dataset_settings import DatasetSettings
 from hrl_rollout.core.goal_space import GoalSpace
 from hrl_rollout.core.types import Array
-from hrl_rollout.datasets.rows import COLUMNS, LevelRows
+from hrl_rollout.datasets.rows import LevelRows
 from hrl_rollout.replay.buffer import Facts, ReplayBuffer
 from hrl_rollout.replay.hindsight import relabel
 from hrl_rollout.replay.replay import Replay, ReplayView
@@ -65,16 +65,17 @@ class _Joined:
         return self.own.end
 
     def __contains__(self, column: str) -> bool:
-        return column in COLUMNS or column == "cloning" or column in self.own
+        return column in self._stored.columns or column == "cloning" or column in self.own
 
     def get(self, column: str, numbers: Array) -> Array:
         stored = numbers < self.own.first
         if column == "cloning":
             return stored * np.float32(self._settings.cloning)
-        if column in COLUMNS and stored.all():
+        held = column in self._stored.columns
+        if held and stored.all():
             return self._stored.get(column, numbers - self.first)
         values = self.own.get(column, numbers)
         if column == "t":  # the start of the oldest episode may be gone, and the dataset is in its place
             values = np.minimum(values, numbers - self.own.first)
-        values[stored] = self._stored.get(column, numbers[stored] - self.first) if column in COLUMNS else 0
+        values[stored] = self._stored.get(column, numbers[stored] - self.first) if held else 0
         return values

@@ -9,7 +9,7 @@ from hrl_rollout.core.policy import Policy
 from hrl_rollout.core.types import Array
 from hrl_rollout.datasets.dataset import Dataset
 
-COLUMNS = "obs new_obs actions rewards steps goal task_goal mask t remaining terminateds success child_reached".split()
+_COLUMNS = "obs new_obs actions rewards steps goal task_goal mask t remaining terminateds success child_reached".split()
 
 
 class LevelRows:
@@ -25,6 +25,7 @@ class LevelRows:
         self._dataset, self._action_repeat = dataset, policy.task.action_repeat
         self._space = policy.goal_space
         self._subgoals = policy.child_policy and policy.child_policy.goal_space
+        self.columns = {*_COLUMNS, "child/length", *dataset.table.facts}
         longest = int(dataset.lengths.max())
         self._stride = min(math.prod(below.horizon or 1 for below in policy.levels()[1:]), longest)
         self.horizon = min(policy.horizon or longest, longest) if h_level else None
@@ -51,6 +52,10 @@ class LevelRows:
                 return self._subgoals.project(dataset.states(until)) if self._subgoals else table.actions.take(row, 0)
             case "rewards":
                 return dataset.rewards(row, until)
+            case "cost":
+                return dataset.costs(row, until)
+            case "info" | "last_cost":
+                return table.facts[column].take(until - 1, 0)
             case "steps":
                 return np.asarray((until - row) * self._action_repeat)
             case "goal" | "task_goal" if self.horizon:
@@ -60,6 +65,8 @@ class LevelRows:
                 return self._space.project(dataset.states(end)) if given is None else given.take(until - 1, 0)
             case "mask":
                 return np.ones((*numbers.shape, self._space.size), bool)
+            case "child/length":  # no child made an attempt
+                return np.zeros(numbers.shape, int)
             case "child_reached":
                 return np.full(numbers.shape, self._subgoals is not None)
         flags = table.terminated if column == "terminateds" else table.succeeded

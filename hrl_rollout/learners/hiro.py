@@ -27,8 +27,13 @@ class HiroLearner(DdpgLearner):
     def sample_replay(self, replay: ReplayView, updates: int, batch_size: int, rng: np.random.Generator) -> Transitions:
         rows, goals, penalty = replay.draw(updates, batch_size, rng)
         usual = replay.transitions(rows, goals, penalty)
-        corrected = np.array([self._corrected(replay, each, rng) for each in rows])
-        return usual._replace(action=np.where(penalty[..., None], usual.action, corrected))
+        # A dataset's rows have no attempt of the child's to explain. They keep the subgoal that they achieved.
+        action = usual.action.copy()
+        attempted = replay.get("child/length", rows) > 0
+        for update, own in enumerate(attempted & ~penalty):
+            if own.any():
+                action[update, own] = self._corrected(replay, rows[update, own], rng)
+        return usual._replace(action=action)
 
     def _corrected(self, replay: ReplayView, rows: Array, rng: np.random.Generator) -> Array:
         policy, child, state = self.policy, self.policy.child_policy, replay.get("obs", rows)

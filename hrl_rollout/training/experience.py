@@ -1,11 +1,14 @@
 """Where a run's experience comes from: the `ExperienceSource` extension point."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+
+import gymnasium
 
 from hrl_rollout.config.models import Config
 from hrl_rollout.core.batch import Experience
 from hrl_rollout.core.episode import Stream
-from hrl_rollout.core.errors import UserError
+from hrl_rollout.core.errors import UserError, warn
 from hrl_rollout.core.types import State
 from hrl_rollout.datasets.loading import load_dataset
 from hrl_rollout.envs.noise import NoiseScale
@@ -41,30 +44,34 @@ class ExperienceSource:
 class DatasetSource(ExperienceSource):
     """A dataset, and the worker's episodes after it. Its rows stay where they are, out of replay and checkpoints."""
 
-    def __init__(self, worker: RolloutWorker, config: Config, rank: int) -> None:
-        super().__init__(worker, config, rank)
-        self._dataset = load_dataset(str(config.dataset.path), worker.policy.task, worker.levels()[-1].env)
-        self._fingerprint = self._dataset.fingerprint()
-
     def feed(self, levels: Sequence[LevelTrainer], noise: NoiseScale | None, resuming: bool) -> None:
         """Give each level its rows. What learns without replay sees the dataset once, and is saved with the run."""
         learning = [level.policy for level in levels if not level.policy.frozen]
         observers = [policy.observe_dataset for policy in learning if hasattr(policy, "observe_dataset")]
         if not (observers or any(level.replay for level in levels)):
             raise UserError("No level would learn from dataset.path. Give one a learner that uses replay.")
+        spec = gymnasium.registry.get(str(self.config.env.id).rpartition(":")[2])
+        spec = spec and replace(spec, kwargs=spec.kwargs | self.config.env.kwargs)
+        task, env = self.worker.policy.task, self.worker.levels()[-1].env
+        dataset = load_dataset(str(self.config.dataset.path), task, env, spec, resuming)
+        self._fingerprint, self._reread = dataset.fingerprint(), dataset.table.reread
         for level in levels:
-            level.mix_in(self._dataset, self.config.dataset)
-        for batch in self._dataset.batches() if (observers or noise) and not resuming else ():
+            level.mix_in(dataset, self.config.dataset)
+        for batch in dataset.batches() if (observers or noise) and not resuming else ():
             for observe in observers:
                 observe(batch)
             if noise:
                 noise.observe(batch["obs"])
 
     def get_state(self) -> State:
-        return {"fingerprint": self._fingerprint}
+        return {"fingerprint": self._fingerprint, "reread": self._reread}
 
     def set_state(self, state: State) -> None:
-        if state.get("fingerprint") != self._fingerprint:
+        if state.get("fingerprint") == self._fingerprint:
+            return
+        if self._reread and "reread" not in state:
+            warn(f"This run began under a version that misread {self.config.dataset.path}. It is read correctly now.")
+        else:
             raise UserError(
                 f"The dataset {self.config.dataset.path} has changed since this run learned from it. Put the old one "
                 "back, name its new place with dataset.path=PATH, or start a new run."

@@ -23,7 +23,11 @@ def saved(folder, arrays, name="walks.npz"):
 
 
 def loaded(path, config=None, **task_changes):
-    env = as_pool([(config or tiny()).env.make()])
+    return loaded_in((config or tiny()).env.make, path, **task_changes)
+
+
+def loaded_in(make_env, path, **task_changes):
+    env = as_pool([make_env() for _ in range(4)])
     return load_dataset(str(path), env.task.model_copy(update=task_changes), env)
 
 

@@ -6,7 +6,7 @@ import tracemalloc
 import zipfile
 from pathlib import Path
 
-import gymnasium
+import h5py
 import minari
 import numpy as np
 import ogbench
@@ -45,6 +45,11 @@ VARIANTS = {
     "an episode without a step": lambda own: {name: np.concatenate([own[name][4:5], own[name]]) for name in own},
     "achieved_goals": lambda own: own | {"achieved_goals": own["observations"]},
     "whole states": lambda own: own | {"observations": np.tile(own["observations"], 2)},
+    "truncations": lambda own: own | {"truncations": own["terminals"], "terminals": 0 * own["terminals"]},
+    "Gymnasium's flags": lambda own: {"terminations": 0 * own["terminals"], "truncations": own.pop("terminals"), **own},
+    "OGBench's compact form": lambda own: (
+        own | {"valids": ~own["terminals"], "terminals": own["terminals"] | np.roll(own["terminals"], -1)}
+    ),
     "keys that would need unpickling": lambda own: own | {"notes": np.array([{}])},
 }
 
@@ -128,10 +133,43 @@ def test_without_goals_a_terminal_step_keeps_its_reward(tmp_path):
     assert dataset.rewards(np.array([0, 3]), np.array([2, 5])).tolist() == [8, 2]
 
 
+@pytest.mark.parametrize(
+    ("more", "returns", "terminated"),
+    [
+        ({"terminals": [0, 1, 0, 0, 1]}, [8, 11], [True, True]),
+        ({"terminals": [0, 1, 0, 0, 1], "rewards": [1, np.nan, 1, 1, np.nan]}, [1, 2], [False, False]),
+        ({"terminations": [0, 1, 0, 0, 0], "truncations": [0, 0, 0, 0, 1]}, [8, 2], [True, False]),
+        (
+            {"terminals": [0, 0, 0, 0, 1], "masks": [1, 0, 1, 1, 1], "next_observations": np.ones((5, 4))},
+            [8, 11],
+            [True, False],
+        ),
+    ],
+)
+def test_with_one_row_a_step_the_flags_say_which_are_terminal(more, returns, terminated, tmp_path):
+    arrays = {"observations": np.ones((5, 4)), "actions": [0, 1, 1, 0, 1], "rewards": [1, 7, 1, 1, 9]}
+    dataset = loaded(saved(tmp_path, arrays | more), load_config(CART))
+    ends = dataset.table.ends
+    assert dataset.rewards(ends - dataset.lengths, ends).tolist() == returns
+    assert dataset.table.terminated.tolist() == terminated
+
+
+def test_hdf5_and_arrays_by_episode_give_the_same_dataset(tmp_path):
+    arrays = walks((4,) * 3)
+    arrays |= {"achieved_goals": arrays["observations"], "desired_goals": np.full((15, 2), 0.5)}
+    with h5py.File(tmp_path / "d4rl.hdf5", "w") as file:
+        file.update(arrays | {"timeouts": arrays["terminals"], "terminals": np.zeros(15), "metadata/algorithm": "SAC"})
+    o, u, g = (arrays[name].reshape(3, 5, 2) for name in ("observations", "actions", "desired_goals"))
+    her = saved(tmp_path, {"o": o, "ag": o, "g": g[:, :-1], "u": u[:, :-1]}, "her.npz")
+    expected = loaded(saved(tmp_path, arrays)).fingerprint()
+    assert loaded(her).fingerprint() == loaded(tmp_path / "d4rl.hdf5").fingerprint() == expected
+
+
 @pytest.mark.parametrize("config", [tiny("hierarchy", {"env.action_repeat": 2, "total_steps": 20}), load_config(CART)])
 def test_what_collect_writes_opens_everywhere_and_replays(config, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     finish(Trainer(config, run := tmp_path / "run"))
-    collected = [collect(run, tmp_path / name, 3, noise=0.3) for name in ("demos.npz", "demos-v0")]
+    collected = [collect(run, Path(name), 3, noise=0.3) for name in ("demos.npz", "demos-v0")]
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
     theirs = minari.load_dataset("demos-v0")
     assert collected[0].steps == theirs.spec.total_steps == len(ogbench.load_dataset(tmp_path / "demos.npz")["actions"])
@@ -140,7 +178,7 @@ def test_what_collect_writes_opens_everywhere_and_replays(config, tmp_path, monk
     }
     assert len(prints) == 1
 
-    env, episode = gymnasium.make(config.env.id), theirs[2]
+    env, episode = theirs.recover_environment(), theirs[2]
     env.reset(seed=next(theirs.storage.get_episode_metadata([2]))["seed"])
     *_, (last, *_) = (env.step(action) for action in episode.actions)
     last, kept = (each["observation"] if isinstance(each, dict) else each for each in (last, episode.observations))

@@ -3,13 +3,14 @@
 import numpy as np
 import pytest
 from made_data import offline, saved, walks
-from tiny_runs import finish, progress, tiny
+from tiny_runs import Drift, finish, progress, tiny
 
 from hrl_rollout import Trainer, check_train_results
 from hrl_rollout.analysis.report import write_report
 from hrl_rollout.analysis.runs import read_run
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.datasets.rows import place
+from hrl_rollout.learners.hiro import HiroLearner
 from hrl_rollout.serving.trainer import ServedTrainer
 from hrl_rollout.training.trainer import Stopped
 
@@ -111,3 +112,18 @@ def test_an_offline_run_is_finished_by_its_updates_and_reported_against_them(pat
 def test_a_server_refuses_a_dataset(path):
     with pytest.raises(UserError, match="clients alone"):
         ServedTrainer(offline(path))
+
+
+class HiroSampler(Drift):
+    replay_columns = HiroLearner.replay_columns
+    sample_replay, _corrected = HiroLearner.sample_replay, HiroLearner._corrected
+
+
+@pytest.mark.parametrize("steps", [0, 40])
+def test_hiro_corrects_only_the_subgoals_that_its_child_pursued(steps, path):
+    settings = {"total_steps": steps, "dataset.share": 0.5, "levels.1.learner.name": f"{__name__}:HiroSampler"}
+    level = finish(Trainer(offline(path, "hierarchy", settings))).loop.levels[1]
+    rows = level.learner.sample_replay(level.replay.view, 2, 64, np.random.default_rng(0))
+    stored, kept = np.isin(rows.state[..., 0], walks()["observations"]), rows.action == rows.next_state[..., 2:]
+    assert stored.mean() == (0.5 if steps else 1) and kept[stored].all()
+    assert kept.all() != bool(steps)
