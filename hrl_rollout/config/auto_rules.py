@@ -126,8 +126,9 @@ def _from_dataset(found: Survey, use: DatasetUse, nested: bool) -> Iterator[Choi
         schedule = {"dataset.updates": updates, "steps_per_iteration": updates // 2, "stop_at_success": None}
         yield Choice(schedule | {"env.action_repeat": 1}, "with total_steps=0 the dataset is all there is")
         if found.task.goal_space.size and not found.task.actions.choices:
-            learner = {"name": "gcbc"} if nested else {"name": "gciql", "tau": 0.02}
-            why = "a cloned child cannot drift from the data" if nested else "its values stay within the data"
+            cloned = nested and not found.has_costs
+            learner = {"name": "gcbc"} if cloned else {"name": "gciql", "tau": 0.02}
+            why = "a cloned child cannot drift from the data" if cloned else "its values stay within the data"
             level = {f"levels.{h_level}.learner": learner, f"levels.{h_level}.replay": {"relabel": {"future": 1}}}
             yield Choice(level, why)
 

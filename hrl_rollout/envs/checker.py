@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium import spaces
 
 from hrl_rollout.core.errors import RunError, UserError
-from hrl_rollout.core.task import GOAL_KEYS, Task
+from hrl_rollout.core.task import GOAL_KEYS, SUCCESS_KEYS, Task
 from hrl_rollout.envs import calls
 from hrl_rollout.envs.adapter import describe
 from hrl_rollout.envs.checker_episodes import Trial, run_trials
@@ -44,7 +44,9 @@ def check(env: GymEnv, brief: bool = False, wants_goals: bool = True) -> Checkup
     first = glance(env, task)
     trials = run_trials(env, task, reward, brief)
     notes = (*task.notes, *_left_out(env.observation_space, task))
-    task = task.model_copy(update={"success": _when_judged(task, trials), "notes": notes})
+    told = {key for trial in trials for outcome in trial.outcomes for key in outcome.info}
+    key = task.success_key or next((key for key in SUCCESS_KEYS if key in told), None)
+    task = task.model_copy(update={"success": _when_judged(task, trials), "success_key": key, "notes": notes})
     findings = [
         *_spaces(env.observation_space, task, trials),
         *_numbers(task, trials),

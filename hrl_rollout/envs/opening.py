@@ -7,7 +7,7 @@ from typing import Any
 from gymnasium.vector import VectorEnv
 
 from hrl_rollout.core.environment import Environment
-from hrl_rollout.core.errors import UserError, warn
+from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.task import Task
 from hrl_rollout.envs.adapter import describe, with_extra_keys
 from hrl_rollout.envs.calls import no_exit
@@ -58,7 +58,9 @@ def open_environment(
         envs: list[Any] = [first] if isinstance(first, VectorEnv) else [first, *map(make, range(1, num_envs))]
     pool = as_pool(envs, trained_on)
     if pool.reward and num_envs > 1 and share_a_world(*envs[:2]):  # only a task with goals is ever tried out
-        warn("The environment's instances share one world, in which each moves the others. Set rollout_batch_size=1.")
+        raise UserError(
+            "The environment's instances share one world, in which each moves the others. Set rollout_batch_size=1."
+        )
     return pool
 
 
@@ -73,7 +75,9 @@ def as_pool(envs: Sequence[Any], trained_on: Task | None = None) -> Environment:
         task, reward = describe(envs[0])
         return EnvPool(envs, (_as_trained(task, trained_on, envs[0]) if trained_on else task, reward))
     if trained_on and trained_on.action_repeat > 1:
-        warn(f"The policy repeats each action {trained_on.action_repeat} times, which needs a plain environment.")
+        raise UserError(
+            f"The policy repeats each action {trained_on.action_repeat} times, which needs a plain environment."
+        )
     return VectorPool(envs[0]) if isinstance(envs[0], VectorEnv) else MultiAgentPool(envs)
 
 

@@ -44,6 +44,7 @@ class Survey(NamedTuple):
     body: Body | None = None
     reached: bool = False
     """Whether any episode met its goal."""
+    has_costs: bool = False
 
 
 class _Walks:
@@ -98,7 +99,20 @@ def survey(env: GymEnv) -> Survey:
     speed = float(np.median(strides[strides >= strides.mean()]))
     reached = any(any(trial.successes) for trial in trials)
     far = float(np.quantile(distances, 0.75))
-    return Survey(task, spent + walk.steps, length, reward.sparse, origin, passive, speed, far, blocked, body, reached)
+    return Survey(
+        task,
+        spent + walk.steps,
+        length,
+        reward.sparse,
+        origin,
+        passive,
+        speed,
+        far,
+        blocked,
+        body,
+        reached,
+        reward.has_costs,
+    )
 
 
 def distance(space: GoalSpace, achieved: Array, goal: Array) -> Array:

@@ -13,7 +13,7 @@ import numpy as np
 from hrl_rollout.core.batch import Experience, merged
 from hrl_rollout.core.communicator import Alone, Communicator
 from hrl_rollout.core.episode import Stream
-from hrl_rollout.core.errors import warn
+from hrl_rollout.core.errors import RunError
 from hrl_rollout.core.learner import Averaging, Stats
 from hrl_rollout.core.packing import pack
 from hrl_rollout.core.patience import Abandoned, abandonable
@@ -96,8 +96,8 @@ class AverageWeights(Sync):
             notes = self.communicator.gather([first and [each.get_state() for each in loop.histories], checksum])
         for history, state in zip(loop.histories, notes[0][0], strict=True):
             history.set_state(state)
-        if first and any(theirs != checksum for _, theirs in notes):
-            warn(
+        if any(theirs != checksum for _, theirs in notes):
+            raise RunError(
                 "The ranks' policies differ. A learner of your own must average with `context.communicator.mean`, "
                 "or run under distributed.mode=pipeline."
             )

@@ -89,10 +89,12 @@ def level_to_start_from(run: str, h_level: int, policy: Policy) -> State:
     ours, theirs = _meaning_of_actions(policy), _meaning_of_actions(source)
     for name in theirs:
         if ours[name] != theirs[name]:
-            warn(
-                f"init_from: level {h_level} of {run} learned with {name} {theirs[name]}, and now has {ours[name]}. "
-                "Its actions will have another effect than they had."
+            change = (
+                f"init_from: level {h_level} of {run} learned with {name} {theirs[name]}, and now has {ours[name]}."
             )
+            if policy.frozen:
+                raise UserError(f"{change} A frozen level cannot adapt to that. Make them equal.")
+            warn(f"{change} Its actions will have another effect than they had.")
     return source.get_state()
 
 

@@ -87,6 +87,8 @@ class ServedTrainer(Trainer):
         if len(pool.tasks) > 1:
             raise UserError("`serve` works with one agent, and this environment has several. Use `train` for it.")
         outside = EnvPool([OutsideSimulator()], (next(iter(pool.tasks.values())), None))
+        if pool.reward and pool.reward.has_costs and not stored:
+            raise UserError("compute_reward charges costs from info, which `serve` would not learn from. Use `train`.")
         if pool.reward and pool.reward.needs_info:
             warn("compute_reward reads info, which replay does not get from clients. Using the goal space.")
         else:

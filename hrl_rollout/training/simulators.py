@@ -23,7 +23,7 @@ from hrl_rollout.runs.conditions import require_fit, scaled
 from hrl_rollout.training.vetting import vetted, with_reward_told
 
 _SHORTEST_LIMIT = 1000  # steps, for an episode of an environment that declares no limit
-_LONGEST_TRIAL = 5000  # steps, to see whether such an episode ends
+_TRIAL_STEPS = 5000, 20_000  # at least and at most, to see whether such an episode ends
 _STARTING_S = 20.0
 
 
@@ -69,9 +69,9 @@ def open_simulators(
             task = task or found
             task = with_extra_keys(task, like.extra_keys, first.observation_space) if like else task
             task = with_reward_told(adjust_task(task, config), reward, config)
-        shortest = _shortest_limit(own.envs[0], found, config)
+        limit = _time_limit(own.envs[0], found, config)
         opened, note = placement.pools(own, (task, reward), 1 + testing)
-    pools = [_limited(pool, found, config, shortest) for pool in opened]
+    pools = [_limited(pool, limit) for pool in opened]
     return Simulators(pools[0], pools[1] if testing else None, note)
 
 
@@ -96,7 +96,7 @@ def _other_pool(config: Config, first: Any) -> Environment:
         single = len(pool.tasks) == 1
         raise UserError("A vector environment works under a flat agent only." if single else NO_MULTI_AGENT_HIERARCHY)
     _refuse_adjustments(config)
-    return _limited(pool, next(iter(pool.tasks.values())), config)
+    return _limited(pool, _time_limit(None, next(iter(pool.tasks.values())), config))
 
 
 def _refuse_adjustments(config: Config) -> None:
@@ -104,16 +104,16 @@ def _refuse_adjustments(config: Config) -> None:
         raise UserError("env.action_repeat, action_scale and success work for plain Gymnasium environments only.")
 
 
-def _shortest_limit(env: GymEnv, task: Task, config: Config) -> int:
-    """A small budget must not cut short the episodes of an environment that keeps its own time."""
-    if task.episode_steps or config.total_steps // config.rollout_batch_size >= _LONGEST_TRIAL:
-        return _SHORTEST_LIMIT
-    trial = run_trial(env, task, None, 0, _LONGEST_TRIAL)
-    return max(_SHORTEST_LIMIT, len(trial.outcomes) * trial.ended)
-
-
-def _limited(pool: Environment, task: Task, config: Config, shortest: int = _SHORTEST_LIMIT) -> Environment:
-    """Without a limit of its own, an episode may spend its slot's share of the budget."""
+def _time_limit(env: GymEnv | None, task: Task, config: Config) -> int | None:
+    """Where the task declares none: generous if its episodes end by themselves, and else short enough to learn from."""
     if task.episode_steps and task.episode_steps <= MAX_EPISODE_LENGTH:
-        return pool
-    return TimeLimited(pool, int(np.clip(config.total_steps // pool.num_envs, shortest, MAX_EPISODE_LENGTH)))
+        return None
+    share = int(np.clip(config.total_steps // config.rollout_batch_size, _SHORTEST_LIMIT, MAX_EPISODE_LENGTH))
+    if env is None or task.episode_steps:
+        return share
+    trial = run_trial(env, task, None, 0, int(np.clip(share, *_TRIAL_STEPS)))
+    return max(share, len(trial.outcomes)) if trial.ended or trial.diverged else _SHORTEST_LIMIT
+
+
+def _limited(pool: Environment, limit: int | None) -> Environment:
+    return TimeLimited(pool, limit) if limit else pool

@@ -121,10 +121,10 @@ def test_an_info_that_is_no_dict_is_refused():
         describe(cart(info=lambda own: None))
 
 
-@pytest.mark.parametrize(("name", "warnings"), [("OneBody", 1), ("Sound", 0)])
-def test_a_worker_warns_of_instances_that_share_a_world(name, warnings, caplog):
-    RolloutWorker(lambda: make_env(f"Cart{name}-v0"), RandomPolicy(), rollout_batch_size=2)
-    assert ["share one world" in text for text in caplog.messages] == [True] * warnings
+def test_a_worker_refuses_instances_that_share_a_world():
+    RolloutWorker(lambda: make_env("CartSound-v0"), RandomPolicy(), rollout_batch_size=2)
+    with pytest.raises(UserError, match="share one world"):
+        RolloutWorker(lambda: make_env("CartOneBody-v0"), RandomPolicy(), rollout_batch_size=2)
 
 
 class KeepsTime(habits.Sound):
