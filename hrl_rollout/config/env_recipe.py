@@ -10,7 +10,7 @@ from hrl_rollout.config.env_settings import EnvSettings
 from hrl_rollout.config.models import Config
 from hrl_rollout.config.own_code import texts
 from hrl_rollout.core.errors import UserError
-from hrl_rollout.core.imports import SCRIPT, import_module
+from hrl_rollout.core.imports import SCRIPT, find, import_module
 from hrl_rollout.envs.making import register_robotics
 
 
@@ -36,7 +36,7 @@ class EnvRecipe:
         self._module, _, self._name = str(settings.id or settings.factory).rpartition(":")
         self._spec = gymnasium.registry.get(self._name) if settings.id else None
         home, _, name = str(self._spec.entry_point if self._spec else settings.factory).partition(":")
-        self._from_script = {name: getattr(sys.modules[SCRIPT], name)} if home == SCRIPT else {}
+        self._from_script = {name: find(f"{home}:{name}", "function")} if home == SCRIPT else {}
 
     def require_importable(self) -> None:
         stack = traceback.walk_stack(None)
