@@ -42,6 +42,7 @@ def by_name(value: Any, key: str = "") -> Any:
 
 def warn_if_tied_to_script(config: Config) -> None:
     names = [text for text in texts(config.model_dump()) if text.startswith(f"{SCRIPT}:")]
+    names = [re.sub(r":_(\w+)_[0-9a-f]{8}$", r":\1", name) for name in names]  # as the script spells them
     if spec := gymnasium.registry.get(config.env.id or ""):
         entry = spec.entry_point
         home = entry.partition(":")[0] if isinstance(entry, str) else getattr(entry, "__module__", "")
