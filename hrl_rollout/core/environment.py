@@ -1,6 +1,6 @@
 """The one environment protocol. Simulators implement it, and so does a worker seen from its parent."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Final, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
@@ -74,6 +74,8 @@ class Step(NamedTuple):
     infos: list[Mapping[str, Any]]
     facts: dict[str, Array]
     """Further columns to record, such as the `info` that rewards depend on."""
+    passed: Sequence[list[tuple[Any, Mapping[str, Any]]]] = ()
+    """From a simulator, for callbacks: the (observation, info) of each step of a repeated action but the last."""
 
 
 class Reward(Protocol):

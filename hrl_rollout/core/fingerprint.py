@@ -12,8 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from hrl_rollout.core.imports import SCRIPT
-
+SCRIPT = "__main__"
 _INSTALLED = (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages())
 _PLAIN = (type(None), int, float, complex, str, bytes, PurePath, np.generic, np.dtype)
 

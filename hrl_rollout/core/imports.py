@@ -2,14 +2,15 @@
 
 import importlib
 import os
+import re
 import sys
 from collections.abc import Mapping
 from types import ModuleType
 from typing import Any
 
-from hrl_rollout.core.errors import UserError, suggest
-
-SCRIPT = "__main__"
+from hrl_rollout.core.errors import UserError, suggest, warn
+from hrl_rollout.core.fingerprint import SCRIPT as SCRIPT
+from hrl_rollout.core.fingerprint import Fingerprints
 
 
 def import_module(name: str) -> ModuleType:
@@ -32,6 +33,10 @@ def find(name: str, kind: str, built_in: Mapping[str, str] | None = None) -> Any
         hint = f" {suggest(name, built_in)}" if built_in else ""
         raise UserError(f"Unknown {kind} '{name}'.{hint} Name your own as module:name.")
     found = getattr(import_module(module), attribute, None)
+    if found is None and module == SCRIPT and (pinned := re.fullmatch(r"_(\w+)_([0-9a-f]{8})", attribute)):
+        found = getattr(import_module(module), pinned[1], None)  # the script that trained it, run again
+        if found is not None and not Fingerprints()(found).startswith(pinned[2]):
+            warn(f"The script's `{pinned[1]}`, or something that it reads, is not as it was when this run was trained.")
     if found is None and module == SCRIPT:
         raise UserError(
             f"'{name}' is not defined in this process. Use it from the script or notebook that defines it, or move it "

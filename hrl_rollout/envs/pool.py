@@ -37,7 +37,7 @@ class EnvPool:
     @calls.no_exit()
     def step(self, slots: Array, actions: Array, directive: Directive) -> Step:
         moves = self._step(dict(zip(slots.tolist(), self.task.actions.for_simulators(actions), strict=True)))
-        raw, scored, rewards, steps, success, ending, infos, costs, faults = zip(*moves, strict=True)
+        raw, scored, rewards, steps, success, ending, infos, passed, costs, faults = zip(*moves, strict=True)
         for fault in filter(None, faults):
             self._faults.tell(fault)
         state, goal = self.task.finite_rows(raw, self._seeds[slots])
@@ -57,6 +57,7 @@ class EnvPool:
             raw=list(raw),
             infos=list(infos),
             facts=facts,
+            passed=passed,
         )
 
     def get_sub_environments(self) -> list[Any]:

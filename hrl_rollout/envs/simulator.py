@@ -29,6 +29,8 @@ class Move(NamedTuple):
     success: bool
     ending: int
     info: dict[str, Any]
+    passed: list[tuple[Any, dict[str, Any]]]
+    """The observation and `info` of each step before the last."""
     costs: list[float]
     """Of each step, if the reward reads `info`."""
     fault: str | None
@@ -49,11 +51,13 @@ class Simulator:
 
     def step(self, action: Any) -> Move:
         total, costs, fault, steps, ending = 0.0, [], None, 0, int(Ending.NONE)
+        seen = []
         while steps < self._repeat and not ending:
             before, outcome = self._raw, calls.step(self.env, calls.copied(action))
             if self._watch.diverged():  # the state that came back did not follow from the action
                 outcome, fault = calls.Outcome(before, 0.0, False, True, outcome.info), DIVERGED
             self._raw, reward, terminated, truncated, info = outcome
+            seen.append((self._raw, info))
             goal = scored_goal(self._reward, before, outcome) if self._has_goals else None
             success = fault is not DIVERGED and succeeded(self._reward, outcome, goal)
             if not math.isfinite(reward):
@@ -62,7 +66,7 @@ class Simulator:
                 costs.append(self._reward.cost(info))
             total, steps = total + reward, steps + 1
             ending = simulator_ending(self._task, terminated, truncated, success)
-        return Move(self._raw, goal, total, steps, success, ending, info, costs, fault)
+        return Move(self._raw, goal, total, steps, success, ending, info, seen[:-1], costs, fault)
 
     def _recomputed(self, outcome: calls.Outcome, goal: Any) -> float:
         if self._reward is None:

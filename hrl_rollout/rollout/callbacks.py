@@ -22,7 +22,7 @@ class Callbacks:
     def on_episode_step(
         self, *, worker: Any, base_env: Environment, policies: dict[str, Policy], episode: Episode, env_index: int
     ) -> None:
-        """After each step of the lowest level, the last included, so that every level sees its whole episode."""
+        """After each step of the simulator, the last included, so that every level sees its whole episode."""
 
     def on_episode_end(
         self, *, worker: Any, base_env: Environment, policies: dict[str, Policy], episode: Episode, env_index: int

@@ -1,12 +1,13 @@
 """Where each slot of one level stands, and the episode that it is in."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from hrl_rollout.core.batch import Summary
-from hrl_rollout.core.environment import Ending, Start, Step
+from hrl_rollout.core.environment import Start, Step
 from hrl_rollout.core.episode import Episode, level_rng
 from hrl_rollout.core.policy import ActOptions, Situation
 from hrl_rollout.core.types import Array
@@ -98,13 +99,11 @@ class Slots:
         ended = {self._episodes[slots[row]]: row for row in over.tolist()}
         return {episode: row for episode, row in ended.items() if not busy[episode.env_id]}
 
-    def witness(self, slots: Array, below: Step) -> list[Episode]:
-        """The episodes whose child's attempt goes on after this step, shown what the simulator gave."""
-        rows = np.flatnonzero(below.ending == Ending.NONE)
-        for row, slot in zip(rows.tolist(), slots[rows].tolist(), strict=True):
-            episode, agent = self._episodes[slot], self._seating.agent[slot]
-            episode.raw_observations[agent], episode.infos[agent] = below.raw[row], below.infos[row]
-        return self._episodes_of(slots[rows])
+    def witness(self, slot: int, raw: Any, info: Mapping[str, Any]) -> Episode:
+        """The slot's episode, shown what the simulator gave within one of this level's steps."""
+        episode, agent = self._episodes[slot], self._seating.agent[slot]
+        episode.raw_observations[agent], episode.infos[agent] = raw, info
+        return episode
 
     def summary(self, slot: int, last: Step, row: int, policies: list[str]) -> Summary:
         episode = self._episodes[slot]

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from hrl_rollout.core.batch import Rollout
-from hrl_rollout.core.environment import Directive, Environment, Start, Step, StopTest
+from hrl_rollout.core.environment import Directive, Ending, Environment, Start, Step, StopTest
 from hrl_rollout.core.episode import episode_seed
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.policy import ActOptions, Policy, Situation
@@ -135,11 +135,15 @@ class RolloutWorker(HasHistory, HasPolicies):
         reached, ending = self._goals.judge(slots, below.state, below.success, below.ending, stop)
         step = below._replace(reached=reached, ending=ending)
         self._recorder.add(facts, situation, decision, below, step)
+        for row, passed in enumerate(below.passed if self.callbacks and self.is_leaf else ()):
+            for raw, info in passed:
+                self._hear_of(slots[row], raw, info)
         finished = self._slots.advance(slots, step, below.reached, decision.q)
         self._notify("on_episode_step", situation.episodes)
         self._notify("on_episode_end", finished)
         if self._parent and self.callbacks:
-            self._parent._hear_of(slots, step)
+            for row in np.flatnonzero(ending == Ending.NONE).tolist():
+                self._parent._hear_of(slots[row], step.raw[row], step.infos[row])
         for episode, row in finished.items():
             summary = self._slots.summary(slots[row], step, row, self.policy_map.assigned(episode))
             self.history.record(summary)
@@ -196,11 +200,11 @@ class RolloutWorker(HasHistory, HasPolicies):
     def close(self) -> None:
         self.env.close()
 
-    def _hear_of(self, slots: Array, below: Step) -> None:
-        """Call back for a step within a child's attempt. The attempt's last step is this level's own."""
-        self._notify("on_episode_step", self._slots.witness(slots, below))
+    def _hear_of(self, slot: int, raw: Any, info: Mapping[str, Any]) -> None:
+        """Call back, here and above, for a simulator's step that does not end this level's own."""
+        self._notify("on_episode_step", [self._slots.witness(slot, raw, info)])
         if self._parent:
-            self._parent._hear_of(slots, below)
+            self._parent._hear_of(slot, raw, info)
 
     def _draw_tests(self, situation: Situation) -> Array:
         """Which subgoals the lower levels pursue without noise. All do while this level has none itself."""

@@ -103,3 +103,12 @@ def test_an_environment_that_reads_a_changed_variable_as_it_steps_is_refused(scr
     assert goal_size(ended.runs[1]) == 2
     with pytest.raises(UserError, match="reads `pace` as it runs"):
         goal_size(ended.runs[0])
+
+
+def test_the_script_scores_its_run_when_it_is_run_again(script, caplog):
+    ended = script("from toys import plane\ndef make():\n    return plane(5, size=3)()\ntrain(make)")
+    (pinned,) = [name for name in vars(ended) if name.startswith("_make_")]
+    delattr(ended, pinned)
+    assert goal_size(ended.runs[0]) == 3 and "not as it was" not in caplog.text
+    script("def make():\n    return plane(9, size=3)()")
+    assert goal_size(ended.runs[0]) == 3 and "not as it was" in caplog.text

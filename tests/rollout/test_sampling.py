@@ -4,10 +4,12 @@ import pytest
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 from hypothesis import given
 from hypothesis import strategies as st
-from toys import plane, three_straight_levels
+from toys import Straight, plane, three_straight_levels
 
 from hrl_rollout import Batch, Callbacks, Decision, Exploration, Policy, RandomPolicy, RolloutWorker
 from hrl_rollout.core.errors import UserError
+from hrl_rollout.envs.adapter import describe
+from hrl_rollout.envs.pool import EnvPool
 from hrl_rollout.replay.replay import Replay
 from hrl_rollout.replay.scoring import Rules
 from hrl_rollout.replay.settings import ReplaySettings
@@ -126,6 +128,15 @@ def test_a_count_in_a_callback_covers_every_step_under_a_hierarchy():
     logs = worker.logs()
     assert [logs[f"{label}/custom/effort"] for label in ("train", "train_1", "train_2")] == [7, 7 / 2, 7 / 4]
     assert (logs["train/custom/steps"], logs["train/subgoals_given"]) == (7, 2)
+
+
+def test_callbacks_hear_of_each_step_of_a_repeated_action():
+    heard = []
+    task, reward = describe(env := plane(5, size=1, start=[0], goal=[9])())
+    pool = EnvPool([env], (task.model_copy(update={"action_repeat": 2}), reward))
+    callbacks = {"on_episode_step": lambda info: heard.append(info["episode"].last_raw_obs_for()["achieved_goal"][0])}
+    RolloutWorker(pool, Straight(Straight(horizon=2), stride=9), callbacks=callbacks).generate_rollouts()
+    assert heard == [1, 1, 2, 2, 3, 3, 4, 4, 5, 5]  # at both levels
 
 
 def test_a_hierarchy_over_a_vector_environment_is_refused():
