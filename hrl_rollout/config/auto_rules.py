@@ -55,9 +55,11 @@ def _without_overruled(choices: list[Choice]) -> list[Choice]:
 def _flat(found: Survey, repeat: int | None) -> Iterator[Choice]:
     steps, discrete, passive = found.episode_steps, found.task.actions.choices, found.passive_dims
     steerable = found.blocked is not None and found.blocked < _BLOCKED
-    why = "steering straight at the goal gets there" if steerable else "the goal is not a far position among walls"
+    why = (
+        "steering straight at the goal seldom got stuck" if steerable else "no wall was found on the way to a far goal"
+    )
     if _has_detours(found):
-        why = "there are walls, but episodes are too short or strides too long for landmarks"
+        why = "steering straight at the goal often got stuck, but episodes are too short or strides too long for landmarks"
     yield Choice({"levels": [_network(found)]}, why)
 
     if discrete:

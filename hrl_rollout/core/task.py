@@ -111,12 +111,14 @@ class Task(Settings):
         return row[:cut], row[cut:]
 
     def flatten(self, raw: Sequence[Any]) -> Array:
-        """Copy raw observations into rows of [observation, achieved_goal, desired_goal]."""
+        """Copy raw observations into rows of [observation, achieved_goal, the centre of desired_goal's region]."""
         if self.one_hot_from is not None:
             return np.asarray(np.arange(self.observation_size) == _table(raw) - self.one_hot_from, np.float32)
         if not self.goal_space.size:
             return _table(raw)
-        return np.concatenate([_table([each[key] for each in raw]) for key in self.keys], axis=1)
+        *state, desired = (_table([each[key] for each in raw]) for key in self.keys)
+        fits = desired.shape[1] == self.goal_space.size  # callers refuse other sizes, in their own words
+        return np.concatenate([*state, self.goal_space.centred(desired) if fits else desired], axis=1)
 
     def finite_rows(self, raw: Sequence[Any], seeds: Sequence[int] | Array) -> tuple[Array, Array]:
         """Raw observations as (states, goals), which must be finite. `seeds` name the episodes in the error."""

@@ -159,4 +159,4 @@ def _judged(dataset: Dataset, task: Task) -> Array:
     table, space = dataset.table, task.goal_space
     if table.desired_goals is None:
         return np.ones(len(table.ends), bool)
-    return space.met(space.project(dataset.states(table.ends)), table.desired_goals[table.ends - 1])
+    return space.met(space.project(dataset.states(table.ends)), space.centred(table.desired_goals[table.ends - 1]))

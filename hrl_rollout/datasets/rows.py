@@ -61,8 +61,9 @@ class LevelRows:
             case "goal" | "task_goal" if self.horizon:
                 return self._space.project(dataset.states(np.minimum(row + self.horizon * self._stride, end)))
             case "goal" | "task_goal":
-                given = table.desired_goals
-                return self._space.project(dataset.states(end)) if given is None else given.take(until - 1, 0)
+                if table.desired_goals is None:
+                    return self._space.project(dataset.states(end))
+                return self._space.centred(table.desired_goals.take(until - 1, 0))
             case "mask":
                 return np.ones((*numbers.shape, self._space.size), bool)
             case "child/length":  # no child made an attempt

@@ -50,6 +50,9 @@ def describe(env: GymEnv) -> tuple[Task, TaskReward | None]:
     samples = _with_moves_if_needed(env, task, samples)
     info = _random_step(env, task, 0)
     reward = _reward(env, samples, info)
+    if reward.best == reward.worst:  # no goal meets itself, so its region may lie beside it
+        beside = region_centre(lambda achieved, goal: reward.single(achieved, goal) > reward.worst, reward.samples)
+        reward = _reward(env, samples, info, beside)
     if reward.needs_info:
         reward.calibrate([_random_step(env, task, seed, reset=True) for seed in range(_RESETS)])
 
@@ -65,7 +68,7 @@ def describe(env: GymEnv) -> tuple[Task, TaskReward | None]:
             goal_space.model_dump() | {"groups": cut_at_keys(goal_space.groups, dict(keys).values())}
         )
     key = next((key for key in SUCCESS_KEYS if key in info), None)
-    arrival = key == "success" or _terminates_at_goal(env, starts[0]["desired_goal"], info)
+    arrival = key == "success" or _terminates_at_goal(env, goal_space, starts[0]["desired_goal"], info)
     found = {"goal_space": goal_space, "success_key": key, "success": "arrival" if arrival else "final_step"}
     return task.model_copy(update=stated | found), reward
 
@@ -184,13 +187,13 @@ def _with_moves_if_needed(env: GymEnv, task: Task, samples: Array) -> Array:
     return samples if quaternions(np.reshape(more, (len(more), -1))) == suspected else np.array(more)
 
 
-def _reward(env: Any, samples: Array, info: Mapping[str, Any]) -> TaskReward:
+def _reward(env: Any, samples: Array, info: Mapping[str, Any], centre: Array | float = 0.0) -> TaskReward:
     space, whole_within = env.observation_space["desired_goal"], None
     if np.dtype(space.dtype).kind in "biu" and (samples == samples.round()).all():
         low, high = _declared_bounds(space)
         whole_within = np.minimum(low, samples.min(0)), np.maximum(high, samples.max(0))
     try:
-        return TaskReward(env.get_wrapper_attr("compute_reward"), samples, info, whole_within)
+        return TaskReward(env.get_wrapper_attr("compute_reward"), samples, info, whole_within, centre)
     except (ValueError, IndexError) as error:
         if wrapper := goal_changing_wrapper(env):
             raise UserError(
@@ -248,10 +251,11 @@ def _goal_space(observations: Any, observation_size: int, samples: Array) -> Goa
     )
 
 
-def _terminates_at_goal(env: GymEnv, goal: Array, info: Mapping[str, Any]) -> bool:
+def _terminates_at_goal(env: GymEnv, space: GoalSpace, goal: Array, info: Mapping[str, Any]) -> bool:
     if not env.has_wrapper_attr("compute_terminated"):
         return False
+    inside = space.centred(np.ravel(goal)).reshape(np.shape(goal))
     try:
-        return bool(env.get_wrapper_attr("compute_terminated")(goal, goal, info))
+        return bool(env.get_wrapper_attr("compute_terminated")(inside, goal, info))
     except NotImplementedError:  # GoalEnv's stub
         return False

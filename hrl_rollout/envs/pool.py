@@ -45,10 +45,11 @@ class EnvPool:
         if self._reward and self._reward.needs_info:
             facts["info"] = np.array([self._reward.encode(info) for info in infos])
             facts["cost"], facts["last_cost"] = np.array([(sum(each), each[-1]) for each in costs], np.float32).T
+        centred = self.task.goal_space.centred
         return Step(
             state=state,
             goal=goal,
-            scored_goal=np.array(scored, np.float32).reshape(goal.shape) if goal.size else goal,
+            scored_goal=centred(np.array(scored, np.float32).reshape(goal.shape)) if goal.size else goal,
             reward=np.array(rewards),
             steps=np.array(steps),
             success=np.array(success),

@@ -19,7 +19,8 @@ class TaskReward:
     """Finds out by trial whether `compute_reward` is batched, needs `info`, and is sparse.
 
     `samples` are goals of the shape that the environment uses, and `info` comes from a real step. Goals that are whole
-    numbers need `whole_within`, their bounds, since `compute_reward` may use them as indices.
+    numbers need `whole_within`, their bounds, since `compute_reward` may use them as indices. `centre` is an offset
+    from a goal that meets it, where a goal does not meet itself.
     """
 
     def __init__(
@@ -28,12 +29,14 @@ class TaskReward:
         samples: Array,
         info: Mapping[str, Any],
         whole_within: tuple[Array, Array] | None = None,
+        centre: Array | float = 0.0,
     ) -> None:
         self._compute = compute_reward
         self._goal_shape = samples.shape[1:]
         self._whole_within = whole_within
         self.samples = samples.reshape(len(samples), -1).astype(float)
-        self._pairs = achieved, desired = _trial_pairs(self.samples)
+        self.centre = centre
+        self._pairs = achieved, desired = _trial_pairs(self.samples, centre)
         rewards = self._measure(info)
         defaults = self._info_read(achieved, desired)
         self.needs_info = bool(defaults)
@@ -90,7 +93,7 @@ class TaskReward:
         most, least = self.best, self.worst
         if self.needs_info:
             far = self.samples[np.abs(self.samples - np.ravel(goal)).sum(1).argmax()]
-            most, least = self.single(goal, goal, info), self.single(far, goal, info)
+            most, least = self.single(np.ravel(goal) + self.centre, goal, info), self.single(far, goal, info)
         return self.single(achieved, goal, info) >= most > least
 
     def cost(self, info: Mapping[str, Any]) -> float:
@@ -109,7 +112,7 @@ class TaskReward:
     def has_plateau(self) -> bool:
         """Whether the best reward is also paid near the goal, so that earning it can serve as a success test."""
         nudge = 1e-5 * np.ptp(self.samples, axis=0)
-        return self.best > self.worst and self.single(self.samples[0] + nudge, self.samples[0]) == self.best
+        return self.best > self.worst and self.single(self._pairs[0][0] + nudge, self.samples[0]) == self.best
 
     def encode(self, info: Mapping[str, Any]) -> Array:
         """The numbers in an `info` as one vector, which replay can hold."""
@@ -213,11 +216,11 @@ def _is_numeric(value: object) -> bool:
         return False
 
 
-def _trial_pairs(samples: Array) -> tuple[Array, Array]:
+def _trial_pairs(samples: Array, centre: Array | float) -> tuple[Array, Array]:
     """(achieved, desired) pairs: equal first, then unrelated, near, and equal in the leading dimensions only."""
     others = np.roll(samples, 1, axis=0)
     size = samples.shape[1]
     leading = np.arange(size) <= (np.arange(len(samples)) % size)[:, None]
     near = samples + np.geomspace(1e-3, 1, len(samples))[:, None] * (others - samples)
     achieved = np.concatenate([samples, others, near, np.where(leading, samples, others)])
-    return achieved, np.concatenate([samples] * 4)
+    return achieved + centre, np.concatenate([samples] * 4)

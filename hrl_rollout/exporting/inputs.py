@@ -31,6 +31,8 @@ def read_observation(model: Model, task: Task, subgoal_size: int | None) -> tupl
         parts = [model.input(key, [f"{key}_size" if task.extra_keys else size]) for key in task.keys[:-2]]
         state = model.joined([*parts, model.input(_ACHIEVED, [task.goal_space.size])])
         goal = None if subgoal_size else model.input(_DESIRED, [task.goal_space.size])
+        if goal and task.goal_space.centre:
+            goal = model.op("Add", goal, task.goal_space.centre)
     else:
         state = model.input(_OBSERVATION, [size])
     return state, model.input("subgoal", [subgoal_size]) if subgoal_size else goal

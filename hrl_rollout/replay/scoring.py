@@ -59,10 +59,10 @@ def outcomes(buffer: ReplayBuffer, rows: Array, goals: Array, mask: Array, rules
         met = space.met(achieved, goal)
         reward = met.astype(np.float32) - 1
     elif task.needs_info:  # its costs are a term of their own
-        reward = task(achieved, goal, stored("info")) + task.cost_unit * stored("last_cost")
+        reward = task(achieved, space.desired(goal), stored("info")) + task.cost_unit * stored("last_cost")
         met = space.met(achieved, goal)
     else:
-        reward = task(achieved, goal)
+        reward = task(achieved, space.desired(goal))
         met = reward == 0 if task.sparse else space.met(achieved, goal)
     # An episode that ended by succeeding says nothing about another goal. One that failed ends them all.
     failed = terminated & ~stored("success")

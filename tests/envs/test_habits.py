@@ -197,6 +197,11 @@ def test_an_episode_that_never_ends_keeps_to_the_budget(caplog):
     assert ["max_episode_steps" in message for message in caplog.messages] == [True]
 
 
+def test_an_episode_that_never_ends_does_not_take_the_whole_budget():
+    trainer = finish(Trainer(config("Breaks", "total_steps=3000", "rollout_batch_size=1", "evaluation.episodes=0")))
+    assert list(trainer.worker.history.series["length"]) == [1000] * 3
+
+
 def test_a_signal_saves_a_run_whose_environment_hangs_and_it_resumes_exactly(tmp_path, monkeypatch):
     settings = config("Breaks", "total_steps=3000", "steps_per_iteration=1000", what="hang", after=1040)
     settings = load_config(settings.model_dump(mode="json"), ["env.kwargs.max_episode_steps=25"])

@@ -90,6 +90,7 @@ def view(**source):
     ("task", "widths"),
     [
         ({"goal_space": {}}, {"observation": 10}),
+        ({"goal_space": GoalSpace.parse(SPACE).model_dump() | {"centre": [0.5, 0, -1]}}, GOAL_TASK),
         ({"extra_keys": ["touch"]}, GOAL_TASK | {"observation": 6, "touch": 4}),
         (view(info="goal"), {"observation": 10, "goal": 10}),
         (view(info="goal"), {"observation": 10, "goal": 3}),

@@ -10,8 +10,13 @@ from tiny_runs import finish, progress
 from hrl_rollout import Trainer, load_config
 from hrl_rollout.analysis.sweep_file import plan
 from hrl_rollout.cli.check_env import check_env
+from hrl_rollout.config.auto_rules import choose
 from hrl_rollout.config.reading import explained_config
 from hrl_rollout.core.errors import UserError
+from hrl_rollout.envs.adapter import describe
+from hrl_rollout.envs.body import Body
+from hrl_rollout.envs.making import make_env
+from hrl_rollout.envs.survey import Survey
 from hrl_rollout.training.evaluation import evaluate
 
 
@@ -193,7 +198,15 @@ def test_it_explains_itself_learns_and_is_repeated_by_its_saved_config(tmp_path)
     run = tmp_path / "runs/CartSound-v0"
     assert (status, "Warning" in output) == (0, False), output
     assert "steps, which are not learned from" in output
-    assert "steering straight at the goal gets there" in output
+    assert "steering straight at the goal seldom got stuck" in output
     assert evaluate(run)["success_rate"] >= 0.9
     finish(Trainer(load_config(run / "config.yaml"), tmp_path / "again"))
     assert progress(tmp_path / "again") == progress(run)
+
+
+@pytest.mark.parametrize(("repeat", "horizon"), [(None, 14), (1, 28), (4, 7)])
+def test_a_walker_has_as_long_for_a_subgoal_whatever_its_action_repeat(repeat, horizon):
+    task, _ = describe(make_env("toys:Plane-v0"))
+    found = Survey(task, 0, 700, speed=0.1, distance=20, blocked=1.0, body=Body(1, None, (0, 2), 1.0))
+    chosen = {key: value for choice in choose(found, repeat) for key, value in choice.settings.items()}
+    assert chosen["levels.1.horizon"] == horizon
