@@ -10,7 +10,7 @@ from pydantic_core import to_jsonable_python
 
 from hrl_rollout.config.models import Config, LevelSettings
 from hrl_rollout.core.imports import find
-from hrl_rollout.goals.samplers import CURRICULA
+from hrl_rollout.curricula.samplers import CURRICULA
 from hrl_rollout.learners.registry import OFFLINE_OPTIONS
 from hrl_rollout.policies.registry import POLICIES
 

@@ -31,8 +31,8 @@ from benchmark_scaling import scaling
 from threadpoolctl import threadpool_limits
 
 from hrl_rollout import GoalGroup, GoalSpace, Trainer, load_config
-from hrl_rollout.envs.making import make_env
-from hrl_rollout.goals.samplers import TargetSuccessCurriculum
+from hrl_rollout.curricula.samplers import TargetSuccessCurriculum
+from hrl_rollout.envs.families.making import make_env
 
 PUSH, BATCH, UPDATES_PER_STEP = "FetchPush-v4", 256, 0.5
 PRECISIONS = ("float32", "bfloat16")

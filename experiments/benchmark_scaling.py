@@ -13,7 +13,7 @@ import numpy as np
 import psutil
 
 from hrl_rollout import Trainer, load_config
-from hrl_rollout.envs.making import make_env
+from hrl_rollout.envs.families.making import make_env
 
 SETTINGS = {
     "total_steps": 10**7,

@@ -7,8 +7,8 @@ import argparse
 
 from hrl_rollout import RandomPolicy, RolloutWorker, load, load_config
 from hrl_rollout.config.yaml_text import parse_yaml
-from hrl_rollout.envs.making import make_env
-from hrl_rollout.envs.pool import EnvPool
+from hrl_rollout.envs.families.making import make_env
+from hrl_rollout.envs.pools.pool import EnvPool
 
 
 def score(run: str, env_kwargs: dict, random_level: int | None = None) -> list[float]:

@@ -6,7 +6,7 @@ The names in `__all__` are public, and load when first used. Everything else is 
 import importlib
 from typing import Any
 
-from hrl_rollout.envs.tasks import register as _register
+from hrl_rollout.tasks import register as _register
 
 _HOMES = {
     "api.training": ["train"],
@@ -29,7 +29,7 @@ _HOMES = {
     "core.batch": ["Batch", "Experience"],
     "training.experience": ["ExperienceSource"],
     "core.episode": ["Episode"],
-    "goals.curriculum": ["Curriculum"],
+    "curricula.curriculum": ["Curriculum"],
     "curricula.choosing": ["GoalCurriculum"],
     "policies.actor_critic": ["ActorCriticPolicy", "Critic"],
     "policies.q_network": ["QNetworkPolicy"],

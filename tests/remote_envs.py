@@ -14,7 +14,7 @@ import numpy as np
 from gymnasium import spaces
 
 from hrl_rollout.core.errors import warn
-from hrl_rollout.envs.tasks.base import GoalTask
+from hrl_rollout.tasks.base import GoalTask
 
 SPEED = 0.4
 WIND = 0.0

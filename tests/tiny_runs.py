@@ -16,7 +16,7 @@ from gymnasium import spaces
 from hrl_rollout import Callbacks, Learner, Transitions, load_config
 from hrl_rollout.config.models import Config
 from hrl_rollout.config.yaml_text import dump_yaml
-from hrl_rollout.envs.tasks.base import GoalTask
+from hrl_rollout.tasks.base import GoalTask
 
 
 class Walk(GoalTask):

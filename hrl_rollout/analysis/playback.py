@@ -14,10 +14,10 @@ from hrl_rollout.core.episode import Stream, episode_seed
 from hrl_rollout.core.errors import UserError, warn
 from hrl_rollout.core.types import Array
 from hrl_rollout.envs import rendering
-from hrl_rollout.envs.adapter import describe
-from hrl_rollout.envs.simulator import Simulator
-from hrl_rollout.envs.turns import seed_in_turn
-from hrl_rollout.goals.measuring import UNLIMITED
+from hrl_rollout.envs.contract.adapter import describe
+from hrl_rollout.envs.contract.measuring import UNLIMITED
+from hrl_rollout.envs.contract.simulator import Simulator
+from hrl_rollout.envs.pools.turns import seed_in_turn
 from hrl_rollout.rollout.agent import Agent
 from hrl_rollout.rollout.worker import MAX_EPISODE_LENGTH
 from hrl_rollout.runs.loading import open_run

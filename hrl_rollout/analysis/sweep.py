@@ -14,9 +14,9 @@ from hrl_rollout.analysis.runs import CASE_FILE, SCORE_FILE, read_run
 from hrl_rollout.analysis.sweep_file import Job
 from hrl_rollout.config.yaml_text import dump_yaml
 from hrl_rollout.core.errors import RunError, UserError
-from hrl_rollout.parallel.workers import CORES_VARIABLE
 from hrl_rollout.runs.edits import fixed_settings
 from hrl_rollout.runs.folder import RunFolder, write_atomically
+from hrl_rollout.training.placement import CORES_VARIABLE
 
 EPISODES = 100
 LOG_FILE = "output.log"

@@ -12,7 +12,7 @@ from hrl_rollout.api.view import View
 from hrl_rollout.config.models import Config
 from hrl_rollout.config.own_code import by_name
 from hrl_rollout.config.reading import Overrides, explained_config
-from hrl_rollout.goals.measuring import tolerances_in_words
+from hrl_rollout.envs.contract.measuring import tolerances_in_words
 from hrl_rollout.parallel.world import world
 from hrl_rollout.runs.folder import folder_for
 

@@ -9,7 +9,7 @@ from hrl_rollout.core.errors import UserError
 
 if TYPE_CHECKING:
     from hrl_rollout.config.env_settings import EnvSettings
-    from hrl_rollout.envs.checker import Checkup
+    from hrl_rollout.envs.contract.checker import Checkup
 
 
 def check_env(
@@ -48,11 +48,11 @@ def check_env(
 
 
 def _check(settings: "EnvSettings") -> "Checkup":
-    from hrl_rollout.envs.calls import close, no_exit
-    from hrl_rollout.envs.checker import blaming, check
-    from hrl_rollout.envs.finding import Finding
-    from hrl_rollout.envs.instances import make_instances
-    from hrl_rollout.envs.opening import is_plain
+    from hrl_rollout.envs.contract.calls import close, no_exit
+    from hrl_rollout.envs.contract.checker import blaming, check
+    from hrl_rollout.envs.contract.finding import Finding
+    from hrl_rollout.envs.pools.instances import make_instances
+    from hrl_rollout.envs.pools.opening import is_plain
 
     with blaming(settings.id or settings.factory), no_exit():
         if not is_plain(env := settings.make()):

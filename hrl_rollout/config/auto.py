@@ -4,15 +4,15 @@ import json
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from hrl_rollout.config.auto_rules import Choice, DatasetUse, choose
+from hrl_rollout.auto.rules import Choice, DatasetUse, choose
+from hrl_rollout.auto.survey import Survey, survey
 from hrl_rollout.config.env_settings import EnvSettings
 from hrl_rollout.core.errors import UserError
-from hrl_rollout.envs import calls
-from hrl_rollout.envs.checker import blaming
-from hrl_rollout.envs.checker_wrappers import hidden_goals
-from hrl_rollout.envs.finding import GO_ON
-from hrl_rollout.envs.opening import is_plain
-from hrl_rollout.envs.survey import Survey, survey
+from hrl_rollout.envs.contract import calls
+from hrl_rollout.envs.contract.checker import blaming
+from hrl_rollout.envs.contract.checker_wrappers import hidden_goals
+from hrl_rollout.envs.contract.finding import GO_ON
+from hrl_rollout.envs.pools.opening import is_plain
 
 
 def measure(settings: EnvSettings) -> Survey:

@@ -11,7 +11,7 @@ from hrl_rollout.config.models import Config
 from hrl_rollout.config.own_code import texts
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.imports import SCRIPT, find, import_module
-from hrl_rollout.envs.making import register_robotics
+from hrl_rollout.envs.families.making import register_robotics
 
 
 def is_command() -> bool:

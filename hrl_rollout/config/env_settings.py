@@ -11,10 +11,10 @@ from hrl_rollout.core.goal_view import GoalView
 from hrl_rollout.core.imports import find
 from hrl_rollout.core.settings import Count, Positive, Settings
 from hrl_rollout.core.task import Task
-from hrl_rollout.envs.adapter import has_goals, task_facts
-from hrl_rollout.envs.calls import no_exit
-from hrl_rollout.envs.conforming import conformed
-from hrl_rollout.envs.making import make_env
+from hrl_rollout.envs.contract.adapter import has_goals, task_facts
+from hrl_rollout.envs.contract.calls import no_exit
+from hrl_rollout.envs.families.conforming import conformed
+from hrl_rollout.envs.families.making import make_env
 
 
 class EnvSettings(Settings):

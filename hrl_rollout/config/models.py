@@ -6,6 +6,7 @@ from pydantic import Field, field_validator, model_validator
 
 from hrl_rollout.config.dataset_settings import DatasetSettings
 from hrl_rollout.config.env_settings import EnvSettings
+from hrl_rollout.config.goal_settings import GoalSettings
 from hrl_rollout.core.errors import warn
 from hrl_rollout.core.imports import find_class
 from hrl_rollout.core.learner import LearnerSettings
@@ -13,9 +14,8 @@ from hrl_rollout.core.policy import Exploration, Policy
 from hrl_rollout.core.settings import Count, Index, NonNegative, Settings, Share
 from hrl_rollout.core.types import DEFAULT_POLICY
 from hrl_rollout.curricula.choosing import GoalCurriculum
-from hrl_rollout.goals.curriculum import Curriculum, Units
-from hrl_rollout.goals.samplers import CURRICULA, as_curriculum
-from hrl_rollout.goals.settings import GoalSettings
+from hrl_rollout.curricula.curriculum import Curriculum, Units
+from hrl_rollout.curricula.samplers import CURRICULA, as_curriculum
 from hrl_rollout.learners.registry import WITHOUT_CRITIC, options_of
 from hrl_rollout.policies.registry import POLICIES
 from hrl_rollout.replay.settings import ReplaySettings

@@ -1,1 +1,1 @@
-"""Curricula that choose the top level's goals in training. Those that mask them are in `goals`."""
+"""Choosing the top level's goals in training, and masking them."""

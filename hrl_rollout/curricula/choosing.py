@@ -10,10 +10,10 @@ from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.policy import Policy
 from hrl_rollout.core.settings import Real
 from hrl_rollout.core.types import Array, State
+from hrl_rollout.curricula.curriculum import Curriculum, Units
 from hrl_rollout.curricula.density import coverage, log_density
 from hrl_rollout.curricula.level import Roaming, count_critics, critic_values
 from hrl_rollout.curricula.memory import Memory
-from hrl_rollout.goals.curriculum import Curriculum, Units
 from hrl_rollout.policies.actor_critic import ActorCriticPolicy
 from hrl_rollout.policies.network_policy import NetworkPolicy
 

@@ -5,7 +5,7 @@ import numpy as np
 from hrl_rollout.core.episode import Episode
 from hrl_rollout.core.policy import ActOptions, Exploration, Policy, Situation
 from hrl_rollout.core.types import Array
-from hrl_rollout.goals.curriculum import ROAMING
+from hrl_rollout.curricula.curriculum import ROAMING
 from hrl_rollout.policies.actor_critic import ActorCriticPolicy
 from hrl_rollout.policies.networks import front_end
 from hrl_rollout.policies.q_network import QNetworkPolicy

@@ -15,14 +15,14 @@ from hrl_rollout.core.errors import UserError, warn
 from hrl_rollout.core.task import Task
 from hrl_rollout.datasets.files import write_npz
 from hrl_rollout.datasets.minari_folder import Steps, as_table, minari_id, require_minari, write_minari
-from hrl_rollout.envs import calls
-from hrl_rollout.envs.adapter import describe, with_extra_keys
-from hrl_rollout.envs.checker_episodes import run_trial
-from hrl_rollout.envs.limit import TIME_LIMIT_ADVICE
-from hrl_rollout.envs.making import GymEnv
-from hrl_rollout.envs.opening import is_plain
-from hrl_rollout.envs.reward import TaskReward
-from hrl_rollout.envs.simulator import Faults, Simulator
+from hrl_rollout.envs.contract import calls
+from hrl_rollout.envs.contract.adapter import describe, with_extra_keys
+from hrl_rollout.envs.contract.calls import GymEnv
+from hrl_rollout.envs.contract.checker_episodes import run_trial
+from hrl_rollout.envs.contract.reward import TaskReward
+from hrl_rollout.envs.contract.simulator import Faults, Simulator
+from hrl_rollout.envs.pools.limit import TIME_LIMIT_ADVICE
+from hrl_rollout.envs.pools.opening import is_plain
 from hrl_rollout.rollout.agent import Agent
 from hrl_rollout.rollout.worker import MAX_EPISODE_LENGTH
 from hrl_rollout.runs.conditions import require_fit

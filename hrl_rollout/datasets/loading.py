@@ -20,7 +20,7 @@ from hrl_rollout.datasets.layouts import as_episodes
 from hrl_rollout.datasets.minari_folder import find_minari, read_minari
 from hrl_rollout.datasets.probe import Probe, probe
 from hrl_rollout.datasets.table import Table
-from hrl_rollout.envs.reward import TaskReward
+from hrl_rollout.envs.contract.reward import TaskReward
 
 _ROUNDING = 1e-4  # of the action range: so far may an action lie outside it
 

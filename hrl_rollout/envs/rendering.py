@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hrl_rollout.core.types import Array
-from hrl_rollout.envs.making import GymEnv
+from hrl_rollout.envs.contract.calls import GymEnv
 
 OPENGL_ADVICE = (
     "MuJoCo cannot use OpenGL here. Without a display, install the system package libosmesa6 and set "

@@ -1,1 +1,1 @@
-"""Ranks: their communicator, their launcher, and how they share the work. The only package that imports mpi4py."""
+"""MPI: the communicator, messages between ranks, and launching them."""

@@ -9,7 +9,7 @@ from hrl_rollout.core.episode import Episode
 from hrl_rollout.core.goal_space import masked_goal
 from hrl_rollout.core.policy import Policy
 from hrl_rollout.core.types import Array
-from hrl_rollout.goals.curriculum import ROAMING, Curriculum
+from hrl_rollout.curricula.curriculum import ROAMING, Curriculum
 
 
 class GoalSource:

@@ -12,15 +12,15 @@ from hrl_rollout.core.batch import Rollout
 from hrl_rollout.core.environment import Directive, Ending, Environment, Start, Step, StopTest
 from hrl_rollout.core.episode import episode_seed
 from hrl_rollout.core.errors import UserError
+from hrl_rollout.core.history import HasHistory, History
 from hrl_rollout.core.policy import ActOptions, Policy, Situation
 from hrl_rollout.core.types import Array, level_suffix
-from hrl_rollout.envs.opening import EnvContext, open_environment
-from hrl_rollout.envs.vector import VectorPool
-from hrl_rollout.goals.curriculum import Curriculum
-from hrl_rollout.goals.samplers import as_curriculum
+from hrl_rollout.curricula.curriculum import Curriculum
+from hrl_rollout.curricula.samplers import as_curriculum
+from hrl_rollout.envs.pools.opening import EnvContext, open_environment
+from hrl_rollout.envs.pools.vector import VectorPool
 from hrl_rollout.rollout.callbacks import CallbackSource, Notifier
 from hrl_rollout.rollout.goal_sources import CurriculumGoals, GoalSource, TaskGoals, assigned_goals
-from hrl_rollout.rollout.history import HasHistory, History
 from hrl_rollout.rollout.policy_map import HasPolicies, MappingFn, PolicyMap
 from hrl_rollout.rollout.recorder import Recorder
 from hrl_rollout.rollout.seating import Seating

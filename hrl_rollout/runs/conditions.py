@@ -8,8 +8,8 @@ from hrl_rollout.config.models import Config
 from hrl_rollout.config.reading import Overrides, load_config, parse_overrides
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.task import ActionSpace, Task
-from hrl_rollout.envs.adapter import describe, with_extra_keys
-from hrl_rollout.envs.opening import is_plain
+from hrl_rollout.envs.contract.adapter import describe, with_extra_keys
+from hrl_rollout.envs.pools.opening import is_plain
 
 
 def with_conditions(config: Config, overrides: Overrides) -> Config:

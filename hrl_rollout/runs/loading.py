@@ -10,8 +10,8 @@ from hrl_rollout.core.errors import UserError, warn
 from hrl_rollout.core.policy import Policy
 from hrl_rollout.core.task import Task
 from hrl_rollout.core.types import State
-from hrl_rollout.envs.making import register_robotics
-from hrl_rollout.envs.noise import NoiseScale
+from hrl_rollout.envs.families.making import register_robotics
+from hrl_rollout.envs.pools.noise import NoiseScale
 from hrl_rollout.rollout.agent import Agent
 from hrl_rollout.runs.checkpoints import Checkpoints
 from hrl_rollout.runs.conditions import task_under, with_conditions

@@ -9,7 +9,7 @@ from threading import Lock
 from typing import Any
 
 from hrl_rollout.core.task import SUCCESS_KEYS
-from hrl_rollout.envs.calls import Outcome
+from hrl_rollout.envs.contract.calls import Outcome
 from hrl_rollout.rollout.agent import Agent
 from hrl_rollout.serving import protocol
 from hrl_rollout.serving.actor import Actor

@@ -16,8 +16,8 @@ from hrl_rollout.core.batch import Batch, Experience
 from hrl_rollout.core.environment import Ending, Environment
 from hrl_rollout.core.task import SUCCESS_KEYS, Task, reported_success
 from hrl_rollout.core.types import DEFAULT_POLICY, Array
-from hrl_rollout.envs.calls import Outcome
-from hrl_rollout.envs.pool import EnvPool
+from hrl_rollout.envs.contract.calls import Outcome
+from hrl_rollout.envs.pools.pool import EnvPool
 from hrl_rollout.rollout.worker import RolloutWorker
 
 

@@ -10,7 +10,7 @@ from hrl_rollout.core.batch import Batch, Experience, Summary
 from hrl_rollout.core.environment import Ending
 from hrl_rollout.core.settings import Settings
 from hrl_rollout.core.types import DEFAULT_POLICY, Array
-from hrl_rollout.envs.calls import Outcome
+from hrl_rollout.envs.contract.calls import Outcome
 from hrl_rollout.serving import protocol
 from hrl_rollout.serving.actor import Actor
 from hrl_rollout.serving.protocol import Limits, Refusal

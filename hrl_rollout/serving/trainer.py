@@ -11,7 +11,7 @@ from hrl_rollout.core.batch import Batch, Experience, Rollout, merged
 from hrl_rollout.core.errors import UserError, warn
 from hrl_rollout.core.task import Task
 from hrl_rollout.core.types import DEFAULT_POLICY, State
-from hrl_rollout.envs.pool import EnvPool
+from hrl_rollout.envs.pools.pool import EnvPool
 from hrl_rollout.serving.actor import Actor, Snapshot
 from hrl_rollout.serving.inbox import Inbox
 from hrl_rollout.serving.outside import OutsideSimulator

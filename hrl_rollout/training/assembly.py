@@ -5,9 +5,9 @@ from hrl_rollout.config.policies import mapping_fn, top_policies
 from hrl_rollout.core.environment import Environment
 from hrl_rollout.core.imports import find_class
 from hrl_rollout.core.policy import Policy
-from hrl_rollout.envs.turns import InTurn
-from hrl_rollout.goals.curriculum import Curriculum
-from hrl_rollout.goals.samplers import CURRICULA, as_curriculum
+from hrl_rollout.curricula.curriculum import Curriculum
+from hrl_rollout.curricula.samplers import CURRICULA, as_curriculum
+from hrl_rollout.envs.pools.turns import InTurn
 from hrl_rollout.rollout.callbacks import Callbacks
 from hrl_rollout.rollout.worker import RolloutWorker
 

@@ -14,20 +14,20 @@ from hrl_rollout.core.communicator import Alone, Communicator
 from hrl_rollout.core.environment import Environment
 from hrl_rollout.core.episode import Stream, episode_seed
 from hrl_rollout.core.errors import Listener, UserError, listening, warn
+from hrl_rollout.core.history import History, paused
 from hrl_rollout.core.patience import Abandoned, abandonable
 from hrl_rollout.core.policy import Policy
 from hrl_rollout.core.task import Task
 from hrl_rollout.core.types import DEFAULT_POLICY, State
-from hrl_rollout.envs.noise import NoiseScale, with_noise
-from hrl_rollout.envs.turns import InTurn, seed_in_turn
-from hrl_rollout.parallel.workers import Share
+from hrl_rollout.envs.pools.noise import NoiseScale, with_noise
+from hrl_rollout.envs.pools.turns import InTurn, seed_in_turn
 from hrl_rollout.parallel.world import cores_per_rank
-from hrl_rollout.rollout.history import History, paused
 from hrl_rollout.rollout.worker import RolloutWorker
 from hrl_rollout.runs import scores
 from hrl_rollout.runs.folder import RunFolder
 from hrl_rollout.runs.loading import open_run
 from hrl_rollout.training.assembly import build_worker
+from hrl_rollout.training.placement import Share
 from hrl_rollout.training.simulators import open_simulators
 
 EPISODES_TO_STOP = 100  # so that a lucky few do not end a run

@@ -11,7 +11,7 @@ from hrl_rollout.core.episode import Stream
 from hrl_rollout.core.errors import UserError, warn
 from hrl_rollout.core.types import State
 from hrl_rollout.datasets.loading import load_dataset
-from hrl_rollout.envs.noise import NoiseScale
+from hrl_rollout.envs.pools.noise import NoiseScale
 from hrl_rollout.rollout.worker import RolloutWorker
 from hrl_rollout.training.level_trainer import LevelTrainer
 

@@ -11,7 +11,6 @@ from hrl_rollout.config.dataset_settings import DatasetSettings
 from hrl_rollout.config.idle_settings import warn_of_idle_settings
 from hrl_rollout.config.models import LevelSettings
 from hrl_rollout.core.batch import Batch
-from hrl_rollout.core.clock import Clock
 from hrl_rollout.core.communicator import Communicator
 from hrl_rollout.core.environment import Reward
 from hrl_rollout.core.errors import RunError, UserError
@@ -19,7 +18,6 @@ from hrl_rollout.core.imports import find_class
 from hrl_rollout.core.learner import Averaging, Learner, LearnerContext, Stats
 from hrl_rollout.core.memory import memory_limit
 from hrl_rollout.core.policy import Policy
-from hrl_rollout.core.policy_copy import PolicyCopy
 from hrl_rollout.core.types import DEFAULT_POLICY, State
 from hrl_rollout.datasets.dataset import Dataset
 from hrl_rollout.datasets.mixing import MixedView
@@ -27,6 +25,8 @@ from hrl_rollout.datasets.rows import LevelRows
 from hrl_rollout.learners.registry import LEARNERS, SAMPLING_AS_USUAL, WITH_CLONING
 from hrl_rollout.replay.replay import Replay
 from hrl_rollout.replay.scoring import Rules
+from hrl_rollout.training.clock import Clock
+from hrl_rollout.training.policy_copy import PolicyCopy
 from hrl_rollout.training.rules import level_rules
 
 

@@ -9,21 +9,21 @@ import numpy as np
 
 from hrl_rollout.config.models import Config
 from hrl_rollout.core.batch import Batch, Experience, Rollout, count_steps
-from hrl_rollout.core.clock import Clock
 from hrl_rollout.core.communicator import Communicator
 from hrl_rollout.core.episode import Stream
 from hrl_rollout.core.errors import UserError, warn
+from hrl_rollout.core.history import paused
 from hrl_rollout.core.learner import Stats
 from hrl_rollout.core.types import DEFAULT_POLICY, State
-from hrl_rollout.envs.noise import NoiseScale
-from hrl_rollout.goals.curriculum import Curriculum
-from hrl_rollout.parallel.overlap import Overlap
-from hrl_rollout.parallel.roles import Roles
-from hrl_rollout.parallel.sync import IN_STEP, Sync
-from hrl_rollout.rollout.history import paused
+from hrl_rollout.curricula.curriculum import Curriculum
+from hrl_rollout.envs.pools.noise import NoiseScale
 from hrl_rollout.training.arrival import ArrivalWatch
+from hrl_rollout.training.clock import Clock
 from hrl_rollout.training.experience import ExperienceSource
 from hrl_rollout.training.level_trainer import LevelTrainer
+from hrl_rollout.training.sync.in_step import IN_STEP, Sync
+from hrl_rollout.training.sync.overlap import Overlap
+from hrl_rollout.training.sync.roles import Roles
 
 _MODES = IN_STEP | {"roles": Roles}
 _OFFLINE_ROUND = 100  # updates between looks at whether to stop

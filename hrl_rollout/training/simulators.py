@@ -10,16 +10,15 @@ from hrl_rollout.core.environment import Environment
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.patience import abandonable
 from hrl_rollout.core.task import Task
-from hrl_rollout.envs.adapter import describe, with_extra_keys
-from hrl_rollout.envs.calls import no_exit
-from hrl_rollout.envs.checker_episodes import run_trial
-from hrl_rollout.envs.limit import TimeLimited
-from hrl_rollout.envs.making import GymEnv
-from hrl_rollout.envs.opening import as_pool, is_plain
-from hrl_rollout.parallel.workers import Placement, Share, go_without_workers
+from hrl_rollout.envs.contract.adapter import describe, with_extra_keys
+from hrl_rollout.envs.contract.calls import GymEnv, no_exit
+from hrl_rollout.envs.contract.checker_episodes import run_trial
+from hrl_rollout.envs.pools.limit import TimeLimited
+from hrl_rollout.envs.pools.opening import as_pool, is_plain
 from hrl_rollout.rollout.policy_map import NO_MULTI_AGENT_HIERARCHY
 from hrl_rollout.rollout.worker import MAX_EPISODE_LENGTH
 from hrl_rollout.runs.conditions import require_fit, scaled
+from hrl_rollout.training.placement import Placement, Share, go_without_workers
 from hrl_rollout.training.vetting import vetted, with_reward_told
 
 _SHORTEST_LIMIT = 1000  # steps, for an episode of an environment that declares no limit

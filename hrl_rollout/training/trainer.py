@@ -14,7 +14,6 @@ from hrl_rollout.config.models import Config, warn_of_huge_counts
 from hrl_rollout.config.own_code import warn_if_tied_to_script
 from hrl_rollout.config.policies import build_policies
 from hrl_rollout.config.reading import Overrides, warn_of_doubts
-from hrl_rollout.core.clock import Clock
 from hrl_rollout.core.communicator import Communicator
 from hrl_rollout.core.episode import Stream
 from hrl_rollout.core.errors import UserError, warn
@@ -23,23 +22,24 @@ from hrl_rollout.core.patience import Abandoned, abandonable
 from hrl_rollout.core.task import Task
 from hrl_rollout.core.types import State, level_suffix
 from hrl_rollout.curricula.choosing import GoalCurriculum
-from hrl_rollout.envs.noise import NoiseScale, with_noise
-from hrl_rollout.envs.worker_process import WorkerLost
-from hrl_rollout.parallel.workers import Share
+from hrl_rollout.envs.pools.noise import NoiseScale, with_noise
+from hrl_rollout.envs.processes.process import WorkerLost
 from hrl_rollout.parallel.world import cores_per_rank, world
 from hrl_rollout.rollout.callbacks import Callbacks
-from hrl_rollout.runs.diagnosis import diagnose
 from hrl_rollout.runs.findings import Findings
 from hrl_rollout.runs.loading import level_to_start_from, open_run
-from hrl_rollout.runs.storage import Storage
 from hrl_rollout.training.assembly import build_worker
+from hrl_rollout.training.clock import Clock
+from hrl_rollout.training.diagnosis import diagnose
 from hrl_rollout.training.evaluation import Evaluator
 from hrl_rollout.training.experience import DatasetSource, ExperienceSource
 from hrl_rollout.training.level_trainer import LevelTrainer
 from hrl_rollout.training.loop import TrainingLoop
+from hrl_rollout.training.placement import Share
 from hrl_rollout.training.results import build_result
 from hrl_rollout.training.simulators import Simulators, open_simulators
 from hrl_rollout.training.standings import Standings
+from hrl_rollout.training.storage import Storage
 
 TIME_PARTS = "starting simulating acting recording storing sampling learning communicating evaluating saving".split()
 

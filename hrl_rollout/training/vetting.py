@@ -7,11 +7,11 @@ from hrl_rollout.core.errors import RunError, UserError, warn
 from hrl_rollout.core.imports import find_class
 from hrl_rollout.core.learner import Learner
 from hrl_rollout.core.task import Task
-from hrl_rollout.envs import calls
-from hrl_rollout.envs.checker import check, failure_in
-from hrl_rollout.envs.finding import GO_ON, Finding, Use
-from hrl_rollout.envs.making import GymEnv
-from hrl_rollout.envs.reward import TaskReward
+from hrl_rollout.envs.contract import calls
+from hrl_rollout.envs.contract.calls import GymEnv
+from hrl_rollout.envs.contract.checker import check, failure_in
+from hrl_rollout.envs.contract.finding import GO_ON, Finding, Use
+from hrl_rollout.envs.contract.reward import TaskReward
 from hrl_rollout.learners.registry import LEARNERS
 
 _REWARD_REPLACED = (

@@ -4,7 +4,7 @@ import numpy as np
 from tiny_runs import tiny
 
 from hrl_rollout.datasets.loading import load_dataset
-from hrl_rollout.envs.opening import as_pool
+from hrl_rollout.envs.pools.opening import as_pool
 
 
 def walks(lengths=(9,) * 20, seed=0):

@@ -9,8 +9,8 @@ from toys import Scripted
 from hrl_rollout import Decision, Learner, Policy, RolloutWorker, Trainer, load, load_config
 from hrl_rollout.config.models import LevelSettings
 from hrl_rollout.core.errors import UserError
-from hrl_rollout.envs.adapter import describe
-from hrl_rollout.envs.pool import EnvPool
+from hrl_rollout.envs.contract.adapter import describe
+from hrl_rollout.envs.pools.pool import EnvPool
 from hrl_rollout.training.level_trainer import LevelTrainer
 from hrl_rollout.training.standings import Standings
 

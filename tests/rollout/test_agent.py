@@ -6,8 +6,8 @@ from toys import Plane, plane
 from hrl_rollout import ActorCriticPolicy, RandomPolicy, RolloutWorker
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.task import GOAL_KEYS
-from hrl_rollout.envs.adapter import describe
-from hrl_rollout.envs.pool import EnvPool
+from hrl_rollout.envs.contract.adapter import describe
+from hrl_rollout.envs.pools.pool import EnvPool
 from hrl_rollout.rollout.agent import Agent
 
 

@@ -8,8 +8,8 @@ from toys import Straight, plane, three_straight_levels
 
 from hrl_rollout import Batch, Callbacks, Decision, Exploration, Policy, RandomPolicy, RolloutWorker
 from hrl_rollout.core.errors import UserError
-from hrl_rollout.envs.adapter import describe
-from hrl_rollout.envs.pool import EnvPool
+from hrl_rollout.envs.contract.adapter import describe
+from hrl_rollout.envs.pools.pool import EnvPool
 from hrl_rollout.replay.replay import Replay
 from hrl_rollout.replay.scoring import Rules
 from hrl_rollout.replay.settings import ReplaySettings

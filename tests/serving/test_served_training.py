@@ -11,7 +11,7 @@ from toys import plane
 from hrl_rollout import PolicyClient, RolloutWorker, check_train_results, load_config
 from hrl_rollout.config.policies import build_policies
 from hrl_rollout.core.errors import UserError
-from hrl_rollout.envs.pool import EnvPool
+from hrl_rollout.envs.pools.pool import EnvPool
 from hrl_rollout.serving.trainer import ServedTrainer
 
 both_modes = pytest.mark.parametrize("mode", ["remote", "local"])

@@ -7,7 +7,7 @@ from tiny_runs import finish
 from toys import Plane
 
 from hrl_rollout import Decision, Learner, Policy, Trainer, load_config
-from hrl_rollout.runs import diagnosis
+from hrl_rollout.training import diagnosis
 
 
 class Still(Plane):

@@ -10,6 +10,7 @@ from hrl_rollout.core.batch import Batch
 from hrl_rollout.core.episode import Episode
 from hrl_rollout.core.errors import UserError, missing_extra
 from hrl_rollout.core.goal_space import masked_goal
+from hrl_rollout.core.history import History
 from hrl_rollout.core.imports import find_class
 from hrl_rollout.core.policy import Decision, Policy, Situation
 from hrl_rollout.core.settings import Count, Positive
@@ -17,7 +18,6 @@ from hrl_rollout.core.types import Array, State
 from hrl_rollout.policies.planning.cache import Facts, PlanCache
 from hrl_rollout.policies.planning.classifier import PredicateClassifier
 from hrl_rollout.policies.planning.domain import Domain, Plan
-from hrl_rollout.rollout.history import History
 
 DOMAINS = {"tower": "hrl_rollout.policies.planning.tower:TowerDomain"}
 

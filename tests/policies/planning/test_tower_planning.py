@@ -7,8 +7,8 @@ from planner_check import THREE_BLOCKS, check, gripper_and_blocks, stacking_work
 
 from hrl_rollout import Episode, PlannerPolicy, RandomPolicy, RolloutWorker, Situation
 from hrl_rollout.core.errors import UserError
-from hrl_rollout.envs.tasks import tower_layout, tower_model
 from hrl_rollout.policies.planning import tower
+from hrl_rollout.tasks import tower_layout, tower_model
 
 TWO_BLOCKS = "TowerBuild-gripper_above-o2-h2-2-v0"
 HOME, GRASP = [1.31, 0.75, 0.535], np.array([0, 0, 0.02])

@@ -1,0 +1,224 @@
+"""What a few episodes show of a task. Distances are in goal tolerances, so that units do not matter."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hrl_rollout.auto.body import Body, find_body
+from hrl_rollout.auto.joints import is_jointed
+from hrl_rollout.core.goal_space import GoalGroup, GoalSpace
+from hrl_rollout.core.task import Task
+from hrl_rollout.core.types import Array
+from hrl_rollout.envs.contract import calls
+from hrl_rollout.envs.contract.adapter import success_test
+from hrl_rollout.envs.contract.calls import GymEnv
+from hrl_rollout.envs.contract.checker import check
+from hrl_rollout.envs.contract.checker_episodes import Trial, run_trial
+from hrl_rollout.envs.contract.measuring import UNLIMITED
+
+_LONGEST = 2000  # steps, to see an episode end
+_NUDGES, _NUDGE_STEPS, _FELT = 12, 6, 0.01
+_STEERED, _STEERING_STEPS, _STALLED_STEPS, _GROPING_STEPS = 12, 150, 25, 120
+
+
+class Survey(NamedTuple):
+    task: Task
+    steps: int
+    """Those that the survey took."""
+    episode_steps: int
+    sparse: bool = False
+    tolerance_from: str | None = None
+    """Where a tolerance came from, if not from the environment's own test."""
+    passive_dims: tuple[int, ...] = ()
+    """The goal dimensions that a few actions seldom move, such as a block's."""
+    speed: float = 0.0
+    """How far one step moves the achieved goal, when it tries."""
+    distance: float = 0.0
+    """From the start to the goal, in the farther episodes."""
+    blocked: float | None = None
+    """The share of episodes in which steering straight at the goal got stuck.
+
+    None unless the goal is a position, and where it is a jointed arm's tip, which gets stuck without any wall.
+    """
+    body: Body | None = None
+    reached: bool = False
+    """Whether any episode met its goal."""
+    has_costs: bool = False
+
+
+class _Walks:
+    """Short episodes, as flat rows."""
+
+    def __init__(self, env: GymEnv, task: Task) -> None:
+        self.env, self.task, self.steps = env, task, 0
+
+    def __call__(self, seed: int, steps: int, act: Callable[[list[Array]], Any]) -> Array:
+        """`act` gets the rows so far, and may end the walk by giving None."""
+        task = self.task
+        rows = [task.flatten([calls.reset(self.env, seed)])[0]]
+        while len(rows) <= steps and (action := act(rows)) is not None:
+            outcome = calls.step(self.env, task.actions.for_simulator(action))
+            rows.append(task.flatten([outcome.observation])[0])
+            if outcome.terminated or outcome.truncated:
+                break
+        self.steps += len(rows) - 1
+        return np.asarray(np.nan_to_num(rows), float)
+
+
+@calls.no_exit()
+def survey(env: GymEnv) -> Survey:
+    task, reward, trials, _ = check(env, brief=True)
+    if not (task.episode_steps or all(trial.ended for trial in trials)):
+        trials = [*trials, run_trial(env, task, reward, 0, _LONGEST)]
+    spent = sum(len(trial.outcomes) for trial in trials)
+    length = task.episode_steps or max(len(trial.outcomes) for trial in trials)
+    if reward is None:
+        return Survey(task, spent, length)
+
+    space, origin = _with_bounds(task.goal_space, trials), None
+    if success_test(env, reward) is None and len(space.groups) == 1:
+        tolerance = _tolerance_from_successes(trials)
+        origin = "where successes lay" if tolerance else "a guess, so check it"
+        group = GoalGroup(dims=space.groups[0].dims, tolerance=tolerance or space.tolerance)
+        space = GoalSpace.parse(space.model_dump() | {"groups": [group]})
+    walk = _Walks(env, task := task.model_copy(update={"goal_space": space}))
+    pushes, shifts = _nudge(walk)
+    passive = _passive_dims(space, shifts)
+    paths = [trial.goals("achieved_goal") for trial in trials]
+    goals = space.centred(np.array([trial.goals("desired_goal")[0] for trial in trials]))
+    distances = distance(space, np.array([path[0] for path in paths]), goals)
+    blocked = body = None
+    if not passive and _is_position(space):
+        blocked, steered = _steer(walk, pushes, shifts)
+        body = find_body(walk, task) if blocked else None
+        paths = paths if body else steered
+        if blocked and not body and is_jointed(walk, task):
+            blocked = None
+    strides = np.concatenate([[0.0], *(distance(space, path[:-1], path[1:]) for path in paths)])
+    speed = float(np.median(strides[strides >= strides.mean()]))
+    reached = any(any(trial.successes) for trial in trials)
+    far = float(np.quantile(distances, 0.75))
+    return Survey(
+        task,
+        spent + walk.steps,
+        length,
+        reward.sparse,
+        origin,
+        passive,
+        speed,
+        far,
+        blocked,
+        body,
+        reached,
+        reward.has_costs,
+    )
+
+
+def distance(space: GoalSpace, achieved: Array, goal: Array) -> Array:
+    """In tolerances, by the group that is farthest off: (..., goal) to (...)."""
+    return np.asarray(np.max(_by_group(space, space.offset(achieved, goal)), 0))
+
+
+def _by_group(space: GoalSpace, offset: Array) -> list[Array]:
+    return [np.linalg.norm(offset[..., group.dims], axis=-1) / max(group.tolerance, 1e-12) for group in space.groups]
+
+
+def _nudge(walk: _Walks) -> tuple[Array, Array]:
+    """From each of some starts, hold two actions in turn: (starts, 2, action) and the (starts, 2, goal) shifts."""
+    actions, space, rng = walk.task.actions, walk.task.goal_space, np.random.default_rng(0)
+    if actions.choices:
+        held = np.array([rng.choice(actions.choices, 2, replace=actions.choices < 2) for _ in range(_NUDGES)])
+        pushes = np.eye(actions.choices)[held]
+    else:
+        pushes = rng.uniform(-1, 1, (_NUDGES, 1, actions.size)) * np.array([[1], [-1]])
+        held = actions.from_unit(pushes)
+    shifts = np.zeros((_NUDGES, 2, space.size))
+    for seed, turn in np.ndindex(_NUDGES, 2):
+        path = space.project(walk(seed, _NUDGE_STEPS, lambda _, action=held[seed, turn]: action))  # type: ignore[misc]
+        offsets = space.offset(path[:1], path)
+        shifts[seed, turn] = offsets[np.abs(offsets).sum(1).argmax()]  # the farthest, as a switch may flip back
+    return pushes, shifts
+
+
+def _passive_dims(space: GoalSpace, shifts: Array) -> tuple[int, ...]:
+    """A block that settles or falls does so under either action, so only the difference counts."""
+    felt = np.array(_by_group(space, shifts[:, 0] - shifts[:, 1])) > _FELT
+    if felt.any(0).mean() < 0.5:
+        return tuple(range(space.size))
+    if felt.mean(1).max() < 0.75:  # each action has a part of its own, as with switches
+        return ()
+    parts = [group for group, own in zip(space.groups, felt, strict=True) if own.mean() < 0.5 and len(group.dims) > 1]
+    return tuple(dim for group in parts if group.tolerance < UNLIMITED for dim in group.dims)
+
+
+def _is_position(space: GoalSpace) -> bool:
+    return space.size <= 3 and {(group.metric, group.tolerance) for group in space.groups} == {
+        ("euclidean", space.tolerance)
+    }
+
+
+def _steer(walk: _Walks, pushes: Array, shifts: Array) -> tuple[float, list[Array]]:
+    """Push toward the goal as the nudges suggest. Returns the share that got stuck, and the paths up to there."""
+    effect = np.linalg.lstsq(pushes.reshape(2 * _NUDGES, -1), shifts.reshape(2 * _NUDGES, -1), rcond=None)[0]
+    paths, stuck = [], 0
+    for seed in range(_STEERED):
+        pilot = _Pilot(walk.task, effect, np.random.default_rng(seed))
+        paths.append(walk.task.goal_space.project(walk(seed, _STEERING_STEPS + _GROPING_STEPS, pilot))[: pilot.steered])
+        stuck += pilot.stuck
+    return stuck / _STEERED, paths
+
+
+class _Pilot:
+    """Steers by one linear model. That fails at a wall, but also on a jointed arm, which groping then brings nearer."""
+
+    def __init__(self, task: Task, effect: Array, rng: np.random.Generator) -> None:
+        self._task, self._effect, self._inverse, self._rng = task, effect, np.linalg.pinv(effect, 0.05), rng
+        self._gaps: list[float] = []
+        self._action: Any = None
+        self.steered: int | None = None
+        """The rows before it stalled."""
+
+    @property
+    def stuck(self) -> bool:
+        """Near the goal, it may only have overshot."""
+        gaps = self._gaps
+        if self.steered is None:  # it may have crept along a wall until the episode ended
+            return _STALLED_STEPS < len(gaps) <= _STEERING_STEPS and min(gaps) > max(2, 0.5 * gaps[0])
+        return min(gaps) > max(2, 0.15 * gaps[0], 0.6 * min(gaps[: self.steered]))
+
+    def __call__(self, rows: list[Array]) -> Any:
+        space, actions, gaps = self._task.goal_space, self._task.actions, self._gaps
+        offset = space.offset(space.project(rows[-1]), rows[-1][self._task.state_size :])
+        gaps.append(float(np.linalg.norm(offset)) / space.tolerance)
+        if self.steered is None and _stalled(gaps):
+            self.steered = len(gaps)
+        if gaps[-1] <= 1 or len(gaps) > (_STEERING_STEPS if self.steered is None else self.steered + _GROPING_STEPS):
+            return None
+        if self.steered is not None:
+            if len(gaps) == self.steered or gaps[-1] >= gaps[-2]:
+                self._action = actions.sample(self._rng)
+            return self._action
+        if actions.choices:
+            return (self._effect @ offset / np.maximum(np.linalg.norm(self._effect, axis=1), 1e-12)).argmax()
+        return actions.from_unit((push := offset @ self._inverse) / max(np.abs(push).max(), 1e-12))
+
+
+def _stalled(gaps: Sequence[float]) -> bool:
+    return len(gaps) > _STALLED_STEPS and min(gaps[-_STALLED_STEPS:]) > min(gaps[:-_STALLED_STEPS]) - 0.2
+
+
+def _with_bounds(space: GoalSpace, trials: Sequence[Trial]) -> GoalSpace:
+    """Wide enough for all that was achieved, too."""
+    seen = np.nan_to_num(np.concatenate([[space.low, space.high], *(trial.goals("achieved_goal") for trial in trials)]))
+    return GoalSpace.parse(space.model_dump() | {"low": seen.min(0).tolist(), "high": seen.max(0).tolist()})
+
+
+def _tolerance_from_successes(trials: Sequence[Trial]) -> float | None:
+    """Midway between the farthest success and the nearest failure, if one distance separates the two."""
+    achieved = np.concatenate([trial.goals("achieved_goal")[1:] for trial in trials])
+    goals = np.reshape([goal for trial in trials for goal in trial.scored_goals], achieved.shape)
+    gaps, success = np.linalg.norm(achieved - goals, axis=1), np.concatenate([trial.successes for trial in trials]) > 0
+    if success.all() or not success.any() or gaps[success].max() > gaps[~success].min():
+        return None
+    return float(gaps[success].max() + gaps[~success].min()) / 2

@@ -1,0 +1,261 @@
+"""Reads an environment's conventions into a `Task`, so that nothing else has to know them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from hrl_rollout.core.errors import UserError
+from hrl_rollout.core.goal_space import GoalGroup, GoalSpace
+from hrl_rollout.core.task import GOAL_KEYS, SUCCESS_KEYS, ActionSpace, Task, flat_size
+from hrl_rollout.core.types import Array
+from hrl_rollout.envs.contract import calls
+from hrl_rollout.envs.contract.calls import GymEnv
+from hrl_rollout.envs.contract.extra_keys import NUMERIC, informs
+from hrl_rollout.envs.contract.measuring import (
+    GUESSED_TOLERANCE,
+    SuccessTest,
+    cut_at_keys,
+    fitting_groups,
+    quaternions,
+    region_centre,
+)
+from hrl_rollout.envs.contract.reward import TaskReward
+
+_RESETS, _MOVES = 32, 10
+
+Space = spaces.Space[Any]
+
+
+def has_goals(space: Space) -> bool:
+    return isinstance(space, spaces.Dict) and set(GOAL_KEYS) <= set(space.spaces)
+
+
+@calls.no_exit()
+def describe(env: GymEnv) -> tuple[Task, TaskReward | None]:
+    """Measure a simulator. One with goals is reset and stepped for that; one without is left alone."""
+    task = describe_spaces(env.observation_space, env.action_space)
+    stated: dict[str, Any] = {"episode_steps": env.spec.max_episode_steps if env.spec else None}
+    stated |= task_facts(env) | {"notes": tuple(notes(env))}
+    if not task.goal_space.size:
+        return task.model_copy(update=stated), None
+    if not env.has_wrapper_attr("compute_reward"):
+        raise UserError("The environment has goals but no compute_reward(achieved, desired, info). Add one.")
+
+    starts = [calls.reset(env, seed) for seed in range(_RESETS)]
+    samples = np.array([goal for raw in starts for goal in _goals(raw, env.observation_space)])
+    task = describe_spaces(env.observation_space, env.action_space, starts)
+    samples = _with_moves_if_needed(env, task, samples)
+    info = _random_step(env, task, 0)
+    reward = _reward(env, samples, info)
+    if reward.best == reward.worst:  # no goal meets itself, so its region may lie beside it
+        beside = region_centre(lambda achieved, goal: reward.single(achieved, goal) > reward.worst, reward.samples)
+        reward = _reward(env, samples, info, beside)
+    if reward.needs_info:
+        reward.calibrate([_random_step(env, task, seed, reset=True) for seed in range(_RESETS)])
+
+    goal_space = _goal_space(env.observation_space, task.observation_size, reward.samples)
+    if (met := success_test(env, reward)) and (groups := fitting_groups(met, reward.samples)):
+        if (centre := region_centre(met, reward.samples)).any():
+            both = np.vstack([reward.samples, reward.samples + centre])
+            goal_space = _goal_space(env.observation_space, task.observation_size, both)
+        measured = {"groups": groups, "centre": centre.tolist() if centre.any() else ()}
+        goal_space = GoalSpace.parse(goal_space.model_dump() | measured)
+    if keys := stated.get("goal_keys"):
+        goal_space = GoalSpace.parse(
+            goal_space.model_dump() | {"groups": cut_at_keys(goal_space.groups, dict(keys).values())}
+        )
+    key = next((key for key in SUCCESS_KEYS if key in info), None)
+    arrival = key == "success" or _terminates_at_goal(env, goal_space, starts[0]["desired_goal"], info)
+    found = {"goal_space": goal_space, "success_key": key, "success": "arrival" if arrival else "final_step"}
+    return task.model_copy(update=stated | found), reward
+
+
+def wrappers(env: GymEnv) -> Iterator[gymnasium.Wrapper[Any, Any, Any, Any]]:
+    """From the outside in."""
+    while isinstance(env, gymnasium.Wrapper):
+        yield env
+        env = env.env
+
+
+def task_facts(env: GymEnv) -> dict[str, Any]:
+    """The fields of a `Task` that this package's wrappers state."""
+    return {name: fact for wrapper in wrappers(env) for name, fact in vars(wrapper).get("task_facts", {}).items()}
+
+
+def goal_changing_wrapper(env: GymEnv) -> str | None:
+    """The name of a wrapper above `compute_reward` whose goals are not those of what it wraps."""
+    for wrapper in wrappers(env):
+        if hasattr(wrapper, "compute_reward") or not has_goals(wrapper.env.observation_space):
+            break
+        outer, inner, again = (calls.reset(each, 0)["desired_goal"] for each in (wrapper, wrapper.env, wrapper.env))
+        if np.array_equal(inner, again) and not (np.shape(outer) == np.shape(inner) and np.allclose(outer, inner)):
+            return type(wrapper).__name__
+    return None
+
+
+def success_test(env: GymEnv, reward: TaskReward) -> SuccessTest | None:
+    """The environment's own test of any pair of flat goals, if it has one."""
+    if reward.sparse:
+        return lambda achieved, goal: reward.single(achieved, goal) == reward.best
+    if env.has_wrapper_attr("_is_success"):  # Fetch and Hand, whose dense variants keep their tolerance there
+        return lambda achieved, goal: bool(env.get_wrapper_attr("_is_success")(achieved, goal))
+    if "goal_keys" in task_facts(env) and reward.has_plateau():  # it counts the keys that are met
+        return lambda achieved, goal: reward.single(achieved, goal) == reward.best
+    return None
+
+
+def notes(env: GymEnv) -> list[str]:
+    """What a user would not expect of how this environment is read."""
+    space: Any = env.observation_space
+    seen = dict(_named(space["observation"] if has_goals(space) else space, "observation"))
+    found = [f"Policies do not see {name}, which is text." for name, part in seen.items() if _is_text(part)]
+    found += [
+        f"{name} looks like an image. Policies see it as {np.prod(part.shape):,} numbers, without convolutions."
+        for name, part in seen.items()
+        if isinstance(part, spaces.Box) and part.dtype == np.uint8 and len(part.shape) > 1
+    ]
+    return [*found, *task_facts(env).get("notes", ())]
+
+
+def _named(space: Any, name: str) -> Iterator[tuple[str, Space]]:
+    """The simple spaces in a nested one, each under the expression that gives its value."""
+    if isinstance(space, spaces.Dict | spaces.Tuple):
+        for key, part in space.items() if isinstance(space, spaces.Dict) else enumerate(space):
+            yield from _named(part, f"{name}[{key!r}]")
+    else:
+        yield name, space
+
+
+def _is_text(space: Space) -> bool:
+    return not isinstance(space, NUMERIC) and isinstance(space.sample(), str)
+
+
+def describe_spaces(observations: Any, actions: Space, starts: Sequence[Any] = ()) -> Task:
+    """As much of a task as its spaces tell, and perhaps some first observations. The goal tolerance is a guess."""
+    action_space = _action_space(actions)
+    if isinstance(observations, spaces.Discrete):
+        size, first = int(observations.n), int(observations.start)
+        return Task(observation_size=size, one_hot_from=first, actions=action_space)
+    if not has_goals(observations):
+        if not (size := flat_size(observations.sample())):
+            raise UserError("An observation holds only text, and policies see numbers. Wrap it to give some.")
+        return Task(observation_size=size, actions=action_space)
+    example = observations.sample()
+    if isinstance(example["desired_goal"], Mapping):
+        raise UserError(
+            f"This environment's goals are dictionaries ({', '.join(example['desired_goal'])}), and hindsight "
+            "needs arrays. Make it from a config, where env.goal=auto flattens them."
+        )
+    if np.shape(example["achieved_goal"]) != np.shape(example["desired_goal"]):
+        raise UserError("achieved_goal and desired_goal must have the same shape in the observation space.")
+    extra = tuple(key for key in sorted(set(example) - set(GOAL_KEYS)) if informs(key, observations[key], starts))
+    size = flat_size(tuple(example[key] for key in ("observation", *extra)))
+    unit_box = np.array([[-1.0], [1.0]]).repeat(flat_size(example["desired_goal"]), axis=1)
+    goal_space = _goal_space(observations, size, unit_box)
+    return Task(observation_size=size, actions=action_space, goal_space=goal_space, extra_keys=extra)
+
+
+def with_extra_keys(task: Task, keys: Sequence[str], observations: Any) -> Task:
+    """The task for a policy that knows only these further entries of an observation."""
+    size = task.observation_size - sum(flat_size(observations[key].sample()) for key in {*task.extra_keys} - {*keys})
+    space = task.goal_space.model_dump() | {"dims": range(size, size + task.goal_space.size)}
+    kept = tuple(key for key in task.extra_keys if key in keys)
+    return task.model_copy(update={"observation_size": size, "extra_keys": kept, "goal_space": GoalSpace.parse(space)})
+
+
+def _random_step(env: GymEnv, task: Task, seed: int, reset: bool = False) -> dict[str, Any]:
+    """Its `info`."""
+    if reset:
+        calls.reset(env, seed)
+    return calls.step(env, task.actions.for_simulator(task.actions.sample(np.random.default_rng(seed)))).info
+
+
+def _with_moves_if_needed(env: GymEnv, task: Task, samples: Array) -> Array:
+    """At rest, a velocity beside a cosine and a sine has a norm of 1, and would pass for a quaternion."""
+    if not (suspected := quaternions(samples.reshape(len(samples), -1))):
+        return samples
+    rng, more = np.random.default_rng(0), list(samples)
+    for _ in range(_MOVES):
+        outcome = calls.step(env, task.actions.for_simulator(task.actions.sample(rng)))
+        more.append(np.array(outcome.observation["achieved_goal"], float))
+        if outcome.terminated or outcome.truncated:
+            break
+    calls.reset(env, _RESETS - 1)
+    return samples if quaternions(np.reshape(more, (len(more), -1))) == suspected else np.array(more)
+
+
+def _reward(env: Any, samples: Array, info: Mapping[str, Any], centre: Array | float = 0.0) -> TaskReward:
+    space, whole_within = env.observation_space["desired_goal"], None
+    if np.dtype(space.dtype).kind in "biu" and (samples == samples.round()).all():
+        low, high = _declared_bounds(space)
+        whole_within = np.minimum(low, samples.min(0)), np.maximum(high, samples.max(0))
+    try:
+        return TaskReward(env.get_wrapper_attr("compute_reward"), samples, info, whole_within, centre)
+    except (ValueError, IndexError) as error:
+        if wrapper := goal_changing_wrapper(env):
+            raise UserError(
+                f"The wrapper {wrapper} changes the goals, to shape {samples.shape[1:]}, and compute_reward below it "
+                "cannot judge those. Apply it to 'observation' alone."
+            ) from error
+        raise
+
+
+def _declared_bounds(space: Any) -> tuple[Array, Array]:
+    if isinstance(space, spaces.Box):
+        return space.low, space.high
+    first = np.broadcast_to(getattr(space, "start", 0), space.shape)
+    if isinstance(space, spaces.MultiBinary):
+        return first, first + 1
+    return first, first + (space.n if isinstance(space, spaces.Discrete) else space.nvec) - 1
+
+
+def _goals(raw: Any, space: Any) -> list[Array]:
+    if not isinstance(raw, Mapping) or not set(GOAL_KEYS) <= set(raw):
+        raise UserError(f"reset() must return (observation, info), the observation a dict of {', '.join(GOAL_KEYS)}.")
+    goals = {key: np.array(raw[key], float) for key in ("desired_goal", "achieved_goal")}
+    for key, goal in goals.items():
+        if goal.shape != space[key].shape:
+            raise UserError(f"reset() gives {key} the shape {goal.shape}, but its space has {space[key].shape}.")
+        if not np.isfinite(goal).all():
+            raise UserError(f"reset() gives NaN or infinity in {key}. Goals must be finite.")
+    return list(goals.values())
+
+
+def _action_space(space: Space) -> ActionSpace:
+    if isinstance(space, spaces.Discrete):
+        return ActionSpace(choices=int(space.n), first=int(space.start))
+    if not isinstance(space, spaces.Box) or not space.is_bounded():
+        raise UserError(f"Actions must be Discrete or a Box with finite bounds, not {space}. Wrap the environment.")
+    shape = None if len(space.shape) == 1 else space.shape
+    low, high = (tuple(bound.ravel().tolist()) for bound in (space.low, space.high))
+    return ActionSpace(low=low, high=high, shape=shape, dtype=str(space.dtype))
+
+
+def _goal_space(observations: Any, observation_size: int, samples: Array) -> GoalSpace:
+    """Declared bounds where they are finite, and the padded range of `samples` elsewhere."""
+    low, high = samples.min(0), samples.max(0)
+    low, high = low - 0.1 * (high - low), high + 0.1 * (high - low)
+    if isinstance(declared := observations["desired_goal"], NUMERIC):
+        least, most = (np.ravel(bound).astype(float) for bound in _declared_bounds(declared))
+        usable = (np.abs(least) < 1e30) & (np.abs(most) < 1e30)
+        low, high = np.where(usable, least, low), np.where(usable, most, high)
+    dims = tuple(range(len(low)))
+    return GoalSpace(
+        dims=tuple(observation_size + dim for dim in dims),
+        low=tuple(low.tolist()),
+        high=tuple(high.tolist()),
+        groups=(GoalGroup(dims=dims, tolerance=GUESSED_TOLERANCE * float((high - low).max())),),
+    )
+
+
+def _terminates_at_goal(env: GymEnv, space: GoalSpace, goal: Array, info: Mapping[str, Any]) -> bool:
+    if not env.has_wrapper_attr("compute_terminated"):
+        return False
+    inside = space.centred(np.ravel(goal)).reshape(np.shape(goal))
+    try:
+        return bool(env.get_wrapper_attr("compute_terminated")(inside, goal, info))
+    except NotImplementedError:  # GoalEnv's stub
+        return False

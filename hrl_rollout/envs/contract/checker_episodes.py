@@ -1,0 +1,106 @@
+"""Episodes without a learner, kept as the environment gave them, for the checker to look at."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from hrl_rollout.core.errors import UserError
+from hrl_rollout.core.task import GOAL_KEYS, Task
+from hrl_rollout.core.types import Array
+from hrl_rollout.envs.contract import calls
+from hrl_rollout.envs.contract.calls import GymEnv
+from hrl_rollout.envs.contract.divergence import DivergenceWatch
+from hrl_rollout.envs.contract.reward import TaskReward
+from hrl_rollout.envs.contract.simulator import scored_goal, succeeded
+
+MAX_STEPS = 10_000  # per episode
+_EPISODES, _FEWEST, _ENOUGH_STEPS = 20, 4, 3000
+_BRIEF_STEPS, _GLANCE_STEPS = 800, 40  # in all, before training
+
+
+@dataclass
+class Trial:
+    """One episode. `observations` has one entry more than the other lists."""
+
+    seed: int
+    seeking: bool
+    """An action was kept for as long as it led toward the goal. That meets goals which chance seldom does."""
+    observations: list[Any]
+    actions: list[Any] = field(default_factory=list)
+    outcomes: list[calls.Outcome] = field(default_factory=list)
+    scored_goals: list[Any] = field(default_factory=list)
+    recomputed: list[float] = field(default_factory=list)
+    """`compute_reward` of each step, called straight after it."""
+    successes: list[bool] = field(default_factory=list)
+    diverged: bool = False
+
+    @property
+    def ended(self) -> bool:
+        return bool(self.outcomes) and (self.outcomes[-1].terminated or self.outcomes[-1].truncated)
+
+    def goals(self, key: str) -> Array:
+        """(steps + 1, goal size)."""
+        return np.array([np.ravel(raw[key]) for raw in self.observations], float)
+
+
+def run_trials(env: GymEnv, task: Task, reward: TaskReward | None, brief: bool = False) -> list[Trial]:
+    """Episodes with the seeds 0, 1, ...; fewer where they are long. `brief` ones are cut short too."""
+    trials: list[Trial] = []
+    spent, longest = 0, _BRIEF_STEPS // _FEWEST if brief else max(MAX_STEPS, task.episode_steps or 0)
+    if brief and reward is None:  # there is no reward to compare, so little more would show
+        return [run_trial(env, task, reward, 0, _GLANCE_STEPS)]
+    for seed in range(_EPISODES):
+        trials.append(trial := run_trial(env, task, reward, seed, longest))
+        spent += len(trial.outcomes)
+        if len(trials) >= _FEWEST and spent >= (_BRIEF_STEPS if brief else _ENOUGH_STEPS):
+            break
+        if not (brief or trial.ended or trial.diverged):
+            break
+    return trials
+
+
+def run_trial(env: GymEnv, task: Task, reward: TaskReward | None, seed: int, steps: int) -> Trial:
+    rng = np.random.default_rng(seed)
+    trial = Trial(seed, reward is not None and seed % 2 == 1, [_checked(calls.reset(env, seed), env, task)])
+    watch, action, closer = DivergenceWatch(env), None, False
+    while len(trial.outcomes) < steps and not trial.ended:
+        before = trial.observations[-1]
+        if not closer:
+            action = task.actions.for_simulator(task.actions.sample(rng))
+        outcome = calls.step(env, calls.copied(action))
+        if watch.diverged():
+            trial.diverged = True
+            break
+        trial.observations.append(now := _checked(outcome.observation, env, task))
+        trial.actions.append(action)
+        trial.outcomes.append(outcome)
+        goal = scored_goal(reward, before, outcome) if reward else None
+        trial.successes.append(succeeded(reward, outcome, goal))
+        if reward:
+            trial.scored_goals.append(goal)
+            trial.recomputed.append(reward.single(now["achieved_goal"], goal, outcome.info))
+            closer = trial.seeking and _distance(now, goal) < _distance(before, goal)
+    return trial
+
+
+def _distance(raw: Any, goal: Any) -> float:
+    return float(np.linalg.norm(np.asarray(raw["achieved_goal"], float) - goal))
+
+
+def _checked(raw: Any, env: Any, task: Task) -> Any:
+    """Refuses an observation that no further check could make sense of."""
+    for key in task.keys:
+        if not isinstance(raw, Mapping) or key not in raw:
+            raise UserError(f"An observation has no entry '{key}'. Return a dict of {', '.join(task.keys)}.")
+        shapes = [np.shape(leaf) for leaf in calls.leaves(raw[key]) if not isinstance(leaf, str)]
+        declared = [space.shape for space in calls.leaves(env.observation_space[key]) if space.shape is not None]
+        if shapes != declared and (key in GOAL_KEYS[1:] or _sizes(shapes) != _sizes(declared)):
+            given, wanted = (" and ".join(map(str, each)) for each in (shapes, declared))
+            raise UserError(f"'{key}' has the shape {given}, but its space has {wanted}. Make them equal.")
+    return raw
+
+
+def _sizes(shapes: list[Any]) -> int:
+    return sum(int(np.prod(shape)) for shape in shapes)

@@ -1,0 +1,1 @@
+"""Making environments, and what other people's need that no general rule covers."""

@@ -1,0 +1,50 @@
+"""Makes an ordinary goal environment of one that keeps its goals in some other way."""
+
+from typing import Any, Literal
+
+import gymnasium
+from gymnasium import spaces
+
+from hrl_rollout.core.errors import UserError
+from hrl_rollout.core.goal_view import GoalView
+from hrl_rollout.envs.contract.adapter import has_goals
+from hrl_rollout.envs.contract.calls import GymEnv
+from hrl_rollout.envs.families.dict_goals import DictGoals, Kitchen
+from hrl_rollout.envs.families.info_goals import find_goal, unseen_goal
+from hrl_rollout.envs.families.making import comes_from
+from hrl_rollout.envs.families.ogbench import Repeatable
+from hrl_rollout.envs.families.parking import Parking
+from hrl_rollout.envs.families.viewed_goals import ViewedGoals
+
+
+def conformed(env: Any, goal: Literal["auto"] | GoalView | None) -> Any:
+    """`goal` is the setting `env.goal`."""
+    single = isinstance(env, gymnasium.Env)
+    if isinstance(goal, GoalView):
+        if not single or has_goals(env.observation_space):
+            raise UserError("env.goal is for a single Gymnasium environment that has no goals of its own. Remove it.")
+        return ViewedGoals(env, goal)
+    if goal is None or not single:
+        return env
+    if has_goals(env.observation_space):
+        return _with_plain_goals(env)
+    if isinstance(env, Repeatable):
+        if env.known_goal:
+            return ViewedGoals(env, env.known_goal)
+        return _Noted(env, unseen_goal("goal").note) if env.fixed_tasks else env
+    if not (found := find_goal(env)):
+        return env
+    return ViewedGoals(env, found.view, (found.note,)) if found.view else _Noted(env, found.note)
+
+
+def _with_plain_goals(env: GymEnv) -> GymEnv:
+    space: Any = env.observation_space
+    if isinstance(space["desired_goal"], spaces.Dict):
+        return Kitchen(env) if comes_from(env, "gymnasium_robotics.envs.franka_kitchen.") else DictGoals(env)
+    return Parking(env) if comes_from(env, "highway_env.envs.parking_env") else env
+
+
+class _Noted(gymnasium.Wrapper[Any, Any, Any, Any]):
+    def __init__(self, env: GymEnv, note: str) -> None:
+        super().__init__(env)
+        self.task_facts = {"notes": (note,)}

@@ -1,0 +1,33 @@
+"""A time limit for environments that declare none, so that a run's budget holds."""
+
+import numpy as np
+
+from hrl_rollout.core.environment import Directive, Ending, Environment, Layer, Start, Step
+from hrl_rollout.core.errors import warn
+from hrl_rollout.core.types import Array
+from hrl_rollout.envs.contract.simulator import TIME_LIMIT_ADVICE
+
+
+class TimeLimited(Layer):
+    def __init__(self, inner: Environment, limit: int) -> None:
+        super().__init__(inner)
+        self._limit = limit
+        self._steps = np.zeros(inner.num_envs * len(inner.tasks), np.int64)
+        self._cut = np.zeros(len(self._steps), bool)
+        self._told = False
+
+    def reset(self, slots: Array, seeds: list[int]) -> Start:
+        self._steps[slots], self._cut[slots] = 0, False
+        if len(left := np.flatnonzero(self._cut)):  # a vector environment restarts only when told of every copy
+            self.inner.reset(left, [0] * len(left))
+            self._cut[:] = False
+        return self.inner.reset(slots, seeds)
+
+    def step(self, slots: Array, actions: Array, directive: Directive) -> Step:
+        step = self.inner.step(slots, actions, directive)
+        self._steps[slots] += np.maximum(step.steps, 1)  # of several agents, only the first is given the step
+        self._cut[slots] = cut = (self._steps[slots] >= self._limit) & (step.ending == Ending.NONE)
+        if cut.any() and not self._told:
+            self._told = True
+            warn(f"An episode did not end, so episodes are cut short at {self._limit:,} steps. {TIME_LIMIT_ADVICE}")
+        return step._replace(ending=np.where(cut, Ending.TRUNCATED, step.ending))

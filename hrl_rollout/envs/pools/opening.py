@@ -1,0 +1,86 @@
+"""From a user's `make_env` to the environment protocol."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from gymnasium.vector import VectorEnv
+
+from hrl_rollout.core.environment import Environment
+from hrl_rollout.core.errors import UserError
+from hrl_rollout.core.task import Task
+from hrl_rollout.envs.contract.adapter import describe, with_extra_keys
+from hrl_rollout.envs.contract.calls import no_exit
+from hrl_rollout.envs.pools.instances import share_a_world
+from hrl_rollout.envs.pools.multi_agent import MultiAgentPool
+from hrl_rollout.envs.pools.pool import EnvPool
+from hrl_rollout.envs.pools.vector import VectorPool
+
+
+class EnvContext(dict[str, Any]):
+    """The `env_config`, and which of how many copies is being made."""
+
+    def __init__(self, env_config: Mapping[str, Any], num_envs: int, vector_index: int) -> None:
+        super().__init__(env_config)
+        self.num_envs = num_envs
+        self.vector_index = vector_index
+
+
+def open_environment(
+    make_env: Callable[..., Any] | Environment,
+    num_envs: int,
+    env_config: Mapping[str, Any] | None = None,
+    validate_env: Callable[[Any, EnvContext], None] | None = None,
+    trained_on: Task | None = None,
+) -> Environment:
+    """Call `make_env` once per slot, or just once if it returns a vector environment.
+
+    It is given an `EnvContext` if there is an `env_config` or it requires an argument.
+    """
+    if isinstance(make_env, Environment):
+        return make_env
+    parameters = inspect.signature(make_env).parameters.values()
+    if env_config is not None and not parameters:
+        raise UserError("env_config is passed to make_env, which takes no argument. Give it one.")
+    wants_context = env_config is not None or any(
+        each.default is each.empty and each.kind <= each.POSITIONAL_OR_KEYWORD for each in parameters
+    )
+
+    def make(index: int) -> Any:
+        context = EnvContext(env_config or {}, num_envs, index)
+        env = make_env(context) if wants_context else make_env()
+        if validate_env:
+            validate_env(env, context)
+        return env
+
+    with no_exit():
+        first = make(0)
+        envs: list[Any] = [first] if isinstance(first, VectorEnv) else [first, *map(make, range(1, num_envs))]
+    pool = as_pool(envs, trained_on)
+    if pool.reward and num_envs > 1 and share_a_world(*envs[:2]):  # only a task with goals is ever tried out
+        raise UserError(
+            "The environment's instances share one world, in which each moves the others. Set rollout_batch_size=1."
+        )
+    return pool
+
+
+def is_plain(env: Any) -> bool:
+    """Neither a vector environment nor one of several agents."""
+    return not (isinstance(env, VectorEnv) or hasattr(env, "possible_agents"))
+
+
+def as_pool(envs: Sequence[Any], trained_on: Task | None = None) -> Environment:
+    """`trained_on` is the task of a policy that will act here, and that needs its inputs and its pace kept."""
+    if is_plain(envs[0]):
+        task, reward = describe(envs[0])
+        return EnvPool(envs, (_as_trained(task, trained_on, envs[0]) if trained_on else task, reward))
+    if trained_on and trained_on.action_repeat > 1:
+        raise UserError(
+            f"The policy repeats each action {trained_on.action_repeat} times, which needs a plain environment."
+        )
+    return VectorPool(envs[0]) if isinstance(envs[0], VectorEnv) else MultiAgentPool(envs)
+
+
+def _as_trained(task: Task, trained_on: Task, env: Any) -> Task:
+    task = with_extra_keys(task, trained_on.extra_keys, env.observation_space)
+    return task.model_copy(update={"action_repeat": trained_on.action_repeat, "success": trained_on.success})

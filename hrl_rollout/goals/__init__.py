@@ -1,1 +1,0 @@
-"""Goal spaces found by measuring, and curricula."""
