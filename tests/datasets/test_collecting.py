@@ -50,6 +50,7 @@ def test_a_minari_dataset_of_another_environment_is_refused(run, tmp_path):
         Trainer(offline(str(tmp_path / "walk-v0"), "flat", {"env.id": "Plane-v0"}))
 
 
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")  # from a file that HDF5 cannot close
 @pytest.mark.parametrize("name", ["walk-v0", "walk.npz"])
 def test_a_full_disk_gives_an_error_and_leaves_nothing(name, run, tmp_path):
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
