@@ -1,11 +1,12 @@
 """The base of every typed setting, and its number types."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from hrl_rollout.core.errors import UserError, suggest
+from hrl_rollout.core.imports import find_class
 
 
 def _not_a_flag(value: object) -> object:
@@ -49,3 +50,37 @@ class Settings(BaseModel):
             if first["type"] not in ("value_error", "missing"):
                 reason += f", not {first['input']!r:.80}."
             raise UserError(f"{path}: {reason}" if path else reason) from None
+
+
+class Named(Settings):
+    """A user's class in a list: `module:Class`, or `{name: module:Class, options: {...}}`. Subclasses set `base`."""
+
+    base: ClassVar[type["Configurable"]]
+    """What the class must extend."""
+
+    name: str
+    """The class, as `module:Class`. Without options, the entry may be this alone."""
+    options: dict[str, Any] = {}
+    """What the class's `Options` declares."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_in(cls, data: Any) -> Any:
+        data = {"name": data} if isinstance(data, str) else data
+        if not isinstance(data, dict) or not isinstance(data.get("name"), str):
+            return data
+        options = find_class(data["name"], cls.base).Options.parse(data.get("options", {}), "options")
+        return data | {"options": options.model_dump(mode="json")}
+
+    def build(self) -> Any:
+        return find_class(self.name, self.base)(**self.options)
+
+
+class Configurable:
+    """The base of a class that a `Named` entry builds."""
+
+    class Options(Settings):
+        """Subclass this to declare the keyword arguments, which a config gives as `options`."""
+
+    def __init__(self, **options: Any) -> None:
+        self.options: Any = self.Options.parse(options, type(self).__name__)

@@ -1,5 +1,7 @@
 """What a curriculum needs of the policy that it chooses for: its values, and to roam once a goal is met."""
 
+from typing import Any
+
 import numpy as np
 
 from hrl_rollout.core.episode import Episode
@@ -23,7 +25,7 @@ def critic_values(policy: Policy, states: Array, goals: Array, critics: int) -> 
         return np.asarray(policy.act(situation._replace(options=ActOptions(compute_Q=True))).q)[None]
     weights, x = policy.acting_with(situation)
 
-    def network(name: str, *inputs: Array) -> Array:
+    def network(name: str, *inputs: Array) -> Any:
         return policy.networks[name](weights[name], np.concatenate(inputs, -1))
 
     if kind := policy.options.front_end:

@@ -84,7 +84,7 @@ class ActorCriticPolicy(NetworkPolicy):
                 output[row, :size] += spread[row] * situation.episodes[row].rng.standard_normal(size)
         unit = np.tanh(output[:, :size])
 
-        def network(name: str, *inputs: Array) -> Array:
+        def network(name: str, *inputs: Array) -> Any:
             return self.networks[name](weights[name], np.concatenate(inputs, -1))
 
         q = None

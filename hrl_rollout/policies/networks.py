@@ -1,8 +1,11 @@
-"""Multilayer perceptrons whose weights are one flat vector, and their NumPy forward pass."""
+"""Multilayer perceptrons whose weights are one flat vector, on any array library."""
 
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
-from typing import Any
+from functools import cached_property
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +17,28 @@ LAYER_NORM_EPSILON = 1e-5
 _ZERO = np.zeros((), np.float32)  # NumPy would convert a plain 0 at every call
 
 
+class Operations(NamedTuple):
+    """What an `Mlp` needs of an array library, beside arithmetic."""
+
+    split: Callable[[Any, Sequence[slice]], Sequence[Any]]
+    """A vector into these parts, which cover it in order."""
+    reshape: Callable[..., Any]
+    matmul: Callable[..., Any]
+    mean: Callable[..., Any]
+    sqrt: Callable[..., Any]
+    relu: Callable[..., Any]
+
+
+NUMPY = Operations(  # methods are quicker to call than their functions
+    split=lambda flat, parts: [flat[part] for part in parts],
+    reshape=np.ndarray.reshape,
+    matmul=np.ndarray.dot,
+    mean=np.ndarray.mean,
+    sqrt=np.sqrt,
+    relu=lambda x: np.maximum(x, _ZERO, out=x),
+)
+
+
 @dataclass(frozen=True)
 class Mlp:
     """ReLU layers of widths `sizes[1:-1]`, each optionally normalised, and a linear last layer."""
@@ -21,13 +46,17 @@ class Mlp:
     sizes: tuple[int, ...]
     layer_norm: bool = False
 
-    @property
+    @cached_property
     def shapes(self) -> list[tuple[int, ...]]:
         """Of each matrix and bias, in the order of the flat vector."""
         return [shape for rows, columns in pairwise(self.sizes) for shape in ((rows, columns), (columns,))]
 
+    @cached_property
+    def _parts(self) -> list[slice]:
+        return [slice(*ends) for ends in pairwise(accumulate(map(math.prod, self.shapes), initial=0))]
+
     def check_size(self, setting: str) -> None:
-        if (size := sum((rows + 1) * columns for rows, columns in pairwise(self.sizes))) > MAX_WEIGHTS:
+        if (size := self._parts[-1].stop) > MAX_WEIGHTS:
             raise UserError(f"A network may have {MAX_WEIGHTS:,} weights, not {size:,}. Make `{setting}` smaller.")
 
     def initial(self, rng: np.random.Generator, output_scale: float = 1.0) -> Array:
@@ -39,17 +68,16 @@ class Mlp:
         parts[-2] *= output_scale
         return np.concatenate([part.ravel() for part in parts], dtype=np.float32)
 
-    def __call__(self, weights: Array, x: Array) -> Array:
-        end = 0
-        for rows, columns in pairwise(self.sizes):
-            if end:
+    def __call__(self, weights: Any, x: Any, ops: Operations = NUMPY) -> Any:
+        parts = ops.split(weights, self._parts)
+        for at in range(0, len(parts), 2):
+            if at:
                 if self.layer_norm:
-                    x = x - x.mean(-1, keepdims=True)
-                    x = x / np.sqrt(np.square(x).mean(-1, keepdims=True) + LAYER_NORM_EPSILON)
-                np.maximum(x, _ZERO, out=x)
-            start, middle, end = end, end + rows * columns, end + (rows + 1) * columns
-            x = x.dot(weights[start:middle].reshape(rows, columns))
-            x += weights[middle:end]
+                    x -= ops.mean(x, -1, keepdims=True)
+                    x /= ops.sqrt(ops.mean(x * x, -1, keepdims=True) + LAYER_NORM_EPSILON)
+                x = ops.relu(x)
+            x = ops.matmul(x, ops.reshape(parts[at], self.shapes[at]))
+            x += parts[at + 1]
         return x
 
 
