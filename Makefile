@@ -2,17 +2,24 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-lowest bench
+# Installs compile nothing ahead, so without the cache every process that a test starts would compile TensorFlow anew.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo test lint pytest test-lowest bench
 
 # Sets everything up, and trains a two-level agent on the large point maze.
 demo: $(VENV)/.base
 	$(BIN)/hrl-rollout train point-maze-large
 
-test: $(VENV)/.dev
+test: lint pytest
+
+lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+pytest: $(VENV)/.dev
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/pytest -n 2 --dist worksteal
 
 # Proves the lower bounds: the tests, on the oldest version of each dependency that pyproject.toml allows.
@@ -30,7 +37,8 @@ $(VENV)/.base: pyproject.toml constraints.txt
 
 $(VENV)/.dev: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet -c constraints.txt -e '.[dev]'
+	$(BIN)/pip install --quiet --no-compile -c constraints.txt uv
+	$(BIN)/uv pip install --quiet --python $(VENV) -c constraints.txt -e '.[dev]'
 	touch $(VENV)/.base $@
 
 # The second install adds the tools that tests need, and leaves what is there as it is.

@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -8,3 +9,7 @@ settings.load_profile("seeded")
 
 # Commands that tests start can name the modules in this folder, such as toys:Plane-v0.
 os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(Path(__file__).parent), os.getenv("PYTHONPATH")]))
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection would walk all that TensorFlow and the other imports have made

@@ -12,9 +12,8 @@ ROOT = Path(__file__).parents[1]
 def test_the_wheel_trains_the_maze_quietly(tmp_path):
     source, site = tmp_path / "source", tmp_path / "site"
     shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "runs", "build", "*.egg-info", "__pycache__"))
-    pip = [sys.executable, "-m", "pip", "--quiet"]
-    subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, source], check=True)
-    subprocess.run([*pip, "install", "--no-deps", "--target", site, *tmp_path.glob("*.whl")], check=True)
+    install = ["install", "--quiet", "--no-deps", "--no-compile", "--target", site, source]  # which builds the wheel
+    subprocess.run([sys.executable, "-m", "pip", *install], check=True)
 
     def shipped(folder):
         return {path.relative_to(folder) for path in folder.rglob("*.*") if "__pycache__" not in path.parts}

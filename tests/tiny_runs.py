@@ -142,6 +142,7 @@ class Faults(Callbacks):
                 os.kill(os.getpid(), signal.SIGINT)
                 select.select([], [], [], 1.1)
         elif what == "fill":
+            sys.dont_write_bytecode = True  # Python would keep a file that the limit cut short
             resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000))
         else:
             os.kill(os.getpid(), getattr(signal, what))

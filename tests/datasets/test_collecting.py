@@ -52,7 +52,8 @@ def test_a_minari_dataset_of_another_environment_is_refused(run, tmp_path):
 
 @pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")  # from a file that HDF5 cannot close
 @pytest.mark.parametrize("name", ["walk-v0", "walk.npz"])
-def test_a_full_disk_gives_an_error_and_leaves_nothing(name, run, tmp_path):
+def test_a_full_disk_gives_an_error_and_leaves_nothing(name, run, tmp_path, monkeypatch):
+    monkeypatch.setattr("sys.dont_write_bytecode", True)  # Python would keep a file that the limit cut short
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     with pytest.raises(OSError) as raised:
         resource.setrlimit(resource.RLIMIT_FSIZE, (3000, limits[1]))
