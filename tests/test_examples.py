@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from hrl_rollout import Trainer, check_train_results, load_config
-from hrl_rollout.analysis.sweep_file import plan
+from hrl_rollout.analysis.sweeps.planning import plan
 
 EXPERIMENTS = Path(__file__).parents[1] / "experiments"
 

@@ -44,8 +44,8 @@ def report(
     size: float | Sequence[float] = 5.4,
 ) -> Path:
     """Compare the runs in or under these folders, which may come by label. Returns the folder of the plots."""
-    from hrl_rollout.analysis.canvas import Canvas
-    from hrl_rollout.analysis.report import write_report
+    from hrl_rollout.analysis.reports.canvas import Canvas
+    from hrl_rollout.analysis.reports.page import write_report
 
     folders = {str(label): _paths(its) for label, its in runs.items()} if isinstance(runs, Mapping) else _paths(runs)
     names = [metrics] if isinstance(metrics, str) else metrics

@@ -38,13 +38,13 @@ def evaluate(
     if save and (save.suffix != ".jsonl" or save.is_dir()):
         raise UserError(f"--save names a file that ends in .jsonl, and not {save}.")
     if video or render or plot:
-        from hrl_rollout.analysis import showing
+        from hrl_rollout.analysis.pictures import filming
 
-        showing.check_outputs(video, plot, render)
+        filming.check_outputs(video, plot, render)
         if video or render:
-            showing.film(folder, video, render, min(shown, episodes), seed, graph, not top_down, last, changes)
+            filming.film(folder, video, render, min(shown, episodes), seed, graph, not top_down, last, changes)
         if plot:
-            showing.plot_episode(folder, plot, seed, graph, last, changes)
+            filming.plot_episode(folder, plot, seed, graph, last, changes)
         for path in filter(None, (video, plot)):
             print(f"Wrote {path}.", file=sys.stderr if as_json else sys.stdout, flush=True)
 

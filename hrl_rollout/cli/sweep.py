@@ -11,8 +11,8 @@ import typer
 from hrl_rollout.cli.signals import STOP_SIGNALS
 
 if TYPE_CHECKING:
-    from hrl_rollout.analysis.sweep import Outcome
-    from hrl_rollout.analysis.sweep_file import Job
+    from hrl_rollout.analysis.sweeps.planning import Job
+    from hrl_rollout.analysis.sweeps.running import Outcome
 
 
 def sweep(
@@ -24,8 +24,8 @@ def sweep(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Check the file and list its runs.")] = False,
 ) -> None:
     """Train and score a grid of settings and seeds. Run it again to continue."""
-    from hrl_rollout.analysis.sweep import Sweep
-    from hrl_rollout.analysis.sweep_file import plan
+    from hrl_rollout.analysis.sweeps.planning import plan
+    from hrl_rollout.analysis.sweeps.running import Sweep
     from hrl_rollout.parallel.world import cores_per_rank, world
 
     communicator = world()
@@ -63,7 +63,7 @@ def _budget(job: "Job") -> str:
 
 def _announce(outcome: "Outcome", out: Path) -> None:
     from hrl_rollout.analysis.runs import read_run
-    from hrl_rollout.analysis.sweep import LOG_FILE
+    from hrl_rollout.analysis.sweeps.running import LOG_FILE
 
     folder = out / outcome.job.folder
     if outcome.state == "done":
@@ -82,7 +82,7 @@ def _summarise(jobs: Sequence["Job"], states: Sequence[str], out: Path) -> None:
 
     from hrl_rollout.analysis.runs import read_run
     from hrl_rollout.analysis.statistics import iqm
-    from hrl_rollout.analysis.sweep import EPISODES
+    from hrl_rollout.analysis.sweeps.running import EPISODES
 
     console = Console(markup=False, emoji=False, highlight=False)
     for group in dict.fromkeys(job.group for job in jobs):

@@ -9,10 +9,10 @@ import pytest
 from made_runs import make_run
 
 from hrl_rollout import Trainer, load_config
-from hrl_rollout.analysis.canvas import Canvas
-from hrl_rollout.analysis.report import write_report
+from hrl_rollout.analysis.reports.axis_labels import in_words
+from hrl_rollout.analysis.reports.canvas import Canvas
+from hrl_rollout.analysis.reports.page import write_report
 from hrl_rollout.analysis.runs import SUCCESS, read_run
-from hrl_rollout.analysis.words import in_words
 from hrl_rollout.cli.report import report
 from hrl_rollout.core.errors import UserError
 

@@ -10,9 +10,9 @@ from PIL import Image
 from processes import COMMAND, forked, run
 
 from hrl_rollout import Trainer, load_config
-from hrl_rollout.analysis import showing
-from hrl_rollout.analysis.picture import Picture
-from hrl_rollout.analysis.playback import Playback, colour
+from hrl_rollout.analysis.pictures import filming
+from hrl_rollout.analysis.pictures.picture import Picture
+from hrl_rollout.analysis.pictures.playback import Playback, colour
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.envs import rendering
 from hrl_rollout.training.evaluation import evaluate
@@ -110,7 +110,7 @@ def test_the_window_shows_the_frames_of_the_video(maze, monkeypatch):
 
     seen = []
     monkeypatch.setattr(pyplot, "pause", lambda seconds: seen.append(pyplot.gca().images[0].get_array()))
-    showing.film(maze, None, live=True, episodes=1, seed=0, graph=False, scene=False)
+    filming.film(maze, None, live=True, episodes=1, seed=0, graph=False, scene=False)
     with closing(Playback(maze, scene=False)) as playback:
         moments = list(playback.episode(0, 0))
         np.testing.assert_array_equal(seen[0], Picture(playback, moments[0], False).frame(0, moments[:1]))
@@ -121,13 +121,13 @@ def test_what_cannot_be_drawn_says_why_and_overwrites_nothing(tmp_path, monkeypa
     (video := tmp_path / "v.gif").write_text("earlier")
     tower = saved(tmp_path / "run", "TowerBuild-gripper_none-o1-h1-1-v0", [{"policy": "random"}])
     with pytest.raises(UserError, match="libosmesa6 and set MUJOCO_GL=osmesa"):
-        showing.film(tower, video, live=False, episodes=1, seed=0, graph=True, scene=True)
+        filming.film(tower, video, live=False, episodes=1, seed=0, graph=True, scene=True)
     assert video.read_text() == "earlier"
     with pytest.raises(UserError, match=r"\.gif or \.mp4"):
-        showing.check_outputs(tmp_path / "v.avi", None, live=False)
+        filming.check_outputs(tmp_path / "v.avi", None, live=False)
     monkeypatch.setattr("matplotlib.get_backend", lambda: "agg")
     with pytest.raises(UserError, match="needs a display"):
-        showing.check_outputs(None, None, live=True)
+        filming.check_outputs(None, None, live=True)
     monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
     with pytest.raises(UserError, match=r"pip install '\.\[video\]'"):
-        showing.check_outputs(tmp_path / "v.mp4", None, live=False)
+        filming.check_outputs(tmp_path / "v.mp4", None, live=False)

@@ -6,8 +6,8 @@ import pytest
 from made_runs import make_run
 
 from hrl_rollout import load_config
-from hrl_rollout.analysis.groups import group_runs
-from hrl_rollout.analysis.report import write_report
+from hrl_rollout.analysis.reports.groups import group_runs
+from hrl_rollout.analysis.reports.page import write_report
 from hrl_rollout.analysis.runs import find_runs, read_run
 from hrl_rollout.core.errors import UserError
 

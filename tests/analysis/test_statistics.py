@@ -5,10 +5,10 @@ import pytest
 from made_runs import make_run
 
 from hrl_rollout import report
-from hrl_rollout.analysis.groups import group_runs
+from hrl_rollout.analysis.reports.groups import group_runs
+from hrl_rollout.analysis.reports.tables import group_row
 from hrl_rollout.analysis.runs import find_runs
 from hrl_rollout.analysis.statistics import curve, estimate, first_reaching, iqm
-from hrl_rollout.analysis.tables import group_row
 
 
 @pytest.mark.parametrize(

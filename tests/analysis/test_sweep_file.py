@@ -1,6 +1,6 @@
 import pytest
 
-from hrl_rollout.analysis.sweep_file import plan
+from hrl_rollout.analysis.sweeps.planning import plan
 from hrl_rollout.core.errors import UserError
 
 

@@ -15,7 +15,7 @@ from tiny_runs import progress, tiny, tiny_file
 from toys import Plane, plane_config
 
 import hrl_rollout
-from hrl_rollout.analysis.groups import group_runs
+from hrl_rollout.analysis.reports.groups import group_runs
 from hrl_rollout.analysis.runs import find_runs
 from hrl_rollout.core.errors import UserError
 

@@ -7,7 +7,7 @@ import pytest
 from toys import plane_config
 
 import hrl_rollout
-from hrl_rollout.analysis.groups import group_runs
+from hrl_rollout.analysis.reports.groups import group_runs
 from hrl_rollout.analysis.runs import find_runs
 from hrl_rollout.core.errors import UserError
 

@@ -8,7 +8,7 @@ from processes import forked
 from tiny_runs import finish, progress
 
 from hrl_rollout import Trainer, load_config
-from hrl_rollout.analysis.sweep_file import plan
+from hrl_rollout.analysis.sweeps.planning import plan
 from hrl_rollout.auto.body import Body
 from hrl_rollout.auto.rules import choose
 from hrl_rollout.auto.survey import Survey

@@ -8,9 +8,9 @@ import pytest
 from tiny_runs import finish, progress, tiny
 
 from hrl_rollout import Trainer, load_config
-from hrl_rollout.analysis.canvas import Canvas
-from hrl_rollout.analysis.curriculum_plots import curriculum_plots
-from hrl_rollout.analysis.groups import group_runs
+from hrl_rollout.analysis.reports.canvas import Canvas
+from hrl_rollout.analysis.reports.curriculum_plots import curriculum_plots
+from hrl_rollout.analysis.reports.groups import group_runs
 from hrl_rollout.analysis.runs import find_runs
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.packing import pack, unpack

@@ -6,7 +6,7 @@ from made_data import offline, saved, walks
 from tiny_runs import Drift, finish, progress, tiny
 
 from hrl_rollout import Trainer, check_train_results
-from hrl_rollout.analysis.report import write_report
+from hrl_rollout.analysis.reports.page import write_report
 from hrl_rollout.analysis.runs import read_run
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.datasets.rows import place

@@ -17,7 +17,7 @@ from tiny_runs import finish, progress, tiny
 import hrl_rollout
 from hrl_rollout import Trainer
 from hrl_rollout.analysis.runs import read_run
-from hrl_rollout.analysis.sweep import Sweep
+from hrl_rollout.analysis.sweeps.running import Sweep
 from hrl_rollout.config.reading import set_key
 from hrl_rollout.config.yaml_text import dump_yaml, read_yaml
 from hrl_rollout.core.errors import RunError, UserError

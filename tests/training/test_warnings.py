@@ -6,7 +6,7 @@ from processes import COMMAND, forked, mpiexec, run
 from tiny_runs import finish, tiny, tiny_file
 
 from hrl_rollout import Callbacks, Trainer
-from hrl_rollout.analysis.report import write_report
+from hrl_rollout.analysis.reports.page import write_report
 from hrl_rollout.core.errors import warn
 from hrl_rollout.parallel.world import world
 

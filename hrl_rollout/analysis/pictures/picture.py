@@ -10,8 +10,8 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from hrl_rollout.analysis.panels import Dimensions, Panel, QValues, Scene, TopDown, goal_label
-from hrl_rollout.analysis.playback import Moment, Playback, colour
+from hrl_rollout.analysis.pictures.panels import Dimensions, Panel, QValues, Scene, TopDown, goal_label
+from hrl_rollout.analysis.pictures.playback import Moment, Playback, colour
 from hrl_rollout.core.types import Array
 
 _DPI = 100

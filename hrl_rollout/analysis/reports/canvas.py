@@ -15,7 +15,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from hrl_rollout.analysis.words import X_AXES
+from hrl_rollout.analysis.reports.axis_labels import X_AXES
 from hrl_rollout.core.errors import UserError, warn
 
 _STYLE: dict[Any, Any] = {

@@ -6,12 +6,12 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-from hrl_rollout.analysis.canvas import Canvas, saved
-from hrl_rollout.analysis.groups import Group
-from hrl_rollout.analysis.plots import Plot, draw_plots
+from hrl_rollout.analysis.reports.axis_labels import X_AXES
+from hrl_rollout.analysis.reports.canvas import Canvas, saved
+from hrl_rollout.analysis.reports.groups import Group
+from hrl_rollout.analysis.reports.plots import Plot, draw_plots
+from hrl_rollout.analysis.reports.tables import as_csv
 from hrl_rollout.analysis.runs import Run
-from hrl_rollout.analysis.tables import as_csv
-from hrl_rollout.analysis.words import X_AXES
 from hrl_rollout.core.errors import UserError, warn
 from hrl_rollout.core.types import Array, State
 from hrl_rollout.runs.checkpoints import Checkpoints

@@ -11,12 +11,12 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
-from hrl_rollout.analysis.canvas import Canvas, look, saved
-from hrl_rollout.analysis.groups import Group
+from hrl_rollout.analysis.reports.axis_labels import X_AXES, in_words, is_share, level_of
+from hrl_rollout.analysis.reports.canvas import Canvas, look, saved
+from hrl_rollout.analysis.reports.groups import Group
+from hrl_rollout.analysis.reports.tables import Row, as_csv, episodes_per_test
 from hrl_rollout.analysis.runs import SUCCESS, Run
 from hrl_rollout.analysis.statistics import Curve, curve, first_reaching
-from hrl_rollout.analysis.tables import Row, as_csv, episodes_per_test
-from hrl_rollout.analysis.words import X_AXES, in_words, is_share, level_of
 from hrl_rollout.core.errors import UserError, suggest
 from hrl_rollout.core.types import level_suffix
 

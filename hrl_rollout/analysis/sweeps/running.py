@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from hrl_rollout.analysis.runs import CASE_FILE, SCORE_FILE, read_run
-from hrl_rollout.analysis.sweep_file import Job
+from hrl_rollout.analysis.sweeps.planning import Job
 from hrl_rollout.config.yaml_text import dump_yaml
 from hrl_rollout.core.errors import RunError, UserError
 from hrl_rollout.runs.edits import fixed_settings

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from hrl_rollout.analysis.groups import Group
+from hrl_rollout.analysis.reports.groups import Group
 from hrl_rollout.analysis.runs import SUCCESS, Run
 from hrl_rollout.analysis.statistics import estimate, first_reaching
-from hrl_rollout.analysis.sweep import EPISODES
+from hrl_rollout.analysis.sweeps.running import EPISODES
 
 Row = dict[str, Any]
 

@@ -10,7 +10,7 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from hrl_rollout.analysis.playback import Moment, Playback, colour
+from hrl_rollout.analysis.pictures.playback import Moment, Playback, colour
 from hrl_rollout.core.types import Array
 from hrl_rollout.envs.rendering import walls
 from hrl_rollout.policies.landmarks import LandmarkPolicy

@@ -8,13 +8,13 @@ from pathlib import Path
 
 import jinja2
 
-from hrl_rollout.analysis.canvas import Canvas
-from hrl_rollout.analysis.curriculum_plots import curriculum_plots
-from hrl_rollout.analysis.groups import UNSET, Group, differing_keys, group_runs, labelled_group
-from hrl_rollout.analysis.plots import draw_plots
+from hrl_rollout.analysis.reports.canvas import Canvas
+from hrl_rollout.analysis.reports.curriculum_plots import curriculum_plots
+from hrl_rollout.analysis.reports.groups import UNSET, Group, differing_keys, group_runs, labelled_group
+from hrl_rollout.analysis.reports.plots import draw_plots
+from hrl_rollout.analysis.reports.tables import as_csv, group_row, run_row
 from hrl_rollout.analysis.runs import find_runs
 from hrl_rollout.analysis.statistics import RESAMPLES
-from hrl_rollout.analysis.tables import as_csv, group_row, run_row
 from hrl_rollout.core.errors import Listener, UserError, listening
 from hrl_rollout.runs.folder import write_atomically, writing
 from hrl_rollout.runs.scores import percents
@@ -84,7 +84,7 @@ def _warnings(groups: Sequence[Group]) -> dict[str, list[Path]]:
 
 def _template() -> jinja2.Template:
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("hrl_rollout.analysis", "."),
+        loader=jinja2.PackageLoader("hrl_rollout.analysis.reports", "."),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -93,4 +93,4 @@ def _template() -> jinja2.Template:
     environment.filters["base64"] = lambda content: base64.b64encode(content).decode()
     environment.filters["shown"] = lambda value, style: format(value, style) if math.isfinite(value) else "–"
     environment.tests["known"] = math.isfinite
-    return environment.get_template("report.html")
+    return environment.get_template("page.html")

@@ -12,8 +12,8 @@ import matplotlib
 from matplotlib.backends.registry import BackendFilter, backend_registry
 from PIL import Image
 
-from hrl_rollout.analysis.picture import Picture
-from hrl_rollout.analysis.playback import Moment, Playback
+from hrl_rollout.analysis.pictures.picture import Picture
+from hrl_rollout.analysis.pictures.playback import Moment, Playback
 from hrl_rollout.config.reading import Overrides
 from hrl_rollout.core.errors import UserError, missing_extra
 from hrl_rollout.core.types import Array

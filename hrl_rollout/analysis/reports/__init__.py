@@ -1,0 +1,1 @@
+"""`report`: runs compared on one page, in plots and tables."""
