@@ -13,9 +13,9 @@ from hrl_rollout.core.types import Array
 from hrl_rollout.envs.contract import calls
 from hrl_rollout.envs.contract.adapter import success_test
 from hrl_rollout.envs.contract.calls import GymEnv
-from hrl_rollout.envs.contract.checker import check
-from hrl_rollout.envs.contract.checker_episodes import Trial, run_trial
+from hrl_rollout.envs.contract.checker.checkup import check
 from hrl_rollout.envs.contract.measuring import UNLIMITED
+from hrl_rollout.envs.contract.trials import Trial, run_trial
 
 _LONGEST = 2000  # steps, to see an episode end
 _NUDGES, _NUDGE_STEPS, _FELT = 12, 6, 0.01

@@ -9,7 +9,7 @@ from hrl_rollout.core.errors import UserError
 
 if TYPE_CHECKING:
     from hrl_rollout.config.env_settings import EnvSettings
-    from hrl_rollout.envs.contract.checker import Checkup
+    from hrl_rollout.envs.contract.checker.checkup import Checkup
 
 
 def check_env(
@@ -49,8 +49,8 @@ def check_env(
 
 def _check(settings: "EnvSettings") -> "Checkup":
     from hrl_rollout.envs.contract.calls import close, no_exit
-    from hrl_rollout.envs.contract.checker import blaming, check
-    from hrl_rollout.envs.contract.finding import Finding
+    from hrl_rollout.envs.contract.checker.checkup import blaming, check
+    from hrl_rollout.envs.contract.checker.finding import Finding
     from hrl_rollout.envs.pools.instances import make_instances
     from hrl_rollout.envs.pools.opening import is_plain
 

@@ -9,9 +9,9 @@ from hrl_rollout.auto.survey import Survey, survey
 from hrl_rollout.config.env_settings import EnvSettings
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.envs.contract import calls
-from hrl_rollout.envs.contract.checker import blaming
-from hrl_rollout.envs.contract.checker_wrappers import hidden_goals
-from hrl_rollout.envs.contract.finding import GO_ON
+from hrl_rollout.envs.contract.checker.checkup import blaming
+from hrl_rollout.envs.contract.checker.finding import GO_ON
+from hrl_rollout.envs.contract.checker.wrappers import hidden_goals
 from hrl_rollout.envs.pools.opening import is_plain
 
 

@@ -18,9 +18,9 @@ from hrl_rollout.datasets.minari_folder import Steps, as_table, minari_id, requi
 from hrl_rollout.envs.contract import calls
 from hrl_rollout.envs.contract.adapter import describe, with_extra_keys
 from hrl_rollout.envs.contract.calls import GymEnv
-from hrl_rollout.envs.contract.checker_episodes import run_trial
 from hrl_rollout.envs.contract.reward import TaskReward
 from hrl_rollout.envs.contract.simulator import Faults, Simulator
+from hrl_rollout.envs.contract.trials import run_trial
 from hrl_rollout.envs.pools.limit import TIME_LIMIT_ADVICE
 from hrl_rollout.envs.pools.opening import is_plain
 from hrl_rollout.rollout.agent import Agent

@@ -16,7 +16,7 @@ from hrl_rollout.envs.contract.reward import TaskReward
 from hrl_rollout.envs.families.making import comes_from
 from hrl_rollout.envs.pools.instances import Instances, Tryout, make_instances, try_out
 from hrl_rollout.envs.pools.pool import EnvPool
-from hrl_rollout.envs.processes.pool import WorkerPool, Workers
+from hrl_rollout.envs.processes.pool import Processes, ProcessPool
 from hrl_rollout.learners.preloading import loading_backend
 from hrl_rollout.learners.registry import LEARNERS
 
@@ -92,9 +92,9 @@ class Placement:
         if self.count > 1:
             if workers := self._start(described[0], pools, bool(own.why_one)):
                 if not own.why_one:
-                    return [WorkerPool(workers, index, described, own.envs, make) for index in range(pools)], None
+                    return [ProcessPool(workers, index, described, own.envs, make) for index in range(pools)], None
                 note = f"The environment allows one instance per process, so each of {self.count} workers has one."
-                return [WorkerPool(workers, 0, described, own.envs, None) for _ in range(pools)], note
+                return [ProcessPool(workers, 0, described, own.envs, None) for _ in range(pools)], note
             if not own.why_one:
                 first, *spare = own.envs
                 own = make_instances(first, lambda: spare.pop() if spare else make(), slots * pools)
@@ -116,14 +116,14 @@ class Placement:
         repeat = self._settings.action_repeat
         return best_count(self.tryout.step_s * repeat, self._share.steps / repeat, slots, self._cores)
 
-    def _start(self, task: Task, pools: int, one_each: bool) -> Workers | None:
+    def _start(self, task: Task, pools: int, one_each: bool) -> Processes | None:
         if one_each and self._config.workers == "auto":  # more slots would change the results
             return None
         shape = (self.count, 1) if one_each else (self._config.rollout_batch_size, pools)
         package = type(self._first.unwrapped).__module__.split(".")[0] if has_company(self._config) else None
         try:
             self._recipe.require_importable()
-            return Workers(self._recipe, task, self.tryout.rows, self.count, *shape, package)
+            return Processes(self._recipe, task, self.tryout.rows, self.count, *shape, package)
         except Abandoned:
             raise
         except Exception as error:  # an environment can fail in a new process in any way

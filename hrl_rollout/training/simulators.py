@@ -12,7 +12,7 @@ from hrl_rollout.core.patience import abandonable
 from hrl_rollout.core.task import Task
 from hrl_rollout.envs.contract.adapter import describe, with_extra_keys
 from hrl_rollout.envs.contract.calls import GymEnv, no_exit
-from hrl_rollout.envs.contract.checker_episodes import run_trial
+from hrl_rollout.envs.contract.trials import run_trial
 from hrl_rollout.envs.pools.limit import TimeLimited
 from hrl_rollout.envs.pools.opening import as_pool, is_plain
 from hrl_rollout.rollout.policy_map import NO_MULTI_AGENT_HIERARCHY

@@ -23,7 +23,7 @@ from hrl_rollout.core.task import Task
 from hrl_rollout.core.types import State, level_suffix
 from hrl_rollout.curricula.choosing import GoalCurriculum
 from hrl_rollout.envs.pools.noise import NoiseScale, with_noise
-from hrl_rollout.envs.processes.process import WorkerLost
+from hrl_rollout.envs.processes.process import ProcessLost
 from hrl_rollout.parallel.world import cores_per_rank, world
 from hrl_rollout.rollout.callbacks import Callbacks
 from hrl_rollout.runs.findings import Findings
@@ -103,7 +103,7 @@ class Trainer:
         with self._findings.noting():
             try:
                 result = self._iterate()
-            except WorkerLost:
+            except ProcessLost:
                 if self.communicator.size == 1:  # other ranks would have to join in
                     self.save()
                 raise
@@ -133,9 +133,9 @@ class Trainer:
 
         try:
             row = self._row(self._test())
-        except (Abandoned, WorkerLost) as error:  # a resume makes the test anew
+        except (Abandoned, ProcessLost) as error:  # a resume makes the test anew
             self.iteration, self._iteration_began_at = self.iteration - 1, before
-            if isinstance(error, WorkerLost):
+            if isinstance(error, ProcessLost):
                 raise
             self.save()
             return None

@@ -9,8 +9,8 @@ from hrl_rollout.core.learner import Learner
 from hrl_rollout.core.task import Task
 from hrl_rollout.envs.contract import calls
 from hrl_rollout.envs.contract.calls import GymEnv
-from hrl_rollout.envs.contract.checker import check, failure_in
-from hrl_rollout.envs.contract.finding import GO_ON, Finding, Use
+from hrl_rollout.envs.contract.checker.checkup import check, failure_in
+from hrl_rollout.envs.contract.checker.finding import GO_ON, Finding, Use
 from hrl_rollout.envs.contract.reward import TaskReward
 from hrl_rollout.learners.registry import LEARNERS
 

@@ -42,7 +42,7 @@ def rollout(env: Any, seed: int, steps: int) -> list[dict[str, np.ndarray]]:
 def run_python(code: str, folder: Path, **variables: str) -> subprocess.CompletedProcess[str]:
     root = str(Path(tasks.__file__).parents[2])
     environment = {**os.environ, "PYTHONPATH": root, "TMPDIR": str(folder), **variables}
-    command = [sys.executable, "-c", f"from hrl_rollout.envs import tasks; tasks.register()\n{code}"]
+    command = [sys.executable, "-c", f"from hrl_rollout import tasks; tasks.register()\n{code}"]
     return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, check=False)
 
 

@@ -12,7 +12,7 @@ from hrl_rollout import Trainer
 from hrl_rollout.cli.check_env import check_env
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.datasets.collecting import collect
-from hrl_rollout.envs.contract.checker import check
+from hrl_rollout.envs.contract.checker.checkup import check
 from hrl_rollout.envs.families.making import make_env
 
 NO_HINDSIGHT = {"levels.0.replay.relabel": {"real": 1}}

@@ -20,14 +20,14 @@ from hrl_rollout.envs.contract.simulator import Move, Simulator
 from hrl_rollout.envs.pools.pool import EnvPool
 from hrl_rollout.envs.processes.host import Unsendable
 from hrl_rollout.envs.processes.module_state import ModuleStates, first_difference
-from hrl_rollout.envs.processes.process import WorkerProcess, close_all
+from hrl_rollout.envs.processes.process import SimulatorProcess, close_all
 
 
 class Unlike(UserError):
     """The workers have another environment than this process would make."""
 
 
-class Workers:
+class Processes:
     """`count` processes, among which each of `pools` pools has its `slots` simulators dealt out.
 
     `rows` are what `try_out` found in this process, and must find in each of them. Given the `package` of the
@@ -45,13 +45,13 @@ class Workers:
         package: str | None,
     ) -> None:
         self.slots = slots
-        self.processes: list[WorkerProcess] = []
+        self.processes: list[SimulatorProcess] = []
         self._own_modules: ModuleStates = {}
         self._make, self._package, self._as_sent = make, package, Fingerprints()(make)
         recipe = cloudpickle.dumps(make)
         try:
             for index in range(count):
-                self.processes.append(process := WorkerProcess())
+                self.processes.append(process := SimulatorProcess())
                 numbers = [n for n in range(pools * slots) if n % slots % count == index]
                 process.ask("make", recipe, task, numbers, package)
             trials = [process.answer() for process in self.processes]
@@ -68,7 +68,7 @@ class Workers:
             self._require_alike(self._own_modules)
             if Fingerprints()(self._make) != self._as_sent:
                 raise Unlike("The script has changed something that the environment reads")
-        first, shares = pool * self.slots, dict[WorkerProcess, dict[int, Any]]()
+        first, shares = pool * self.slots, dict[SimulatorProcess, dict[int, Any]]()
         for slot, argument in by_slot.items():
             shares.setdefault(self.processes[slot % len(self.processes)], {})[first + slot] = argument
         for process, share in shares.items():
@@ -94,7 +94,7 @@ class Workers:
             raise Unlike(f"{name} is not the same in this program as in a new process")
 
 
-class WorkerPool(EnvPool):
+class ProcessPool(EnvPool):
     """The `index`th pool of `workers`.
 
     If its simulators turn out to be needed in this process, `make` makes them anew, and they repeat their episodes so
@@ -103,7 +103,7 @@ class WorkerPool(EnvPool):
 
     def __init__(
         self,
-        workers: Workers,
+        workers: Processes,
         index: int,
         described: tuple[Task, TaskReward | None],
         own: list[GymEnv],

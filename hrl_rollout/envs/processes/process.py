@@ -28,11 +28,11 @@ _CLOSING_S = 5.0
 _shown: dict[Any, Any] = {}  # so that Python's warnings are shown once, however many workers raise them
 
 
-class WorkerLost(RunError):
+class ProcessLost(RunError):
     """A worker process has died, or hangs."""
 
 
-class WorkerProcess:
+class SimulatorProcess:
     def __init__(self) -> None:
         near, far = open_ends()
         self._channel = Channel(near)
@@ -91,7 +91,7 @@ class WorkerProcess:
         while not (ready := self._channel.ready(_LOOK_S)) and self._process.poll() is None:
             if (waited_s := waited_s + _LOOK_S) >= patience_s:
                 self.end(0)
-                raise WorkerLost(
+                raise ProcessLost(
                     f"A worker process hangs: the environment's {self._owes}() has not returned in {waited_s:.0f} s. "
                     "If it needs that long, set workers=1."
                 )
@@ -106,13 +106,13 @@ class WorkerProcess:
         self.end(0)
         status = self._process.returncode
         cause = f"signal {-status}, {signal.strsignal(-status)}" if status < 0 else f"exit status {status}"
-        raise WorkerLost(
+        raise ProcessLost(
             f"A worker process died ({cause}) when asked to {self._owes} its simulators. "
             "The environment may have crashed, or memory run out."
         )
 
 
-def close_all(workers: Sequence[WorkerProcess]) -> None:
+def close_all(workers: Sequence[SimulatorProcess]) -> None:
     deadline = monotonic() + _CLOSING_S
     for worker in workers:
         worker.dismiss()

@@ -6,7 +6,7 @@ from gymnasium import spaces
 from hrl_rollout import Trainer, load_config
 from hrl_rollout.cli.check_env import check_env
 from hrl_rollout.core.errors import UserError
-from hrl_rollout.envs.contract import checker_episodes
+from hrl_rollout.envs.contract import trials
 
 
 class Faulty(gymnasium.Env):
@@ -102,7 +102,7 @@ def test_what_training_copes_with_is_noted(checked, faults, said):
     ],
 )
 def test_a_broken_contract_is_refused_with_its_cause(checked, faults, message, monkeypatch):
-    monkeypatch.setattr(checker_episodes, "MAX_STEPS", 100)
+    monkeypatch.setattr(trials, "MAX_STEPS", 100)
     with pytest.raises(UserError, match=message):
         checked(faults)
 

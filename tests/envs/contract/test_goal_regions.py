@@ -8,7 +8,7 @@ from tiny_runs import finish
 
 from hrl_rollout import Trainer, load_config
 from hrl_rollout.envs.contract.adapter import describe
-from hrl_rollout.envs.contract.checker import check
+from hrl_rollout.envs.contract.checker.checkup import check
 from hrl_rollout.envs.contract.measuring import region_centre, tolerances_in_words
 
 

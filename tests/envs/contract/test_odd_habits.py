@@ -10,7 +10,7 @@ from hrl_rollout import RandomPolicy, RolloutWorker, Trainer, load_config
 from hrl_rollout.core.errors import RunError, UserError
 from hrl_rollout.core.task import reported_success
 from hrl_rollout.envs.contract.adapter import describe
-from hrl_rollout.envs.contract.checker import check
+from hrl_rollout.envs.contract.checker.checkup import check
 from hrl_rollout.envs.families.making import make_env
 from hrl_rollout.envs.pools.instances import share_a_world
 

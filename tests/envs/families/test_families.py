@@ -5,7 +5,7 @@ import pytest
 
 from hrl_rollout import Trainer, load_config
 from hrl_rollout.cli.check_env import check_env
-from hrl_rollout.envs.contract import checker_episodes
+from hrl_rollout.envs.contract import trials
 from hrl_rollout.envs.contract.adapter import describe
 from hrl_rollout.envs.contract.measuring import measure_groups
 from hrl_rollout.envs.contract.reward import TaskReward
@@ -24,7 +24,7 @@ SHORT = "total_steps=100 rollout_batch_size=1 evaluation.episodes=1 env.kwargs.m
 
 @pytest.fixture(autouse=True)
 def brief_probing(monkeypatch):
-    monkeypatch.setattr(checker_episodes, "_EPISODES", 2)
+    monkeypatch.setattr(trials, "_EPISODES", 2)
     monkeypatch.setattr("hrl_rollout.envs.contract.adapter._RESETS", 4)
 
 

@@ -11,7 +11,7 @@ from hrl_rollout.cli.evaluate import evaluate
 from hrl_rollout.config.env_settings import EnvSettings
 from hrl_rollout.envs.contract import calls
 from hrl_rollout.envs.contract.adapter import describe
-from hrl_rollout.envs.contract.checker import check
+from hrl_rollout.envs.contract.checker.checkup import check
 from hrl_rollout.envs.families.ogbench import Repeatable, environment_of
 from hrl_rollout.envs.pools.turns import InTurn
 

@@ -12,7 +12,7 @@ from hrl_rollout.config.env_settings import EnvSettings
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.envs.contract import calls
 from hrl_rollout.envs.contract.adapter import describe
-from hrl_rollout.envs.contract.checker import check
+from hrl_rollout.envs.contract.checker.checkup import check
 from hrl_rollout.envs.contract.measuring import tolerances_in_words
 from hrl_rollout.serving.protocol import Refusal
 from hrl_rollout.serving.values import read_observation

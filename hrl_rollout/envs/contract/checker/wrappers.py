@@ -12,7 +12,7 @@ from hrl_rollout.core.task import GOAL_KEYS, Task, flat
 from hrl_rollout.envs.contract import calls
 from hrl_rollout.envs.contract.adapter import has_goals, wrappers
 from hrl_rollout.envs.contract.calls import GymEnv
-from hrl_rollout.envs.contract.finding import Finding
+from hrl_rollout.envs.contract.checker.finding import Finding
 
 _HARMLESS = ("hrl_rollout.", "gymnasium.wrappers.common")  # ours, and those that `gymnasium.make` adds
 _REPEATS = 16

@@ -10,10 +10,10 @@ from hrl_rollout.core.task import Task, reported_success
 from hrl_rollout.core.types import Array
 from hrl_rollout.envs.contract.adapter import success_test, wrappers
 from hrl_rollout.envs.contract.calls import GymEnv
-from hrl_rollout.envs.contract.checker_episodes import Trial
-from hrl_rollout.envs.contract.finding import Finding
+from hrl_rollout.envs.contract.checker.finding import Finding
 from hrl_rollout.envs.contract.measuring import fitting_groups
 from hrl_rollout.envs.contract.reward import TaskReward
+from hrl_rollout.envs.contract.trials import Trial
 
 _OWN_ARGUMENTS = "It must judge the two goals that it is passed"
 

@@ -20,7 +20,7 @@ from hrl_rollout import Callbacks, RandomPolicy, RolloutWorker, Trainer
 from hrl_rollout.cli.main import main
 from hrl_rollout.core.errors import RunError, UserError
 from hrl_rollout.envs.processes.channel import Channel, open_ends
-from hrl_rollout.envs.processes.pool import WorkerPool
+from hrl_rollout.envs.processes.pool import ProcessPool
 from hrl_rollout.training.placement import CORES_VARIABLE, Share, best_count
 from hrl_rollout.training.simulators import open_simulators
 
@@ -120,7 +120,7 @@ class Reaching(Callbacks):
         (SLOW, Share(cores=2, steps=100), ""),
         (SLOW, Share(cores=1, steps=10**6), ""),
         (SLOW, LONG_RUN, "1"),
-        (SLOW | {"callbacks": "test_workers:Reaching"}, LONG_RUN, ""),
+        (SLOW | {"callbacks": "test_process_pool:Reaching"}, LONG_RUN, ""),
     ],
     ids=["short run", "one core", "a sweep's share", "a callback"],
 )
@@ -179,7 +179,7 @@ def test_auto_gives_a_script_workers_for_a_stock_task_until_it_changes_that(monk
     def in_workers():
         config = tiny("flat", POINT | {"env.id": "ThinMaze-v0"})
         with closing(open_simulators(config, share=LONG_RUN).train) as train:
-            return isinstance(train.inner, WorkerPool)
+            return isinstance(train.inner, ProcessPool)
 
     assert in_workers()
     monkeypatch.setattr("hrl_rollout.tasks.thin_maze.ThinMazeEnv.close", lambda self: None)
@@ -203,7 +203,7 @@ def test_one_instance_per_process_becomes_one_per_worker_if_a_number_is_asked_fo
 
 def test_simulators_come_home_when_a_callback_reaches_for_them_or_info_cannot_travel(tmp_path, fault, expected, caplog):
     with Trainer(
-        tiny("flat", POINT | {"workers": 2, "callbacks": "test_workers:Reaching"}), tmp_path / "run"
+        tiny("flat", POINT | {"workers": 2, "callbacks": "test_process_pool:Reaching"}), tmp_path / "run"
     ) as trainer:
         fault.write_text("warn")
         with pytest.warns(UserWarning, match="wheels"):
@@ -249,7 +249,7 @@ def test_an_environments_error_keeps_its_type_and_traceback_and_the_workers_go_o
 SCRIPT = """
 import os, sys, gymnasium, remote_envs
 from pathlib import Path
-from test_workers import LONG_RUN, SLOW, open_simulators, stepped_in, tiny
+from test_process_pool import LONG_RUN, SLOW, open_simulators, stepped_in, tiny
 
 print("started")
 

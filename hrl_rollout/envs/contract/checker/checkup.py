@@ -1,4 +1,4 @@
-"""Whether an environment keeps the goal contract, in plain words."""
+"""All the checks in order, and those of spaces, numbers and seeds."""
 
 import traceback
 from collections.abc import Iterator, Sequence
@@ -13,13 +13,13 @@ from hrl_rollout.core.task import GOAL_KEYS, SUCCESS_KEYS, Task
 from hrl_rollout.envs.contract import calls
 from hrl_rollout.envs.contract.adapter import describe
 from hrl_rollout.envs.contract.calls import GymEnv
-from hrl_rollout.envs.contract.checker_episodes import Trial, run_trials
-from hrl_rollout.envs.contract.checker_reward import reward_findings
-from hrl_rollout.envs.contract.checker_wrappers import glance, hidden_goals, wrapper_fault
+from hrl_rollout.envs.contract.checker.finding import Finding
+from hrl_rollout.envs.contract.checker.reward import reward_findings
+from hrl_rollout.envs.contract.checker.wrappers import glance, hidden_goals, wrapper_fault
 from hrl_rollout.envs.contract.extra_keys import fault_in, numbers_in
-from hrl_rollout.envs.contract.finding import Finding
 from hrl_rollout.envs.contract.reward import TaskReward
 from hrl_rollout.envs.contract.simulator import DIVERGED, NOT_FINITE, TIME_LIMIT_ADVICE
+from hrl_rollout.envs.contract.trials import Trial, run_trials
 
 _REPEATED_STEPS = 20
 _LARGEST_EXTRA = 10_000  # numbers; a million rows of replay would take 80 GB
