@@ -9,10 +9,9 @@ from typing import Any
 from hrl_rollout.tasks import register as _register
 
 _HOMES = {
-    "api.training": ["train"],
+    "api.training": ["train", "load_config"],
     "api.calls": ["evaluate", "report"],
     "runs.loading": ["load"],
-    "config.reading": ["load_config"],
     "training.trainer": ["Trainer"],
     "training.results": ["check_train_results"],
     "serving.client": ["PolicyClient"],

@@ -13,6 +13,7 @@ import numpy as np
 from hrl_rollout.config.yaml_text import read_yaml
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.types import Array
+from hrl_rollout.runs import upgrade
 from hrl_rollout.runs.edits import fixed_settings
 from hrl_rollout.runs.folder import kept_warnings
 
@@ -97,7 +98,8 @@ def find_runs(folders: Iterable[Path]) -> list[Run]:
 
 def read_run(path: Path) -> Run:
     meta, case = _read_json(path / "meta.json"), _read_json(path / CASE_FILE).get("case")
-    config = read_yaml(path / "config.yaml") | fixed_settings(meta.get("config") or {})  # as trained, despite edits
+    trained = fixed_settings(meta.get("config") or {})  # despite edits
+    config = upgrade.settings(read_yaml(path / "config.yaml") | trained, meta)
     columns = _read_columns(path / "progress.csv")
     return Run(path, config, columns, meta.get("ranks", 1), case, tuple(kept_warnings(meta)), _untrained(meta))
 

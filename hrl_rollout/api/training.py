@@ -14,6 +14,7 @@ from hrl_rollout.config.own_code import by_name
 from hrl_rollout.config.reading import Overrides, explained_config
 from hrl_rollout.envs.contract.measuring import tolerances_in_words
 from hrl_rollout.parallel.world import world
+from hrl_rollout.runs import upgrade
 from hrl_rollout.runs.folder import folder_for
 
 if TYPE_CHECKING:
@@ -40,9 +41,16 @@ def train(
     return folder
 
 
+def load_config(source: Source, overrides: Overrides = ()) -> Config:
+    """Read a preset by name, a YAML file or a mapping, and apply overrides such as `levels.1.horizon=30`."""
+    return read(source, overrides)[0]
+
+
 def read(source: Source, overrides: Overrides) -> tuple[Config, list[str]]:
     source = source.model_dump(mode="json") if isinstance(source, Config) else source
-    return explained_config(by_name(source) if isinstance(source, Mapping) else source, named(overrides))
+    return explained_config(
+        by_name(source) if isinstance(source, Mapping) else upgrade.source(source), named(overrides)
+    )
 
 
 @contextmanager

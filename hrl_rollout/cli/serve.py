@@ -29,7 +29,8 @@ def serve(
     limit: Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Such as open_episodes=256.")] = None,
 ) -> None:
     """Give actions to outside simulators over HTTP, from a saved run or while training on what they send."""
-    from hrl_rollout.config.reading import load_config, parse_overrides, presets
+    from hrl_rollout.api.training import load_config
+    from hrl_rollout.config.reading import parse_overrides, presets
     from hrl_rollout.serving.protocol import TOKEN_VARIABLE, Limits
 
     saved = resume or (Path(source).is_dir() and (source not in presets() or Path(source, "config.yaml").exists()))

@@ -86,6 +86,8 @@ class Reward(Protocol):
     """It reads `info`. Steps then give the facts `info`, `last_cost` (of that) and `cost` (of all their steps)."""
     has_costs: bool
     """Some `info` changes the reward, whatever the goal."""
+    encoded: Array
+    """For each number in the environment's `info`, whether the fact `info` holds it."""
 
     @property
     def cost_unit(self) -> float:

@@ -35,7 +35,10 @@ class LandmarkGraph:
         self.spacing = spacing
         self.max_nodes = max_nodes
         self._failure_cost = failure_cost
-        self.set_state({"nodes": np.zeros((0, size)), "visits": np.zeros(0, int), "edges": np.zeros((0, 5), int)})
+        self.nodes, self.visits, self.paid = np.zeros((0, size)), np.zeros(0, int), np.zeros(0)
+        self._edges, self.jumps = {}, Counter()
+        self._tree = KDTree(self.nodes)
+        self.measure(None)
 
     def nearest(self, points: Array, count: int = 1) -> tuple[Array, Array]:
         """(distances, nodes), with a further axis if `count` is above 1. Distances to missing nodes are infinite."""
@@ -137,14 +140,11 @@ class LandmarkGraph:
         }
 
     def set_state(self, state: State) -> None:
-        self.nodes, self.visits, edges = state["nodes"], state["visits"], state["edges"]
-        self.paid = state.get("paid", np.zeros(len(self.nodes)))
-        if edges.shape[1] == 4:  # in version 0.1.0, each led both ways
-            edges = np.pad(np.concatenate([edges, edges[:, [1, 0, 2, 3]]]), [(0, 0), (0, 1)], constant_values=1)
-        self._edges = {(source, target): record for source, target, *record in edges.tolist()}
-        self.jumps = Counter({(int(source), int(target)): int(n) for source, target, n in state.get("jumps", ())})
+        self.nodes, self.visits, self.paid = state["nodes"], state["visits"], state["paid"]
+        self._edges = {(source, target): record for source, target, *record in state["edges"].tolist()}
+        self.jumps = Counter({(source, target): count for source, target, count in state["jumps"].tolist()})
         self._tree = KDTree(self.nodes)
-        self.measure(state.get("lengths"))
+        self.measure(state["lengths"])
 
     @cached_property
     def _weighed(self) -> tuple[csr_array, csr_array]:

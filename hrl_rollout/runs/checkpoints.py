@@ -8,18 +8,20 @@ A state file is written last and atomically, so a checkpoint exists whole or not
 """
 
 import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any
 
 import numpy as np
 
+from hrl_rollout.core.environment import Reward
 from hrl_rollout.core.errors import UserError, warn
 from hrl_rollout.core.packing import pack, unpack
-from hrl_rollout.core.types import State
+from hrl_rollout.core.types import Array, State
 from hrl_rollout.replay.buffer import Buffers, Rows
-from hrl_rollout.runs.folder import FORMAT, check_format, write_atomically
+from hrl_rollout.runs import upgrade
+from hrl_rollout.runs.folder import write_atomically
 
 
 class _Damaged(Exception):
@@ -78,16 +80,19 @@ class Checkpoints:
             raise UserError(f"No checkpoint is whole. {' '.join(dict.fromkeys(problems))} Restore them from a copy.")
         return None
 
-    def restore_replay(self, state: State, buffers: Buffers) -> None:
+    def restore_replay(self, state: State, buffers: Buffers, reward: Reward | None = None) -> None:
+        def columns(file: str) -> dict[str, Array]:
+            return upgrade.replay_columns(self._read(f"replay/{file}"), reward)
+
         for name, shards in buffers.items():
             saved = state["replay"][name]
             if len(saved) == len(shards):
                 self._segments[name] = saved
                 for rows, segments in zip(shards, saved, strict=True):
                     for segment in segments:
-                        rows.restore(segment["end"], self._read(f"replay/{segment['file']}")["columns"])
+                        rows.restore(segment["end"], columns(segment["file"]))
             else:
-                self._deal(sorted(_files({name: saved})), shards)
+                self._deal(map(columns, sorted(_files({name: saved}))), shards)
 
     def save_best(self, state: State) -> None:
         self._write("best.npz", state)
@@ -138,11 +143,10 @@ class Checkpoints:
             segments.append({"file": file, "end": end})
         return segments
 
-    def _deal(self, files: list[str], shards: Sequence[Rows]) -> None:
+    def _deal(self, segments: Iterable[dict[str, Array]], shards: Sequence[Rows]) -> None:
         """Share out whole episodes among another number of shards. The next checkpoint writes them anew."""
         dealt = 0
-        for file in files:
-            columns = self._read(f"replay/{file}")["columns"]
+        for columns in segments:
             episode = np.cumsum(columns["t"] == 0)  # 0 for the rest of one whose start was overwritten
             for shard, rows in enumerate(shards):
                 if (own := (episode > 0) & ((dealt + episode) % len(shards) == shard)).any():
@@ -154,7 +158,7 @@ class Checkpoints:
         return sorted(states, key=lambda path: (len(path.name), path.name), reverse=True)
 
     def _write(self, name: str, state: State) -> None:
-        write_atomically(self._folder / name, pack(state | {"format": FORMAT}))
+        write_atomically(self._folder / name, pack(state | {"format": upgrade.FORMAT}))
 
     def _read(self, name: str) -> State:
         path = self._folder / name
@@ -162,7 +166,8 @@ class Checkpoints:
             state: State = unpack(path.read_bytes())
         except (OSError, EOFError, ValueError, KeyError, RuntimeError, SyntaxError, TokenError, zipfile.BadZipFile):
             raise _Damaged(f"{path} is damaged or missing.") from None
-        check_format(state["format"], path)
+        upgrade.check_format(state["format"], path)
+        upgrade.checkpoint(state)
         return state
 
 

@@ -5,8 +5,6 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from hrl_rollout.config.models import Config
-from hrl_rollout.core.task import Task
-from hrl_rollout.core.types import State
 
 CHANGEABLE = (
     "total_steps stop_at_success steps_per_iteration evaluation rollout_batch_size workers threads distributed".split()
@@ -27,33 +25,10 @@ def fixed_settings(config: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def edits(trained: Config, now: Config) -> list[Edit]:
-    """Both are validated, so a key that is newer than the run has its default in each."""
     found = _differences("", *(fixed_settings(each.model_dump(mode="json")) for each in (trained, now)))
     # A dataset may move, since checkpoints know it by its content, and its updates are a budget.
     free = ("dataset.path", "dataset.updates") if trained.dataset.path and now.dataset.path else ()
     return [edit for edit in found if edit.key not in (*free, "env.checks")]  # only a new run is checked
-
-
-def contradictions(config: Config, saved: State) -> list[Edit]:
-    """What a checkpoint itself shows of an edit, for a run that holds no copy of its config.
-
-    `saved` has the keys of `best.npz`, and from a whole checkpoint also `rounds`.
-    """
-    shown = [
-        Edit("the list of policies", sorted(saved["policies"]), sorted(config.policies)),
-        Edit("whether obs_noise_coeff is set", bool(saved["noise"]), bool(config.obs_noise_coeff)),
-    ]
-    if config.levels:
-        task = Task.parse(next(iter(saved["tasks"].values())))
-        shown.append(Edit("env.action_repeat", task.action_repeat, config.env.action_repeat))
-        shown.append(Edit("env.success", task.success, config.env.success or task.success))
-    if rounds := saved.get("rounds"):
-        masks = bool(config.curriculum.name) or config.curriculum_sampling != "none"
-        shown.append(Edit("whether there is a curriculum", rounds["curriculum"] is not None, masks))
-        for name in rounds["students"].keys() & config.policies.keys():
-            level, learned = config.policies[name], rounds["students"][name]["learner"] is not None
-            shown.append(Edit(f"whether {name} learns", learned, bool(level.learner) and not level.frozen))
-    return [edit for edit in shown if edit.trained != edit.now]
 
 
 def _differences(key: str, trained: Any, now: Any) -> Iterator[Edit]:

@@ -15,14 +15,11 @@ from typing import Any, BinaryIO
 
 from hrl_rollout.config.models import Config
 from hrl_rollout.config.reading import Overrides, load_config
-from hrl_rollout.config.yaml_text import dump_yaml
+from hrl_rollout.config.yaml_text import dump_yaml, read_yaml
 from hrl_rollout.core.communicator import Communicator
-from hrl_rollout.core.errors import UserError, warn
-from hrl_rollout.core.types import State
-from hrl_rollout.runs.edits import contradictions
+from hrl_rollout.core.errors import UserError
+from hrl_rollout.runs import upgrade
 from hrl_rollout.runs.lock import RunLock
-
-FORMAT = 1
 
 NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
@@ -45,29 +42,19 @@ class RunFolder:
             version = int(meta["format"])
         except (OSError, ValueError, LookupError, TypeError) as error:
             raise UserError(f"Cannot read {self.path / 'meta.json'} ({error}). Restore it from a copy.") from None
-        check_format(version, self.path)
+        upgrade.check_format(version, self.path)
         return meta
 
     def config(self, overrides: Overrides = ()) -> Config:
-        self.meta()
-        return load_config(self.path / "config.yaml", overrides)
+        meta = self.meta()
+        return load_config(upgrade.settings(read_yaml(self.path / "config.yaml"), meta), overrides)
 
-    def trained_config(self) -> Config | None:
-        """The copy in `meta.json`, which the runs of version 0.1.0 lack."""
-        copy = self.meta().get("config")
-        return None if copy is None else Config.parse(copy, f"{self.path / 'meta.json'}: config")
-
-    def check_without_copy(self, config: Config, saved: State) -> None:
-        """For a run without that copy: refuse what its checkpoint contradicts, and warn of signs of other edits."""
-        file = self.path / "config.yaml"
-        if found := contradictions(config, saved):
-            raise UserError(f"{file} was edited: {found[0]}. Put it back.")
-        written = [self.path / "meta.json", *self.path.glob("progress.csv"), *self.path.glob("checkpoints/best.npz")]
-        if file.stat().st_mtime > max(path.stat().st_mtime for path in written) + 1:
-            warn(
-                "config.yaml is newer than the rest of the run, which holds no copy to compare it with. "
-                "If its environment or levels were edited, the results are not those of the trained agent."
-            )
+    def trained_config(self) -> Config:
+        """The copy in `meta.json`, which no edit of `config.yaml` reaches."""
+        meta = self.meta()
+        if "config" not in meta:
+            return self.config()
+        return Config.parse(upgrade.settings(meta["config"], meta), f"{self.path / 'meta.json'}: config")
 
     def warnings(self) -> list[str]:
         return kept_warnings(self.meta())
@@ -96,13 +83,14 @@ class RunFolder:
             self.describe(config, ranks)
 
     def describe(self, config: Config, ranks: int) -> None:
-        """Write `meta.json`, then `config.yaml`, whose presence makes the folder a run."""
+        """`config.yaml` makes the folder a run, so a new one gets it last. A format is raised last too."""
         versions = {name: found.version for name in _PACKAGES for found in metadata.distributions(name=name)}
-        earlier = self.meta() if (self.path / "config.yaml").exists() else {}
-        settings = config.model_dump(mode="json")
-        facts = {"format": FORMAT, "versions": versions, "ranks": ranks, "config": settings}
-        self._write_meta({"command": sys.argv, "warnings": []} | earlier | facts)
-        write_atomically(self.path / "config.yaml", dump_yaml(settings).encode())
+        settings, file = config.model_dump(mode="json"), self.path / "config.yaml"
+        facts = {"format": upgrade.FORMAT, "versions": versions, "ranks": ranks, "config": settings}
+        if not file.exists():
+            self._write_meta({"command": sys.argv, "warnings": []} | facts)
+        write_atomically(file, dump_yaml(settings).encode())
+        self._write_meta(self.meta() | facts)
 
     def undo_create(self) -> None:
         """Remove what `create` wrote, for a run that turned out unable to start."""
@@ -194,11 +182,6 @@ def writing(path: Path, advice: str) -> Iterator[None]:
         if error.errno in NO_SPACE:
             raise
         raise UserError(f"Cannot write {path}: {error.strerror}. {advice}") from None
-
-
-def check_format(version: int, path: Path) -> None:
-    if version > FORMAT:
-        raise UserError(f"{path} has format {version}, and this version reads up to {FORMAT}. Upgrade hrl_rollout.")
 
 
 def write_atomically(path: Path, content: bytes) -> None:

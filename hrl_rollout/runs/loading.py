@@ -13,6 +13,7 @@ from hrl_rollout.core.types import State
 from hrl_rollout.envs.families.making import register_robotics
 from hrl_rollout.envs.pools.noise import NoiseScale
 from hrl_rollout.rollout.agent import Agent
+from hrl_rollout.runs import upgrade
 from hrl_rollout.runs.checkpoints import Checkpoints
 from hrl_rollout.runs.conditions import task_under, with_conditions
 from hrl_rollout.runs.edits import edits, fixed_settings
@@ -33,10 +34,8 @@ def open_run(path: str | Path, last: bool = False, overrides: Overrides = ()) ->
     if not (last or config.evaluation.episodes) and (last := checkpoints.has_best()):
         warn("best.npz dates from before the run's tests were turned off. Using the latest checkpoint.")
     best = checkpoints.last() if last else checkpoints.best()
-    if trained:
-        config = _as_trained(trained, config)
-    else:
-        folder.check_without_copy(config, best)
+    upgrade.check_unedited(folder.path, folder.meta(), config, best)
+    config = _as_trained(trained, config)
     tasks = {agent: Task.parse(task) for agent, task in best["tasks"].items()}
     config = config.model_copy(update={"env": config.env.as_trained(next(iter(tasks.values())))})
     config, before = with_conditions(config, overrides), config

@@ -142,9 +142,7 @@ class LevelTrainer:
         self.policy.set_state(state["policy"])
         if self.learner:
             self.learner.set_state(state["learner"])
-        self.owed, self.rows_trained = state["owed"], state["trained"]
-        by_rows = self.rows_trained // self.settings.batch_size if self.settings and self.replay else 0
-        self.updates = state.get("updates", by_rows)  # version 0.1.0 counted only rows
+        self.owed, self.rows_trained, self.updates = state["owed"], state["trained"], state["updates"]
 
     def _finite(self, stats: Stats) -> Stats:
         if bad := [name for name, value in stats.items() if not np.isfinite(value).all()]:

@@ -138,7 +138,7 @@ class TrainingLoop:
             self.worker.curriculum.set_state(state["curriculum"])
         if self.noise:
             self.noise.set_state(state["noise"])
-        if self._arrival and state.get("arrival"):
+        if self._arrival and state["arrival"]:
             self._arrival.set_state(state["arrival"])
             self._settle_arrival()
 
@@ -154,7 +154,7 @@ class TrainingLoop:
     def set_state(self, state: State) -> None:
         self.set_acting_state(state)
         self.count, self.env_steps, self.agent_steps = state["counts"]
-        self.offline_updates = made = state.get("offline_updates", 0)
+        self.offline_updates = made = state["offline_updates"]
         if made > self.config.dataset.updates or (made < self.config.dataset.updates and self.env_steps):
             raise UserError(
                 f"This run has made {made:,} dataset.updates. They can only be raised, and only before the first "
@@ -164,7 +164,7 @@ class TrainingLoop:
             level.set_state(state["students"][level.name])
         for history, saved in zip(self.histories, state["histories"], strict=True):
             history.set_state(saved)
-        self.source.set_state(state.get("source", {}))
+        self.source.set_state(state["source"])
 
     def _strategy(self) -> type[Sync]:
         if self.communicator.size > 1:

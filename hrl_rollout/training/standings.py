@@ -36,4 +36,4 @@ class Standings:
         return {"best": self.best, "tests_since_better": self._tests_since_better}
 
     def set_state(self, state: State) -> None:
-        self.best, self._tests_since_better = state["best"], state.get("tests_since_better", 0)
+        self.best, self._tests_since_better = state["best"], state["tests_since_better"]

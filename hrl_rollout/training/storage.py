@@ -7,8 +7,10 @@ from pathlib import Path
 from hrl_rollout.config.models import Config
 from hrl_rollout.config.reading import Overrides
 from hrl_rollout.core.communicator import Communicator
+from hrl_rollout.core.environment import Reward
 from hrl_rollout.core.errors import UserError, warn
 from hrl_rollout.core.types import State, level_suffix
+from hrl_rollout.runs import upgrade
 from hrl_rollout.runs.checkpoints import Checkpoints, with_policies
 from hrl_rollout.runs.edits import CHANGEABLE, edits
 from hrl_rollout.runs.folder import RunFolder
@@ -29,7 +31,7 @@ class Storage:
         folder = RunFolder(path)
         written = folder.config()
         config = folder.config(overrides) if overrides else written
-        trained = folder.trained_config() or written
+        trained = folder.trained_config()
         if found := edits(trained, config):
             edited = found[0] in edits(trained, written)
             raise UserError(
@@ -51,10 +53,11 @@ class Storage:
                 self._folder.undo_lock() if resuming else self._folder.undo_create()
             raise
 
+    def restore_replay(self, saved: State, sync: Sync, reward: Reward | None) -> None:
+        with sync.replay_shards() as buffers:
+            self._checkpoints.restore_replay(saved, buffers, reward)
+
     def start(self, config: Config, saved: State | None, sync: Sync, get_state: Callable[[], State]) -> None:
-        if saved:
-            with sync.replay_shards() as buffers:
-                self._checkpoints.restore_replay(saved, buffers)
         self._communicator.gather(None)  # rank 0 writes nothing until all have read
         if self._writes:
             self._folder.describe(config, self._communicator.size)
@@ -103,8 +106,9 @@ class Storage:
         saved = self._checkpoints.latest() if resuming else None
         if resuming and not saved:
             self._checkpoints.refuse_if_lost()
-        if saved and "config" not in self._folder.meta():
-            self._folder.check_without_copy(config, with_policies(saved))
+        if saved:
+            upgrade.check_unedited(self._folder.path, self._folder.meta(), config, with_policies(saved))
+            upgrade.progress(saved, config)
         columns, rows = (saved["columns"], saved["iteration"]) if saved else (_first_columns(config), 0)
         self._logger = Logger(self._folder.path, columns, rows)
         if saved and saved["best"] is not None and not self._checkpoints.has_best():

@@ -228,8 +228,9 @@ class Trainer:
         self.loop = TrainingLoop(source, levels, noise, self.communicator, self.clock)
         _limit_threads(min(config.threads, self._share.cores))
         self.loop.sync.start_learners()
-        if saved:
+        if saved and self._storage:
             self.loop.set_state(saved["rounds"])
+            self._storage.restore_replay(saved, self.loop.sync, env.reward)
             self.iteration, self._iteration_began_at = saved["iteration"], saved["iteration_began_at"]
             self._standings.set_state(saved)
             self._solved = saved["solved_under"] == self._ending_rule()

@@ -79,12 +79,6 @@ def test_a_door_that_fails_one_way_is_still_taken_the_other():
     assert graph.nodes[route(graph, (0, 0), (4, 0)), 1].max() == 0
 
 
-def test_the_edges_of_a_graph_from_the_first_release_lead_both_ways():
-    graph = LandmarkGraph(1, 0.5, 1000, 4)
-    graph.set_state({"nodes": np.array([[0.0], [1]]), "visits": np.ones(2, int), "edges": np.array([[0, 1, 3, 1]])})
-    assert graph.costs.toarray().tolist() == [[0, 2], [2, 0]]  # 1 × (1 + 4 × 1 / (2 + 2))
-
-
 def test_an_edge_that_keeps_failing_is_avoided():
     graph = LandmarkGraph(2, 0.5, 1000, failure_cost=20)
     walk(graph, (0, 0), (4, 0), (4, 2), (0, 2), (0, 0))
@@ -134,9 +128,11 @@ def on_a_path(nodes, start, goal, tolerance=0.5, exploit=True, **options):
     """A worker whose stored graph is one path through `nodes`. The plane's own tolerance, and the spacing, are 0.5."""
     policy = LandmarkPolicy(content_child(tolerance), **options)
     worker = RolloutWorker(plane(200, start=start, goal=goal, terminates=True), policy, exploit=exploit)
-    edges = np.array([(a, b, 0, 0) for a, b in pairwise(range(len(nodes)))], int).reshape(-1, 4)
+    hops = [hop for a, b in pairwise(range(len(nodes))) for hop in ((a, b), (b, a))]
+    edges = np.array([(*hop, 0, 0, 1) for hop in hops], int).reshape(-1, 5)
     visits = np.array([10**6] * (len(nodes) - 1) + [0])  # exploring heads for the far end
-    policy.set_state({"nodes": np.array(nodes, float), "visits": visits, "edges": edges})
+    graph = {"nodes": np.array(nodes, float), "visits": visits, "paid": np.zeros(len(nodes)), "edges": edges}
+    policy.set_state(policy.get_state() | graph)
     return worker
 
 
@@ -191,7 +187,7 @@ def test_among_equally_rare_landmarks_exploring_favours_those_near(start, goal):
     policy = LandmarkPolicy(content_child(0.5), horizon=1)
     worker = RolloutWorker(plane(start=[start, 0], goal=goal), policy)
     nodes, visits = np.array([[-8.0, 0], [0, 0], [8, 0]]), np.array([0, 10**6, 0])
-    policy.set_state({"nodes": nodes, "visits": visits, "edges": np.zeros((0, 4), int)})
+    policy.set_state(policy.get_state() | {"nodes": nodes, "visits": visits, "paid": np.zeros(3)})
     assert (worker.generate_rollouts(20)[0]["actions"][:, 0] > 0).mean() > 0.85
 
 

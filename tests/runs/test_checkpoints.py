@@ -10,7 +10,7 @@ from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.packing import pack, unpack
 from hrl_rollout.replay.buffer import ReplayBuffer
 from hrl_rollout.runs.checkpoints import Checkpoints
-from hrl_rollout.runs.folder import FORMAT
+from hrl_rollout.runs.upgrade import FORMAT
 
 
 def add_episodes(buffer: ReplayBuffer, episodes: int) -> None:

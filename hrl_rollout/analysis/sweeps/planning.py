@@ -16,6 +16,7 @@ from hrl_rollout.config.reading import load_config
 from hrl_rollout.config.yaml_text import read_yaml
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.settings import Index, Settings
+from hrl_rollout.runs import upgrade
 
 MAX_RUNS = 1000
 
@@ -99,7 +100,7 @@ def _groups(sweep: SweepFile, case: str | None, home: Path) -> list[Job]:
         point = dict(zip(sweep.grid, values, strict=True))
         name = _name(case, point) or Path(base).stem
         try:
-            config = load_config(source, shared | own | point)
+            config = load_config(upgrade.source(source), shared | own | point)
         except UserError as error:
             raise UserError(f"in {name}: {error}") from None
         job = Job(name, case, Path(_folder_name(name)), config)

@@ -51,8 +51,7 @@ class Sweep:
             if not (folder / "config.yaml").exists():
                 continue
             saved, wanted = RunFolder(folder).config().model_dump(mode="json"), job.config.model_dump(mode="json")
-            if trained := RunFolder(folder).trained_config():  # config.yaml may have been edited
-                saved |= fixed_settings(trained.model_dump(mode="json"))
+            saved |= fixed_settings(RunFolder(folder).trained_config().model_dump(mode="json"))  # despite edits
             saved["total_steps"] = max(saved["total_steps"], wanted["total_steps"])
             saved["dataset"]["updates"] = max(saved["dataset"]["updates"], wanted["dataset"]["updates"])
             if unlike := [key for key in wanted if saved[key] != wanted[key]]:

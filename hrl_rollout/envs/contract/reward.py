@@ -45,6 +45,7 @@ class TaskReward:
         # Unread numbers are kept too, since the trials may not have reached the branch that reads them.
         numbers = {key: np.asarray(value) for key, value in (defaults | dict(info)).items() if _is_numeric(value)}
         self._numbers = {key: like for key, like in numbers.items() if key in defaults or like.size <= _LARGEST_UNREAD}
+        self.encoded = np.array([key in self._numbers for key, like in numbers.items() for _ in like.flat], bool)
         self._absent = {key: np.zeros_like(like) for key, like in self._numbers.items()} | defaults
         self.batched = not self.needs_info and self._agrees_in_batches(achieved, desired, rewards)
 
