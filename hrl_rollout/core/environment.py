@@ -1,7 +1,8 @@
 """The one environment protocol. Simulators implement it, and so does a worker seen from its parent."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Final, NamedTuple, Protocol, runtime_checkable
+from collections.abc import Callable, Generator, Mapping, Sequence
+from copy import copy, deepcopy
+from typing import Any, Final, NamedTuple, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 
@@ -76,6 +77,29 @@ class Step(NamedTuple):
     """Further columns to record, such as the `info` that rewards depend on."""
     passed: Sequence[list[tuple[Any, Mapping[str, Any]]]] = ()
     """From a simulator, for callbacks: the (observation, info) of each step of a repeated action but the last."""
+
+    def copy(self) -> "Step":
+        return Step._make(map(copy, self))._replace(facts=deepcopy(self.facts))
+
+    def extend(self, rows: Array, step: "Step") -> None:
+        """Take a further step into these rows. Rewards, steps and costs add up, and all else is as the last left it."""
+        self.reward[rows] += step.reward
+        self.steps[rows] += step.steps
+        if "cost" in step.facts:
+            self.facts["cost"][rows] += step.facts["cost"]
+        if not step.ending.any():
+            return
+        for name in ("state", "goal", "scored_goal", "success", "ending", "reached"):
+            getattr(self, name)[rows] = getattr(step, name)
+        for name in step.facts.keys() - {"cost"}:
+            self.facts[name][rows] = step.facts[name]
+        for row, raw, info in zip(rows.tolist(), step.raw, step.infos, strict=True):
+            self.raw[row], self.infos[row] = raw, info
+
+
+T = TypeVar("T")
+Routine = Generator[tuple[Array, Array, Directive], Step, T]
+"""Work that pauses for the simulators: it yields the arguments of their `step`, and is sent the result."""
 
 
 class Reward(Protocol):

@@ -44,10 +44,6 @@ class History:
         for name, value in values.items():
             self.series[name].append(value)
 
-    def add_time(self, acting: float, stepping: float) -> None:
-        self.seconds_acting += acting
-        self.seconds_stepping += stepping
-
     def under(self, prefix: str) -> dict[str, list[float]]:
         return {n.removeprefix(prefix): list(s) for n, s in sorted(self.series.items()) if n.startswith(prefix) and s}
 

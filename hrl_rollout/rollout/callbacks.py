@@ -1,9 +1,9 @@
 """Hooks into every level's episodes."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from hrl_rollout.core.environment import Environment
+from hrl_rollout.core.environment import Environment, Step
 from hrl_rollout.core.episode import Episode
 from hrl_rollout.core.errors import UserError, suggest
 from hrl_rollout.core.policy import Policy
@@ -38,18 +38,47 @@ CallbackSource = Callbacks | type[Callbacks] | CallbackFunctions
 
 
 class Notifier:
-    """Calls a worker's callbacks, in whichever form they were given."""
+    """Calls a worker's callbacks, in whichever form they were given. Every level hears of every simulator step."""
 
-    def __init__(self, source: CallbackSource | None, worker: Any) -> None:
+    def __init__(self, source: CallbackSource | None, worker: Any, parent: "Notifier | None") -> None:
         self.callbacks = source() if isinstance(source, type) else source
         self._worker = worker
+        self._parent = parent
+        self._running: dict[int, Episode] = {}  # by simulator
         for event in source if isinstance(source, Mapping) else ():
             if event not in EVENTS:
                 raise UserError(f"There is no callback '{event}'. {suggest(event, EVENTS)}")
 
-    def __call__(self, event: str, episodes: Iterable[Episode]) -> None:
-        if self.callbacks is None:
-            return
+    def of_start(self, episodes: Sequence[Episode]) -> None:
+        if self.callbacks:
+            self._running |= {episode.env_id: episode for episode in episodes}
+            self._tell("on_episode_start", episodes)
+
+    def of_repeats(self, episodes: Sequence[Episode], below: Step) -> None:
+        """The steps of repeated actions but the last."""
+        if self.callbacks:
+            for episode, passed in zip(episodes, below.passed, strict=False):  # some environments never repeat
+                for raw, info in passed:
+                    self._of_inner_step(episode.env_id, raw, info)
+
+    def of_step(self, episodes: Sequence[Episode], step: Step, finished: Iterable[Episode]) -> None:
+        if self.callbacks:
+            self._tell("on_episode_step", episodes)
+            self._tell("on_episode_end", finished)
+            for episode, ending, raw, info in zip(episodes, step.ending, step.raw, step.infos, strict=True):
+                if self._parent and not ending:
+                    self._parent._of_inner_step(episode.env_id, raw, info)
+
+    def _of_inner_step(self, env_id: int, raw: Any, info: Mapping[str, Any]) -> None:
+        """Call back, here and above, for a simulator's step that does not end this level's own."""
+        episode = self._running[env_id]
+        (agent,) = episode.raw_observations  # several agents neither nest nor repeat
+        episode.raw_observations[agent], episode.infos[agent] = raw, info
+        self._tell("on_episode_step", [episode])
+        if self._parent:
+            self._parent._of_inner_step(env_id, raw, info)
+
+    def _tell(self, event: str, episodes: Iterable[Episode]) -> None:
         for episode in dict.fromkeys(episodes):  # agents share their episode
             episode.steps_heard += event == "on_episode_step"
             decisions, episode.length = episode.length, episode.steps_heard  # so that a sum over `length` is a mean

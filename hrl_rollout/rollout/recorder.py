@@ -19,7 +19,8 @@ _DERIVED = ("env_id", "agent_index", "terminateds", "truncateds", "info", "cost"
 class Recorder:
     def __init__(self, policy_map: PolicyMap, seating: Seating) -> None:
         self.count = 0
-        self.summaries: list[Summary] = []
+        self.keeps = True  # but not in a loaded agent, whose episode may never end
+        self._summaries: list[Summary] = []
         self._policy_map = policy_map
         self._seating = seating
         self._steps: list[dict[str, Array]] = []
@@ -27,8 +28,19 @@ class Recorder:
         self._n_imagined = 0
         self._clashes: set[str] = set()
 
-    def add(self, facts: dict[str, Array], situation: Situation, decision: Decision, below: Step, step: Step) -> None:
+    def add(
+        self,
+        facts: dict[str, Array],
+        situation: Situation,
+        decision: Decision,
+        below: Step,
+        step: Step,
+        summaries: list[Summary],
+    ) -> None:
         """One lock-step: `below` as the environment told it, and `step` as this level judged it."""
+        if not self.keeps:
+            situation.episodes[0].extra_batches.clear()
+            return
         columns = {
             "obs": situation.state,
             "actions": decision.actions.copy(),  # a policy may reuse its arrays
@@ -50,8 +62,10 @@ class Recorder:
             columns[self._renamed(name) if name in columns or name in _DERIVED else name] = np.array(column)
         self._steps.append(columns)
         self.count += len(set(situation.episodes))  # agents share their episode, and its step
+        self._summaries += summaries
+        self._take_imagined(situation.episodes)
 
-    def take_imagined(self, episodes: Sequence[Episode]) -> None:
+    def _take_imagined(self, episodes: Sequence[Episode]) -> None:
         """Move over what policies and callbacks have added to these episodes."""
         for episode in [episode for episode in episodes if episode.extra_batches]:
             for policy_id, batch in episode.extra_batches:
@@ -72,8 +86,8 @@ class Recorder:
         batches = self._policy_map.split(self._finish(steps)) if steps.rows else {}
         for policy_id, imagined in self._imagined.items():
             batches[policy_id] = Batch.concat([batches.get(policy_id, Batch({})), *imagined])
-        rollout = as_rollout(batches, count, self.summaries)
-        self._imagined, self.summaries = {}, []
+        rollout = as_rollout(batches, count, self._summaries)
+        self._imagined, self._summaries = {}, []
         return rollout
 
     def _renamed(self, name: str) -> str:

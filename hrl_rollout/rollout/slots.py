@@ -1,7 +1,6 @@
 """Where each slot of one level stands, and the episode that it is in."""
 
 import math
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -98,12 +97,6 @@ class Slots:
         busy = self._seating.any_per_env(self._running)
         ended = {self._episodes[slots[row]]: row for row in over.tolist()}
         return {episode: row for episode, row in ended.items() if not busy[episode.env_id]}
-
-    def witness(self, slot: int, raw: Any, info: Mapping[str, Any]) -> Episode:
-        """The slot's episode, shown what the simulator gave within one of this level's steps."""
-        episode, agent = self._episodes[slot], self._seating.agent[slot]
-        episode.raw_observations[agent], episode.infos[agent] = raw, info
-        return episode
 
     def summary(self, slot: int, last: Step, row: int, policies: list[str]) -> Summary:
         episode = self._episodes[slot]

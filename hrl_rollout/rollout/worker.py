@@ -1,19 +1,23 @@
-"""The one worker that runs at every level. To its parent, a worker is an environment."""
+"""The one worker that runs at every level. To its parent, a worker is an environment.
+
+`step` and `attempt` call each other down the levels. They are generators, which pause wherever the simulators must
+move. So the same code serves a worker that steps its own simulators, in `run`, and a caller who does, in `outside.py`.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from time import perf_counter
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar, cast
 
 import numpy as np
 
-from hrl_rollout.core.batch import Rollout
-from hrl_rollout.core.environment import Directive, Ending, Environment, Start, Step, StopTest
+from hrl_rollout.core.batch import Rollout, Summary
+from hrl_rollout.core.environment import Directive, Ending, Environment, Layer, Routine, Start, Step, StopTest
 from hrl_rollout.core.episode import episode_seed
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.history import HasHistory, History
-from hrl_rollout.core.policy import ActOptions, Policy, Situation
+from hrl_rollout.core.policy import ActOptions, Decision, Policy, Situation
 from hrl_rollout.core.types import Array, level_suffix
 from hrl_rollout.curricula.curriculum import Curriculum
 from hrl_rollout.curricula.samplers import as_curriculum
@@ -25,9 +29,10 @@ from hrl_rollout.rollout.policy_map import HasPolicies, MappingFn, PolicyMap
 from hrl_rollout.rollout.recorder import Recorder
 from hrl_rollout.rollout.seating import Seating
 from hrl_rollout.rollout.slots import Slots
-from hrl_rollout.rollout.subgoal_env import SubgoalEnv
 
 MAX_EPISODE_LENGTH = 100_000
+
+T = TypeVar("T")
 
 
 class RolloutWorker(HasHistory, HasPolicies):
@@ -73,8 +78,9 @@ class RolloutWorker(HasHistory, HasPolicies):
         self.history = History(history_len)
         self.curriculum = as_curriculum(curriculum)
         self._options = ActOptions(noise_eps, random_eps, use_target_net, compute_Q)
-        self._notify = Notifier(callbacks, self)
-        self._parent = _parent
+        self._notify: Notifier = Notifier(callbacks, self, _parent._notify if _parent else None)
+        self.callbacks = self._notify.callbacks
+        self.decision: Decision | None = None  # the latest
 
         if self.policy.timed and not _parent:
             raise UserError("A timed policy needs a parent, which sets its countdown.")
@@ -99,57 +105,70 @@ class RolloutWorker(HasHistory, HasPolicies):
             )
             self.env = SubgoalEnv(self.child_rollout)
         self._seating = seating = Seating(self.env)
-        self._goals: GoalSource = (assigned_goals if _parent else TaskGoals)(self.policy, seating.count)
+        self.goals: GoalSource = (assigned_goals if _parent else TaskGoals)(self.policy, seating.count)
         if self.curriculum:
-            self._goals = CurriculumGoals(self.policy, seating.count, self.curriculum)
+            self.goals = CurriculumGoals(self.policy, seating.count, self.curriculum)
         width = max(task.state_size for task in self.env.tasks.values())
-        self._slots = Slots(seating, self._goals, width, self.h_level)
-        self._recorder = Recorder(self.policy_map, seating)
+        self._slots = Slots(seating, self.goals, width, self.h_level)
+        self.recorder = Recorder(self.policy_map, seating)
 
-    @property
-    def is_leaf(self) -> bool:
-        return self.child_rollout is None
-
-    @property
-    def callbacks(self) -> CallbackSource | None:
-        return self._notify.callbacks
-
-    def levels(self) -> list[RolloutWorker]:
-        """This worker and its descendants, top first."""
-        return [self, *(self.child_rollout.levels() if self.child_rollout else [])]
-
-    # The step routine, and what a parent needs around it.
-
-    def step(self, slots: Array, stop: StopTest | None = None) -> Step:
-        """Act, step, record, call back. `slots` ascend. The result's `ending` and `reached` are this level's own."""
+    def step(self, slots: Array, stop: StopTest | None = None) -> Routine[Step]:
+        """Decide, have it carried out, judge, record. `slots` ascend. `ending` and `reached` are this level's own."""
         situation = self._slots.situation(slots, self._options)
         began = perf_counter()
-        decision = self.policy_map.act(situation, self._seating)
+        self.decision = decision = self.policy_map.act(situation, self._seating)
         tested = self._draw_tests(situation)
-        decided = perf_counter()
-        directive = Directive(situation.explore & ~tested, self._goals.stop_test(stop))
-        below = self.env.step(slots, decision.actions, directive)
-        self.history.add_time(acting=decided - began, stepping=perf_counter() - decided)
+        self.history.seconds_acting += perf_counter() - began
+
+        directive = Directive(situation.explore & ~tested, self.goals.stop_test(stop))
+        if self.child_rollout:
+            below = yield from self.child_rollout.attempt(slots, decision.actions, directive)
+        else:
+            below = yield slots, decision.actions, directive
 
         facts = self._slots.facts(slots, below) | {"tested": tested}
-        reached, ending = self._goals.judge(slots, below.state, below.success, below.ending, stop)
+        reached, ending = self.goals.judge(slots, below.state, below.success, below.ending, stop)
         step = below._replace(reached=reached, ending=ending)
-        self._recorder.add(facts, situation, decision, below, step)
-        for row, passed in enumerate(below.passed if self.callbacks and self.is_leaf else ()):
-            for raw, info in passed:
-                self._hear_of(slots[row], raw, info)
-        finished = self._slots.advance(slots, step, below.reached, decision.q)
-        self._notify("on_episode_step", situation.episodes)
-        self._notify("on_episode_end", finished)
-        if self._parent and self.callbacks:
-            for row in np.flatnonzero(ending == Ending.NONE).tolist():
-                self._parent._hear_of(slots[row], step.raw[row], step.infos[row])
-        for episode, row in finished.items():
-            summary = self._slots.summary(slots[row], step, row, self.policy_map.assigned(episode))
-            self.history.record(summary)
-            self._recorder.summaries.append(summary)
-        self._recorder.take_imagined(situation.episodes)
+        summaries = self._advance(situation, decision, below, step)
+        self.recorder.add(facts, situation, decision, below, step, summaries)
         return step
+
+    def attempt(self, slots: Array, goals: Array, directive: Directive) -> Routine[Step]:
+        """Pursue each goal until that ends, which is one step of the parent. Slots that end early wait for the rest."""
+        self.begin(slots, goals, directive.explore)
+        first = yield from self.step(slots, directive.stop)
+        whole = first.copy()  # the first is recorded as it is
+        while len(rows := np.flatnonzero(whole.ending == Ending.NONE)):
+            step = yield from self.step(slots[rows], directive.stop)
+            whole.extend(rows, step)
+        return whole
+
+    def play(self, episodes: int, probe: bool = False) -> Routine[None]:
+        """One whole episode in each of the first so many simulators."""
+        if len(left := self._slots.abandon()):  # a vector environment restarts only when told of every copy
+            self.env.reset(left, [0] * len(left))
+        self._start(np.arange(episodes), probe)
+        for _ in range(MAX_EPISODE_LENGTH + 1):
+            if not len(slots := self._slots.running()):
+                return
+            yield from self.step(slots)
+        raise UserError(
+            f"An episode is still going after {MAX_EPISODE_LENGTH:,} steps. Give the environment a time limit, "
+            "for example env.kwargs.max_episode_steps=500."
+        )
+
+    def run(self, routine: Routine[T]) -> T:
+        """Take one of those three to its end, in the worker's own simulators."""
+        leaf = self.levels()[-1]
+        step: Any = None
+        while True:
+            try:
+                request = routine.send(step)
+            except StopIteration as end:
+                return cast(T, end.value)
+            began = perf_counter()
+            step = leaf.env.step(*request)
+            leaf.history.seconds_stepping += perf_counter() - began
 
     def reset(self, slots: Array, seeds: list[int]) -> Start:
         """Start new episodes of the simulator."""
@@ -161,34 +180,32 @@ class RolloutWorker(HasHistory, HasPolicies):
         """Start an attempt at each goal, from wherever the slot stands."""
         episodes = self._slots.begin(slots, goals, explore)
         self.policy_map.begin(episodes)
-        self._notify("on_episode_start", episodes)
-
-    # Thin loops around it.
+        self._notify.of_start(episodes)
 
     def generate_rollouts(self, episodes: int | None = None, probe: bool = False) -> list[Rollout]:
         """Whole episodes, by default one per slot, as one batch per level, top first.
 
         A `probe` runs without noise or mask. Episodes that `sample` left running are dropped.
         """
-        self._drain()
+        self.drain()
         wanted = self.env.num_envs if episodes is None else episodes
         for done in range(0, wanted, self.env.num_envs):
-            self._run_whole(min(self.env.num_envs, wanted - done), probe)
-        return self._drain()
+            self.run(self.play(min(self.env.num_envs, wanted - done), probe))
+        return self.drain()
 
     def sample(self) -> Rollout:
         """`rollout_fragment_length` × slots steps of this level: exactly, or at least in whole episodes."""
         wanted = self.rollout_fragment_length * self.env.num_envs
         whole = self.batch_mode == "complete_episodes"
-        while self._recorder.count < wanted:
+        while self.recorder.count < wanted:
             if whole:
-                self._run_whole(self.env.num_envs)
+                self.run(self.play(self.env.num_envs))
             else:
                 if len(slots := self._slots.running()) < self._seating.count:
                     self._start(self._slots.idle_envs())
                     slots = self._slots.running()
-                self.step(slots)
-        return self._drain(None if whole else wanted)[0]
+                self.run(self.step(slots))
+        return self.drain(None if whole else wanted)[0]
 
     def logs(self, prefix: str = "train") -> dict[str, float]:
         """Recent means for every level: `prefix/...` for the top, `prefix_1/...` below it, and so on."""
@@ -197,14 +214,35 @@ class RolloutWorker(HasHistory, HasPolicies):
         own = {f"{label}/{name}": value for name, value in means.items()}
         return own | (self.child_rollout.logs(prefix) if self.child_rollout else {})
 
+    def drain(self, limit: int | None = None) -> list[Rollout]:
+        """Hand over what each level has recorded, top first: all, or only `limit` steps of this one."""
+        return [self.recorder.drain(limit), *(self.child_rollout.drain() if self.child_rollout else [])]
+
+    def levels(self) -> list[RolloutWorker]:
+        """This worker and its descendants, top first."""
+        return [self, *(self.child_rollout.levels() if self.child_rollout else [])]
+
+    @property
+    def is_leaf(self) -> bool:
+        return self.child_rollout is None
+
     def close(self) -> None:
         self.env.close()
 
-    def _hear_of(self, slot: int, raw: Any, info: Mapping[str, Any]) -> None:
-        """Call back, here and above, for a simulator's step that does not end this level's own."""
-        self._notify("on_episode_step", [self._slots.witness(slot, raw, info)])
-        if self._parent:
-            self._parent._hear_of(slot, raw, info)
+    def _advance(self, situation: Situation, decision: Decision, below: Step, step: Step) -> list[Summary]:
+        """Move the slots on, and call back. Returns the episodes that are now over."""
+        slots = situation.slots
+        if self.is_leaf:
+            self._notify.of_repeats(situation.episodes, below)
+        finished = self._slots.advance(slots, step, below.reached, decision.q)
+        self._notify.of_step(situation.episodes, step, finished)
+        summaries = [
+            self._slots.summary(slots[row], step, row, self.policy_map.assigned(episode))
+            for episode, row in finished.items()
+        ]
+        for summary in summaries:
+            self.history.record(summary)
+        return summaries
 
     def _draw_tests(self, situation: Situation) -> Array:
         """Which subgoals the lower levels pursue without noise. All do while this level has none itself."""
@@ -215,19 +253,6 @@ class RolloutWorker(HasHistory, HasPolicies):
             tested[row] = situation.episodes[row].rng.random() < self.policy.test_subgoal_perc
         return tested
 
-    def _run_whole(self, count: int, probe: bool = False) -> None:
-        if len(left := self._slots.abandon()):  # a vector environment restarts only when told of every copy
-            self.env.reset(left, [0] * len(left))
-        self._start(np.arange(count), probe)
-        for _ in range(MAX_EPISODE_LENGTH + 1):
-            if not len(slots := self._slots.running()):
-                return
-            self.step(slots)
-        raise UserError(
-            f"An episode is still going after {MAX_EPISODE_LENGTH:,} steps. Give the environment a time limit, "
-            "for example env.kwargs.max_episode_steps=500."
-        )
-
     def _start(self, envs: Array, probe: bool = False) -> None:
         if not len(envs):
             return
@@ -237,5 +262,16 @@ class RolloutWorker(HasHistory, HasPolicies):
         explore = not (self.exploit or probe)  # what does not explore is evaluation, and pursues the task's own goal
         self.begin(start.slots, start.goal, np.full(len(start.slots), explore))
 
-    def _drain(self, limit: int | None = None) -> list[Rollout]:
-        return [self._recorder.drain(limit), *(self.child_rollout._drain() if self.child_rollout else [])]
+
+class SubgoalEnv(Layer):
+    """A worker as an environment: an action is a goal, and a step is its whole attempt at that."""
+
+    def __init__(self, worker: RolloutWorker) -> None:
+        super().__init__(worker.env)
+        self._worker = worker
+
+    def reset(self, slots: Array, seeds: list[int]) -> Start:
+        return self._worker.reset(slots, seeds)
+
+    def step(self, slots: Array, actions: Array, directive: Directive) -> Step:
+        return self._worker.run(self._worker.attempt(slots, actions, directive))

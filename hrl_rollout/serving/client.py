@@ -30,7 +30,7 @@ class PolicyClient:
     ) -> None:
         # Imported here, so that naming this class does not need the extra.
         from hrl_rollout.serving.connection import Connection
-        from hrl_rollout.serving.local import LocalWorker
+        from hrl_rollout.serving.local import LocalInference
 
         if inference_mode not in ("remote", "local"):
             raise UserError(f"inference_mode is remote or local, not '{inference_mode}'.")
@@ -39,7 +39,7 @@ class PolicyClient:
         self._closed = False
         self._connection = Connection(address, token or os.environ.get(TOKEN_VARIABLE), timeout)
         try:
-            self._local = LocalWorker(self._connection, update_interval) if inference_mode == "local" else None
+            self._local = LocalInference(self._connection, update_interval) if inference_mode == "local" else None
         except Exception:
             self._connection.close()
             raise

@@ -12,9 +12,8 @@ from hrl_rollout.core.task import SUCCESS_KEYS
 from hrl_rollout.envs.contract.calls import Outcome
 from hrl_rollout.rollout.agent import Agent
 from hrl_rollout.serving import protocol
-from hrl_rollout.serving.actor import Actor
+from hrl_rollout.serving.actor import Actor, TrainingEpisode
 from hrl_rollout.serving.inbox import Inbox
-from hrl_rollout.serving.outside import DrivenEpisode
 from hrl_rollout.serving.protocol import Limits, Refusal
 from hrl_rollout.serving.values import read_action, read_number, read_observation
 
@@ -29,7 +28,7 @@ class _Open:
     reward: float = 0.0
     """Since the last action, as is `info`."""
     info: dict[str, Any] = field(default_factory=dict)
-    driven: DrivenEpisode | None = None
+    recorded: TrainingEpisode | None = None
     agent: Agent | None = None
 
 
@@ -59,11 +58,6 @@ class Episodes:
             self._drop_abandoned()
             return {"episodes_open": len(self._open), "episodes_ended": self._ended, "episodes_dropped": self._dropped}
 
-    def close(self) -> None:
-        with self._lock:
-            for episode_id in list(self._open):
-                self._drop(episode_id)
-
     def _start_episode(self, request: protocol.StartEpisode) -> Reply:
         episode_id, most = request.episode_id or uuid.uuid4().hex, self._limits.open_episodes
         if episode_id in self._open:
@@ -74,8 +68,7 @@ class Episodes:
         return {"episode_id": episode_id}
 
     def _get_action(self, request: protocol.GetAction) -> Reply:
-        episode = self._find(request.episode_id)
-        return {"action": self._act(episode, request)}
+        return {"action": self._act(self._find(request.episode_id), request)}
 
     def _log_action(self, request: protocol.LogAction) -> Reply:
         episode, task = self._find(request.episode_id), self._actor.task
@@ -83,8 +76,8 @@ class Episodes:
         if episode.training and task.action_repeat > 1:
             raise Refusal(409, "log_action needs env.action_repeat=1, since one recorded action spans several steps.")
         self._act(episode, request)
-        if episode.driven and not episode.driven.experience:
-            episode.driven.take_instead(action)
+        if episode.recorded:
+            episode.recorded.take_instead(action)
         return {}
 
     def _log_returns(self, request: protocol.LogReturns) -> Reply:
@@ -101,13 +94,12 @@ class Episodes:
         episode = self._find(request.episode_id)
         observation = read_observation(request.observation, self._actor.task, self._actor.part_ends)
         self._require_action(episode, "end_episode")
-        driven = episode.driven
-        if driven and not driven.experience:
+        if recorded := episode.recorded:
             with self._dropped_on_failure(request.episode_id):
-                driven.step(Outcome(observation, episode.reward, request.terminated, True, episode.info))
+                recorded.tell(Outcome(observation, episode.reward, request.terminated, True, episode.info))
         del self._open[request.episode_id]
         self._ended += 1
-        return {"kept": bool(driven and driven.experience and self._inbox.put(driven.experience))}
+        return {"kept": bool(recorded and self._inbox.put(recorded.experience()))}
 
     def _act(self, episode: _Open, request: protocol.GetAction) -> Any:
         observation = read_observation(request.observation, self._actor.task, self._actor.part_ends)
@@ -115,13 +107,13 @@ class Episodes:
         if episode.training and episode.steps >= most:
             raise Refusal(409, f"The episode has {most:,} steps, which is the limit episode_steps. Call end_episode.")
         with self._dropped_on_failure(request.episode_id):
-            if episode.training and not episode.driven:
-                episode.driven = self._actor.drive(observation)
-            elif episode.driven and not episode.driven.experience:
-                episode.driven.step(Outcome(observation, episode.reward, False, False, episode.info))
+            if episode.recorded:
+                episode.recorded.tell(Outcome(observation, episode.reward, False, False, episode.info))
+            elif episode.training:
+                episode.recorded = self._actor.training_episode(observation)
             episode.steps, episode.reward, episode.info = episode.steps + 1, 0.0, {}
-            if episode.driven and not episode.driven.experience:
-                return episode.driven.action
+            if episode.recorded and not episode.recorded.env.over:
+                return episode.recorded.env.action
             # Also where the worker's episode ended before the caller's: on arrival, or at the top's horizon.
             episode.agent = episode.agent or self._actor.agent()
             return episode.agent.act(observation)
@@ -158,5 +150,4 @@ class Episodes:
 
     def _drop(self, episode_id: str) -> None:
         self._dropped += 1
-        if driven := self._open.pop(episode_id).driven:
-            driven.abandon()
+        del self._open[episode_id]

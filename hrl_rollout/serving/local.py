@@ -17,7 +17,7 @@ from hrl_rollout.serving.protocol import BUSY, Limits, Refusal
 from hrl_rollout.serving.samples import write_samples
 
 
-class LocalWorker:
+class LocalInference:
     """Answers calls without the network. A thread ships finished episodes and fetches new weights."""
 
     def __init__(self, connection: Connection, update_interval: float) -> None:
@@ -55,7 +55,6 @@ class LocalWorker:
     def close(self) -> None:
         """Deliver every finished episode, or raise."""
         atexit.unregister(self.close)
-        self._episodes.close()
         self._outbox.close()
         self._thread.join()
         if not self._failure_told and self._shipped < self._outbox.accepted:

@@ -34,7 +34,7 @@ class Limits(Settings):
     samples_bytes: Count = 2**25
     """One episode, as a client with local inference ships it."""
     open_episodes: Count = 64
-    """Episodes that have started and not ended. Each training one holds a thread."""
+    """Episodes that have started and not ended."""
     episode_steps: Count = Field(default=10_000, le=MAX_EPISODE_LENGTH)
     """Actions in one training episode."""
     idle_seconds: Positive = 600

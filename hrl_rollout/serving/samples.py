@@ -84,10 +84,9 @@ class SampleReader:
         if len(goal):
             raw = {"observation": observation, "achieved_goal": achieved, "desired_goal": goal}
             raw |= dict.fromkeys(task.extra_keys, np.zeros(0))  # `observation` holds them already
-        driven = self._actor.drive(raw)
-        driven.step(Outcome(raw, 0.0, False, True, {}))
-        assert driven.experience is not None
-        return _batches(driven.experience)
+        episode = self._actor.training_episode(raw)
+        episode.tell(Outcome(raw, 0.0, False, True, {}))
+        return _batches(episode.experience())
 
     def _check_lowest(self, batch: Batch, where: str) -> None:
         steps, repeat, most = batch["steps"], self._task.action_repeat, self._limits.episode_steps

@@ -61,7 +61,6 @@ def serving(service: Service, listener: socket.socket, token: str | None) -> Ite
     finally:
         server.should_exit = True
         thread.join()
-        service.episodes.close()
 
 
 def build_app(service: Service, token: str | None) -> FastAPI:

@@ -11,10 +11,9 @@ from hrl_rollout.core.batch import Batch, Experience, Rollout, merged
 from hrl_rollout.core.errors import UserError, warn
 from hrl_rollout.core.task import Task
 from hrl_rollout.core.types import DEFAULT_POLICY, State
-from hrl_rollout.envs.pools.pool import EnvPool
+from hrl_rollout.rollout.outside import OutsideEnv
 from hrl_rollout.serving.actor import Actor, Snapshot
 from hrl_rollout.serving.inbox import Inbox
-from hrl_rollout.serving.outside import OutsideSimulator
 from hrl_rollout.training.experience import ExperienceSource
 from hrl_rollout.training.simulators import Simulators, adjust_task, open_simulators
 from hrl_rollout.training.trainer import Stopped, Trainer
@@ -30,7 +29,7 @@ class Clients(ExperienceSource):
     def collect(self, number: int) -> list[Experience]:
         """Returns without a round if none comes soon, so that the trainer can be stopped."""
         began, episodes = perf_counter(), self.inbox.take()
-        self.worker.levels()[-1].history.add_time(acting=0, stepping=perf_counter() - began)
+        self.worker.levels()[-1].history.seconds_stepping += perf_counter() - began
         return [each._replace(levels=list(map(_renumbered, each.levels))) for each in merged(episodes)]
 
     def learned(self, rounds: int) -> None:
@@ -77,7 +76,7 @@ class ServedTrainer(Trainer):
             raise UserError("`serve` takes episodes as clients send them. Set obs_noise_coeff=0 and experience=null.")
         if config.env.spaces:
             task = adjust_task(config.env.spaces.task(), config)
-            return Simulators(EnvPool([OutsideSimulator()], (task, None)), None)
+            return Simulators(OutsideEnv(task), None)
         try:
             pool, *_ = open_simulators(config if tests else config.model_copy(update={"rollout_batch_size": 1}), stored)
         except UserError as error:
@@ -86,7 +85,7 @@ class ServedTrainer(Trainer):
             pool.close()
         if len(pool.tasks) > 1:
             raise UserError("`serve` works with one agent, and this environment has several. Use `train` for it.")
-        outside = EnvPool([OutsideSimulator()], (next(iter(pool.tasks.values())), None))
+        outside = OutsideEnv(next(iter(pool.tasks.values())))
         if pool.reward and pool.reward.has_costs and not stored:
             raise UserError("compute_reward charges costs from info, which `serve` would not learn from. Use `train`.")
         if pool.reward and pool.reward.needs_info:

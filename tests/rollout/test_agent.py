@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from toys import Plane, plane
 
-from hrl_rollout import ActorCriticPolicy, RandomPolicy, RolloutWorker
+from hrl_rollout import ActorCriticPolicy, Batch, RandomPolicy, RolloutWorker
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.task import GOAL_KEYS
 from hrl_rollout.envs.contract.adapter import describe
@@ -65,3 +65,22 @@ def test_it_acts_as_the_workers_do_with_networks_and_action_repeat(horizons, rep
             assert agent.q_values[-1] == pytest.approx(rows["q"][step // repeat], abs=1e-4)
             observation, *_ = env.step(action)
         assert len(np.unique(actions, axis=0)) > 1 or len(actions) <= repeat
+
+
+def test_it_keeps_nothing_and_goes_on_after_a_policy_has_raised():
+    class Moody(RandomPolicy):
+        episodes = []
+
+        def act(self, situation):
+            self.episodes.append(situation.episodes[0])
+            situation.episodes[0].add_extra_batch(Batch({"rewards": [0.0]}), "another agent's")
+            if len(self.episodes) == 3:
+                raise ZeroDivisionError
+            return super().act(situation)
+
+    agent, observation = Agent(RolloutWorker(Plane, Moody()).policy), dict.fromkeys(GOAL_KEYS, np.zeros(2))
+    agent.act(observation), agent.act(observation)
+    with pytest.raises(ZeroDivisionError):
+        agent.act(observation)
+    agent.act(observation), agent.act(observation)
+    assert len(Moody.episodes[-1].extra_batches) == 1  # of the step under way

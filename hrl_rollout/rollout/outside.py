@@ -1,0 +1,55 @@
+"""A worker over a simulator that its caller steps, as in a loaded agent and in serving."""
+
+from collections import deque
+from typing import Any
+
+import gymnasium
+
+from hrl_rollout.core.environment import Routine
+from hrl_rollout.core.task import Task, reported_success
+from hrl_rollout.envs.contract.calls import Outcome
+from hrl_rollout.envs.contract.simulator import simulator_ending
+from hrl_rollout.envs.pools.pool import EnvPool
+
+
+class _Report(gymnasium.Env[Any, Any]):
+    """Says again what the caller's simulator has said."""
+
+    def __init__(self, first_observation: Any) -> None:
+        self.outcomes: deque[Outcome] = deque()
+        self._first_observation = first_observation
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        return self._first_observation, {}
+
+    def step(self, action: Any) -> Outcome:
+        return self.outcomes.popleft()
+
+
+class OutsideEnv(EnvPool):
+    """One episode of the caller's simulator. After `drive`, it has an `action`, and is told what came of it."""
+
+    def __init__(self, task: Task, first_observation: Any = None) -> None:
+        self._report = _Report(first_observation)
+        super().__init__([self._report], (task, None))
+        self.over = False
+
+    def drive(self, routine: Routine[None]) -> None:
+        """Start a routine of the worker that has this environment."""
+        self._routine, self._request = routine, next(routine)
+
+    @property
+    def action(self) -> Any:
+        _, actions, _ = self._request
+        return self.task.actions.for_simulators(actions)[0]
+
+    def tell(self, outcome: Outcome) -> None:
+        """The worker goes on once the action has been repeated as often as the task asks, or the episode ends."""
+        self._report.outcomes.append(outcome)
+        success = bool(reported_success(outcome.info))
+        ending = simulator_ending(self.task, outcome.terminated, outcome.truncated, success)
+        if ending or len(self._report.outcomes) == self.task.action_repeat:
+            try:
+                self._request = self._routine.send(self.step(*self._request))
+            except StopIteration:
+                self.over = True
