@@ -180,9 +180,9 @@ def test_three_levels_resume_exactly_and_load(locked_room, remembered_plans, tmp
     agent, env = hrl_rollout.load(tmp_path / "whole"), locked_room.make_env()
     worker = RolloutWorker(locked_room.make_env, agent.policy, exploit=True)
     worker.begin(*worker.reset(np.zeros(1, int), [7])[::2], np.zeros(1, bool))
-    worker.step(np.zeros(1, int))
+    worker.run(worker.step(np.zeros(1, int)))
     observation, _ = env.reset(seed=7)
     agent.reset(seed=7)
-    for action in worker._drain()[2]["actions"]:
+    for action in worker.drain()[2]["actions"]:
         np.testing.assert_array_equal(agent.act(observation), action)
         observation = env.step(action)[0]
