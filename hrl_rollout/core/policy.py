@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
@@ -70,7 +71,7 @@ class Exploration:
             rng, size = situation.episodes[row].rng, unit.shape[1]  # each episode has its own generator
             uniform = rng.random() < random_eps
             unit[row] = 2 * rng.random(size) - 1 if uniform else unit[row] + noise_eps * rng.standard_normal(size)
-        unit[situation.explore] = unit[situation.explore].clip(-1, 1)
+        unit[situation.explore] = np.minimum(np.maximum(unit[situation.explore], -1), 1)  # quicker than clip
         return unit
 
     def choose(self, greedy: Array, choices: int, situation: Situation) -> Array:
@@ -166,6 +167,18 @@ class Policy:
 
     def act(self, situation: Situation) -> Decision:
         raise NotImplementedError
+
+    def greedy(self, states: Array, goals: Array, compute_Q: bool = False) -> Decision:
+        """Its decision outside any episode, without noise. (..., state) and (..., goal) are broadcast."""
+        shape = np.broadcast_shapes(states.shape[:-1], goals.shape[:-1])
+        rows = math.prod(shape)
+        state, goal = (
+            np.broadcast_to(each, (*shape, each.shape[-1])).reshape(rows, each.shape[-1]).astype(np.float32)
+            for each in (states, goals)
+        )
+        achieved, calm, options = self.goal_space.project(state), np.zeros(rows, bool), ActOptions(compute_Q=compute_Q)
+        actions, q, _ = self.act(Situation(state, achieved, goal, calm, (), np.arange(rows), options))
+        return Decision(actions.reshape(shape + actions.shape[1:]), None if q is None else q.reshape(shape))
 
     def observe(self, batches: Sequence[Batch]) -> None:
         """Learn without a learner, from new whole episodes of this level (first) and of those below."""

@@ -1,15 +1,12 @@
 """What a curriculum needs of the policy that it chooses for: its values, and to roam once a goal is met."""
 
-from typing import Any
-
 import numpy as np
 
 from hrl_rollout.core.episode import Episode
-from hrl_rollout.core.policy import ActOptions, Exploration, Policy, Situation
+from hrl_rollout.core.policy import Exploration, Policy, Situation
 from hrl_rollout.core.types import Array
 from hrl_rollout.curricula.curriculum import ROAMING
 from hrl_rollout.policies.actor_critic import ActorCriticPolicy
-from hrl_rollout.policies.networks import front_end
 from hrl_rollout.policies.q_network import QNetworkPolicy
 
 
@@ -19,19 +16,9 @@ def count_critics(policy: Policy) -> int:
 
 def critic_values(policy: Policy, states: Array, goals: Array, critics: int) -> Array:
     """(critics, rows): what the first so many expect of the greedy action, by the weights that the policy acts with."""
-    rows, achieved = len(states), policy.goal_space.project(states)
-    situation = Situation(states, achieved, goals, np.zeros(rows, bool), (), np.arange(rows))
-    if not isinstance(policy, ActorCriticPolicy):
-        return np.asarray(policy.act(situation._replace(options=ActOptions(compute_Q=True))).q)[None]
-    weights, x = policy.acting_with(situation)
-
-    def network(name: str, *inputs: Array) -> Any:
-        return policy.networks[name](weights[name], np.concatenate(inputs, -1))
-
-    if kind := policy.options.front_end:
-        x = front_end(kind, x, network("front", x))
-    seen, action = policy.inputs(states, goals, x), np.tanh(network("actor", x)[:, : policy.action_space.size])
-    return np.array([policy.critic_value(name, network, seen, action) for name in policy.critics[:critics]])
+    if isinstance(policy, ActorCriticPolicy):
+        return policy.values(states, goals, critics)
+    return np.asarray(policy.greedy(states, goals, compute_Q=True).q)[None]
 
 
 class Roaming(Exploration):

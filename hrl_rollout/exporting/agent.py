@@ -17,7 +17,16 @@ from hrl_rollout.runs.folder import write_atomically, writing
 
 FORMAT = "hrl_rollout export 1"
 _EXPORTABLE = (ActorCriticPolicy, QNetworkPolicy, LandmarkPolicy)
-_ONLY_FOR_LEARNING = {"Options", "observe", "observe_dataset", "metrics", "add_critics", "critic_value", "to_unit"}
+_ONLY_FOR_LEARNING = {
+    "Options",
+    "observe",
+    "observe_dataset",
+    "metrics",
+    "add_critics",
+    "critic_value",
+    "to_unit",
+    "values",
+}
 
 
 def export(top: Policy, out: Path) -> list[Path]:

@@ -1,5 +1,6 @@
 """An ONNX model, written one operator at a time."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from hrl_rollout.core.errors import missing_extra
+from hrl_rollout.core.types import Array
 
 try:
     import onnx
@@ -14,13 +16,15 @@ except ModuleNotFoundError:
     raise missing_extra("Exporting", "export") from None
 
 OPSET = 17  # of 2022, so that a robot's older runtime will do
+_IDS_PER_TENSOR = 2**32
 
 
 class Model:
-    """Values go by their names. Each has the shape (batch, width), unless a comment says otherwise."""
+    """Tensors go by their names, and most have the shape (batch, width). An `id` is one column of one tensor."""
 
     def __init__(self) -> None:
         self._graph = onnx.GraphProto(name="policy")
+        self._numbered: list[tuple[str, Array]] = []  # tensors, and the ids of their columns
 
     def input(self, name: str, shape: Sequence[int | str], dtype: DTypeLike = np.float32) -> str:
         self._graph.input.append(_described(name, shape, dtype))
@@ -42,21 +46,37 @@ class Model:
     def cast(self, x: str, dtype: DTypeLike) -> str:
         return self.op("Cast", x, to=onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
 
-    def columns(self, x: str, which: Sequence[int]) -> str:
-        return self.op("Gather", x, np.array(which, np.int64), axis=1)
+    def reduced(self, kind: str, x: str) -> str:
+        """Over each row. These operators differ in how they are told so."""
+        if kind == "ReduceSum":
+            return self.op(kind, x, [1])
+        return self.op(kind, x, axis=1) if kind == "ArgMax" else self.op(kind, x, axes=[1])
 
-    def joined(self, parts: Sequence[str]) -> str:
-        return self.op("Concat", *parts, axis=1)
+    def ids(self, tensor: str, shape: Sequence[int]) -> Array:
+        """Of a float32 tensor's columns, arranged in this shape."""
+        ids = len(self._numbered) * _IDS_PER_TENSOR + np.arange(math.prod(shape))
+        self._numbered.append((tensor, ids))
+        return ids.reshape(shape).copy()
 
-    def replaced(self, x: str, width: int, new: Mapping[int, str]) -> str:
-        """`x` with other columns, each of shape (batch, 1), in these places."""
-        order = np.arange(width)
-        order[list(new)] = width + np.arange(len(new))
-        return self.columns(self.joined([x, *new.values()]), order.tolist())
+    def constant_ids(self, values: Array) -> Array:
+        """Of columns that hold these values in every row of the batch."""
+        if not values.size:
+            return np.zeros(values.shape, np.int64)
+        column = self.op("Concat", self.op("Shape", self._graph.input[0].name, end=1), [1], axis=0)
+        return self.ids(self.op("Expand", values.ravel(), column), values.shape)
+
+    def tensor(self, ids: Array) -> str:
+        """One that has these columns."""
+        names, held = zip(*(self._numbered[number] for number in np.unique(ids // _IDS_PER_TENSOR)), strict=True)
+        if np.array_equal(ids.ravel(), held[0]):
+            return str(names[0])
+        return self.op(
+            "Gather", self.op("Concat", *names, axis=1), np.concatenate(held).searchsorted(ids.ravel()), axis=1
+        )
 
     def finished(self, name: str, x: str, shape: Sequence[int], dtype: DTypeLike, notes: Mapping[str, str]) -> bytes:
         """The file, with `x` as its output."""
-        self._graph.node.append(onnx.helper.make_node("Identity", [x], [name]))
+        self._graph.node.append(onnx.helper.make_node("Reshape", [x, self.constant([-1, *shape])], [name]))
         self._graph.output.append(_described(name, shape, dtype))
         opsets = [onnx.helper.make_opsetid("", OPSET)]
         model = onnx.helper.make_model_gen_version(self._graph, opset_imports=opsets, producer_name="hrl_rollout")

@@ -1,51 +1,70 @@
 """One level's network as an ONNX model: observations in, and the simulator's actions or a subgoal out."""
 
+import copy
+from typing import Any
+
 import numpy as np
 
-from hrl_rollout.core.task import ActionSpace
-from hrl_rollout.exporting.inputs import read_observation, standardised_features
+from hrl_rollout.core.goal_view import GoalView
+from hrl_rollout.core.policy import Exploration, Policy
+from hrl_rollout.core.task import GOAL_KEYS, ActionSpace, Task
 from hrl_rollout.exporting.model import Model
-from hrl_rollout.policies.network_policy import NetworkPolicy
-from hrl_rollout.policies.networks import LAYER_NORM_EPSILON
+from hrl_rollout.exporting.tracing import Traced
+
+_OBSERVATION, _ACHIEVED, _DESIRED = GOAL_KEYS
 
 
-def as_onnx(policy: NetworkPolicy, is_top: bool) -> bytes:
-    model, space, child = Model(), policy.action_space, policy.child_policy
-    op, notes = model.op, {"action_repeat": str(policy.task.action_repeat)}
-    state, goal = read_observation(model, policy.task, None if is_top else policy.goal_space.size)
-    x = standardised_features(model, policy, state, goal)
+def as_onnx(policy: Policy, is_top: bool) -> bytes:
+    """Below the top, the goal is an input of its own, `subgoal`."""
+    model, space, task, policy = Model(), policy.action_space, policy.task, copy.copy(policy)
+    policy.exploration = Exploration()  # a user's might not be traceable, and has nothing to add
+    state, goal = _observed(model, task, is_top)
+    goal = task.goal_space.centred(goal) if is_top else _input(model, "subgoal", policy.goal_space.size)
+    actions = model.tensor(state.ids_of(policy.greedy(state, goal).actions))
+    notes = {"action_repeat": str(task.action_repeat)}
+    if policy.child_policy:
+        return model.finished("next_subgoal", actions, [space.size], np.float32, notes)
     if space.choices:
-        best = op("ArgMax", _mlp(model, policy, "critic", x), axis=1, keepdims=0)
-        return model.finished("action", op("Add", best, space.first), [], np.int64, notes)
-
-    if kind := policy.options.front_end:
-        mapped = _mlp(model, policy, "front", x)
-        x = op("Add", x, mapped) if kind == "linear" else op("Mul", x, op("Mul", op("Sigmoid", mapped), 2.0))
-    unit = op("Tanh", model.columns(_mlp(model, policy, "actor", x), range(space.size)))  # a spread may follow
-    if child and (reach := policy.options.subgoal_reach):
-        scaled = op("Add", model.columns(state, child.goal_space.dims), op("Mul", unit, reach))
-    else:
-        low, high = np.array([space.low, space.high], float)
-        scaled = op("Add", op("Mul", unit, (high - low) / 2), (high + low) / 2)
-    if child:
-        return model.finished("next_subgoal", scaled, [space.size], np.float32, notes)
+        choice = model.op("Add", model.cast(actions, np.int64), space.first)
+        return model.finished("action", choice, [], np.int64, notes)
     shape = (space.size,) if space.shape is None else space.shape
-    return model.finished(
-        "action", op("Reshape", _legal(model, space, scaled), [-1, *shape]), shape, space.dtype, notes
-    )
+    return model.finished("action", _legal(model, space, actions), shape, space.dtype, notes)
 
 
-def _mlp(model: Model, policy: NetworkPolicy, name: str, x: str) -> str:
-    network = policy.networks[name]
-    ends = np.cumsum([np.prod(shape) for shape in network.shapes])
-    parts = [
-        part.reshape(shape) for part, shape in zip(np.split(policy.weights[name], ends), network.shapes, strict=False)
-    ]
-    for layer, (matrix, bias) in enumerate(zip(parts[::2], parts[1::2], strict=True)):
-        if layer and network.layer_norm:
-            x = model.op("LayerNormalization", x, np.ones(len(matrix)), epsilon=LAYER_NORM_EPSILON)
-        x = model.op("Gemm", model.op("Relu", x) if layer else x, matrix, bias)
-    return x
+def _traced(model: Model, tensor: str, width: int) -> Any:
+    return Traced(model, model.ids(tensor, (width,)))
+
+
+def _input(model: Model, name: str, width: int) -> Any:
+    return _traced(model, model.input(name, [width]), width)
+
+
+def _observed(model: Model, task: Task, with_goal: bool) -> tuple[Any, Any]:
+    """Declare the inputs, and return (state, desired goal) as `Task.flatten` would find them in one observation."""
+    size, goal_size, goal = task.observation_size, task.goal_space.size, np.zeros(0, np.float32)
+    if task.one_hot_from is not None:
+        number = model.cast(model.op("Unsqueeze", model.input(_OBSERVATION, [], np.int64), [1]), np.float32)
+        return np.arange(size) == _traced(model, number, 1) - task.one_hot_from, goal
+    if view := task.goal_view:
+        flat = _input(model, _OBSERVATION, size + len(view.desired_dims or ()))
+        observation, achieved, goal = view.observe(flat, np.zeros(goal_size)).values()
+        if view.info and with_goal:
+            goal = _given_goal(model, view, len(flat))
+        return np.concatenate([observation, achieved]), goal
+    if not goal_size:
+        return _input(model, _OBSERVATION, size), goal
+    # Of several entries, the task knows only their widths' sum.
+    parts = [model.input(key, [f"{key}_size" if task.extra_keys else size]) for key in task.keys[:-2]]
+    state = model.op("Concat", *parts, model.input(_ACHIEVED, [goal_size]), axis=1)
+    return _traced(model, state, task.state_size), _input(model, _DESIRED, goal_size) if with_goal else goal
+
+
+def _given_goal(model: Model, view: GoalView, width: int) -> Any:
+    """A goal in `info` may be a whole observation, and only the running model sees whether it is."""
+    given = model.input("goal", ["goal_size"])
+    whole = model.op("Equal", model.op("Shape", given, start=1), [width])
+    dims = model.op("Where", whole, view.dims, np.arange(len(view.dims)))
+    return _traced(model, model.op("Gather", given, dims, axis=1), len(view.dims))
 
 
 def _legal(model: Model, space: ActionSpace, actions: str) -> str:

@@ -4,7 +4,7 @@ import numpy as np
 
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.learner import Transitions
-from hrl_rollout.core.policy import Policy, Situation
+from hrl_rollout.core.policy import Policy
 from hrl_rollout.core.types import Array
 from hrl_rollout.learners.ddpg import DdpgLearner
 from hrl_rollout.replay.replay import ReplayView
@@ -51,14 +51,6 @@ class HiroLearner(DdpgLearner):
 
 def likeliest(child: Policy, candidates: Array, states: Array, actions: Array) -> Array:
     """Of (candidates, rows, goal), each row's under which the child comes nearest to its (rows, steps, ...) actions."""
-    shape = (len(candidates), *states.shape[:2])
-    state, goal = (
-        np.broadcast_to(each, (*shape, each.shape[-1])).reshape(-1, each.shape[-1]).astype(np.float32)
-        for each in (states, candidates[:, :, None])
-    )
-    situation = Situation(
-        state, child.goal_space.project(state), goal, np.zeros(len(goal), bool), (), np.arange(len(goal))
-    )
-    now = child.act(situation).actions.reshape(*shape, -1)
+    now = child.greedy(states, candidates[:, :, None]).actions
     misfit = np.square(child.action_space.to_unit(now) - child.action_space.to_unit(actions)).sum((2, 3))
     return np.asarray(candidates[misfit.argmin(0), np.arange(len(states))], np.float32)

@@ -62,8 +62,7 @@ class ActorCriticPolicy(NetworkPolicy):
 
     def add_critics(self, count: int, rng: np.random.Generator) -> None:
         """Make the critics up to `count`. The networks of each are named `critic/part`."""
-        blank = self.inputs(np.zeros((1, self.task.state_size)), np.zeros((1, self.goal_space.size + self.timed)))
-        sizes = Inputs(*(part.shape[1] for part in blank))
+        sizes = Inputs(*(part.shape[1] for part in self.inputs(*self.blank(1))))
         for index in range(len(self.critics), count):
             self.critics.append(name := ("critic", "twin")[index] if index < 2 else f"critic_{index}")
             for part, widths in self._critic.layers(sizes, self.action_space.size, self.options.hidden).items():
@@ -74,23 +73,23 @@ class ActorCriticPolicy(NetworkPolicy):
         return self._critic.value(lambda part, *inputs: network(f"{critic}/{part}".rstrip("/"), *inputs), seen, action)
 
     def act(self, situation: Situation) -> Decision:
-        weights, x = self.acting_with(situation)
-        if kind := self.options.front_end:
-            x = front_end(kind, x, self.networks["front"](weights["front"], x))
-        output, size = self.networks["actor"](weights["actor"], x), self.action_space.size
-        if self.options.stochastic and not self.frozen:
+        weights = self.targets if situation.options.use_target_net else self.weights
+        x, output = self._forward(weights, situation.state, situation.goal)
+        size, q = self.action_space.size, None
+        if self.options.stochastic and not self.frozen and (exploring := situation.exploring):
             spread = np.exp(output[:, size:].clip(*LOG_STD_RANGE))
-            for row in situation.exploring:
+            for row in exploring:
                 output[row, :size] += spread[row] * situation.episodes[row].rng.standard_normal(size)
         unit = np.tanh(output[:, :size])
-
-        def network(name: str, *inputs: Array) -> Any:
-            return self.networks[name](weights[name], np.concatenate(inputs, -1))
-
-        q = None
         if situation.options.compute_Q and self.critics:
-            q = np.asarray(self.critic_value("critic", network, self.inputs(situation.state, situation.goal, x), unit))
+            q = self._value("critic", weights, self.inputs(situation.state, situation.goal, x), unit)
         return Decision(self.from_unit(self.exploration.perturb(unit, situation), situation.state), q)
+
+    def values(self, states: Array, goals: Array, critics: int) -> Array:
+        """(critics, rows): what each of the first so many expects of the actor's action."""
+        x, output = self._forward(self.weights, states, goals)
+        seen, unit = self.inputs(states, goals, x), np.tanh(output[:, : self.action_space.size])
+        return np.array([self._value(name, self.weights, seen, unit) for name in self.critics[:critics]])
 
     def from_unit(self, unit: Array, state: Array) -> Array:
         """The action or subgoal that an output in [−1, 1] stands for."""
@@ -106,3 +105,16 @@ class ActorCriticPolicy(NetworkPolicy):
             offset = space.offset(space.project(state), actions[..., : space.size])
             unit[..., : space.size] = (offset / reach).clip(-1, 1)
         return unit
+
+    def _forward(self, weights: dict[str, Array], state: Array, goal: Array) -> tuple[Array, Array]:
+        """The inputs that actor and critic share, and the actor's output."""
+        x = self.normaliser(self.features(state, goal))
+        if kind := self.options.front_end:
+            x = front_end(kind, x, self.networks["front"](weights["front"], x))
+        return x, self.networks["actor"](weights["actor"], x)
+
+    def _value(self, critic: str, weights: dict[str, Array], seen: Inputs, unit: Array) -> Array:
+        def network(name: str, *inputs: Array) -> Any:
+            return self.networks[name](weights[name], np.concatenate(inputs, -1))
+
+        return np.asarray(self.critic_value(critic, network, seen, unit))

@@ -23,14 +23,21 @@ class BodyFrame(Settings):
         """1 − the cosine of the body's angle from upright: 1 on its side, and 2 on its back."""
         return np.asarray(2 * np.square(state[..., self.orientation + 1 : self.orientation + 3]).sum(-1))
 
-    def turn(self, state: Array, offset: Array) -> tuple[Array, Array]:
-        """Copies of both, turned about the vertical until the body has no heading left, only its tilt."""
-        state, offset, at = state.copy(), offset.copy(), self.orientation
-        half_heading = np.arctan2(state[..., at + 3], state[..., at])
+    def turn_state(self, state: Array) -> Array:
+        """A copy, turned about the vertical until the body has no heading left, only its tilt."""
+        state, at, half_heading = state.copy(), self.orientation, self._half_heading(state)
         _rotate(state, [(at, at + 3), (at + 1, at + 2)], -half_heading)
         _rotate(state, [(x, x + 1) for x in self.vectors], -2 * half_heading)
-        _rotate(offset, [(0, 1)], -2 * half_heading)
-        return state, offset
+        return state
+
+    def turn_offset(self, offset: Array, state: Array) -> Array:
+        """A copy, turned as that state is."""
+        offset = offset.copy()
+        _rotate(offset, [(0, 1)], -2 * self._half_heading(state))
+        return offset
+
+    def _half_heading(self, state: Array) -> Array:
+        return np.arctan2(state[..., self.orientation + 3], state[..., self.orientation])
 
 
 def _rotate(values: Array, pairs: list[tuple[int, int]], angle: Array) -> None:

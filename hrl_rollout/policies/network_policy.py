@@ -6,10 +6,11 @@ import numpy as np
 from pydantic import Field
 
 from hrl_rollout.core.errors import UserError
-from hrl_rollout.core.policy import Policy, Situation
+from hrl_rollout.core.policy import Policy
 from hrl_rollout.core.settings import Count, Index, Positive
 from hrl_rollout.core.types import Array, State
 from hrl_rollout.policies.body_frame import BodyFrame
+from hrl_rollout.policies.features import Feature, Goal, NamedFeature, Observation, Octaves, Offset, Scene
 from hrl_rollout.policies.networks import Mlp
 from hrl_rollout.policies.normaliser import Normaliser
 
@@ -26,7 +27,7 @@ class Inputs(NamedTuple):
 
 
 class NetworkPolicy(Policy):
-    """The inputs are [observation, goal, goal − achieved], standardised."""
+    """The inputs are the columns of a list of features, standardised."""
 
     class Options(Policy.Options):
         hidden: tuple[Count, ...] = Field(default=(64, 64), max_length=64)
@@ -45,16 +46,15 @@ class NetworkPolicy(Policy):
         """Add tanh(offset / close_up), which shows small offsets at full size. Try twice the goal's tolerance."""
         octaves: Index = Field(default=0, le=12)
         """Add sines and cosines of position and goal at this many frequencies, which helps among walls."""
+        features: tuple[NamedFeature, ...] = ()
+        """Further inputs: your own subclasses of `Feature`."""
 
     def setup(self, rng: np.random.Generator) -> None:
-        task = self.task
-        self._observed = slice(*(self.options.observation_range or (0, task.observation_size)))
-        if not self._observed.start <= self._observed.stop <= task.observation_size:
-            raise UserError(f"observation_range must lie within the {task.observation_size} observations.")
-        if self.options.body_frame:
-            self.options.body_frame.check(task.observation_size, self.goal_space.size)
-        blank = np.zeros((1, task.state_size + self.goal_space.size + self.timed), np.float32)
-        self.input_size = self.features(*np.split(blank, [task.state_size], axis=1)).shape[1]
+        self._observed = slice(*(self.options.observation_range or (0, self.task.observation_size)))
+        self._features = [*self.built_in_features(), *(named.build() for named in self.options.features)]
+        for feature in self._features:
+            self._fit(feature)
+        self.input_size = self.features(*self.blank(1)).shape[1]
         # The usual floor of 0.01 would erase a task that is measured in tiny units.
         self.normaliser = Normaliser(self.input_size, np.clip(self.goal_space.tolerance / 5, 1e-8, 0.01))
         low, high = np.array([self.goal_space.low, self.goal_space.high], np.float32)
@@ -63,6 +63,21 @@ class NetworkPolicy(Policy):
         self.trained: list[str] = []  # `weights` may hold more, from the learner of a run that it started from
         self.weights: dict[str, Array] = {}
         self.targets: dict[str, Array] = {}
+
+    def built_in_features(self) -> list[Feature]:
+        """Stored weights depend on their order."""
+        options = self.options
+        return [
+            Observation(self._observed, options.body_frame),
+            Offset(options.max_offset, options.body_frame, options.close_up),
+            *([Goal()] if options.see_goal else []),
+            *([Octaves(options.octaves)] if options.octaves else []),
+        ]
+
+    def blank(self, *rows: int) -> tuple[Array, Array]:
+        """(state, goal) of the right shapes. They are not 0, by which a feature might divide."""
+        widths = self.task.state_size, self.goal_space.size + self.timed
+        return np.full((*rows, widths[0]), 0.5, np.float32), np.ones((*rows, widths[1]), np.float32)
 
     def mlp(self, inputs: int, outputs: int) -> Mlp:
         return Mlp((inputs, *self.options.hidden, outputs), self.options.layer_norm)
@@ -80,25 +95,8 @@ class NetworkPolicy(Policy):
 
     def features(self, state: Array, goal: Array) -> Array:
         """The inputs before standardising: (..., state) and (..., goal) to (..., input_size)."""
-        options, space = self.options, self.goal_space
-        achieved = space.project(state)
-        offset = space.offset(achieved, goal)
-        if options.max_offset:
-            offset /= np.maximum(np.linalg.norm(offset, axis=-1, keepdims=True) / options.max_offset, 1)
-        if options.body_frame:
-            state, offset = options.body_frame.turn(state, offset)
-        parts = [state[..., self._observed], offset]
-        if options.close_up:
-            parts.append(np.tanh(offset / options.close_up))
-        if options.see_goal:
-            parts.append(goal)
-            if space.angles:
-                parts += [np.sin(goal[..., space.angles]), np.cos(goal[..., space.angles])]
-        if options.octaves:
-            span = np.maximum(np.subtract(space.high, space.low, dtype=np.float32), 1e-8)
-            phase = np.concatenate([achieved / span, goal / span], axis=-1) * np.float32(2 * np.pi)
-            parts += [wave(phase * 2**octave) for octave in range(options.octaves) for wave in (np.sin, np.cos)]
-        return np.concatenate(parts, axis=-1, dtype=np.float32)
+        scene = self._scene(state, goal)
+        return np.concatenate([feature.columns(scene) for feature in self._features], axis=-1, dtype=np.float32)
 
     def inputs(self, state: Array, goal: Array, joint: Array | None = None) -> Inputs:
         joint = self.normaliser(self.features(state, goal)) if joint is None else joint
@@ -106,11 +104,6 @@ class NetworkPolicy(Policy):
         achieved, goal = ((each - self._centre) / self._radius for each in places)
         observed = joint[..., : self._observed.stop - self._observed.start]
         return Inputs(np.concatenate([observed, achieved], -1), goal, joint)
-
-    def acting_with(self, situation: Situation) -> tuple[dict[str, Array], Array]:
-        """The weights to act with, and the standardised inputs."""
-        weights = self.targets if situation.options.use_target_net else self.weights
-        return weights, self.normaliser(self.features(situation.state, situation.goal))
 
     def get_state(self) -> State:
         return {"weights": self.weights, "targets": self.targets, "normaliser": self.normaliser.get_state()}
@@ -122,3 +115,24 @@ class NetworkPolicy(Policy):
         self.weights.update(state["weights"])
         self.targets.update(state["targets"])
         self.normaliser.set_state(state["normaliser"])
+
+    def _scene(self, state: Array, goal: Array) -> Scene:
+        space, countdown = self.goal_space, None
+        if self.timed:
+            goal, countdown = goal[..., :-1], goal[..., -1:]
+        achieved = space.project(state)
+        return Scene(state, achieved, goal, space.offset(achieved, goal), countdown)
+
+    def _fit(self, feature: Feature) -> None:
+        """Set it up, and try it on rows as acting has them, and as learning does."""
+        feature.task, feature.goal_space = self.task, self.goal_space
+        feature.setup()
+        scenes = [self._scene(*self.blank(*rows)) for rows in ((1,), (2, 3))]
+        for part in scenes[0][:-1]:
+            part.flags.writeable = False
+        acting, learning = (np.shape(feature.columns(scene)) for scene in scenes)
+        if acting[:-1] != (1,) or learning != (2, 3, acting[-1]):
+            raise UserError(
+                f"{type(feature).__name__}.columns must return the shape (..., width), and gave {acting} for (1,) rows "
+                f"and {learning} for (2, 3). Index as in `scene.state[..., 0:1]`."
+            )

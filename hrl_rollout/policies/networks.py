@@ -29,11 +29,11 @@ class Operations(NamedTuple):
     relu: Callable[..., Any]
 
 
-NUMPY = Operations(  # methods are quicker to call than their functions
+NUMPY = Operations(  # by methods, which are quicker than NumPy's functions, and which an export can trace
     split=lambda flat, parts: [flat[part] for part in parts],
     reshape=np.ndarray.reshape,
-    matmul=np.ndarray.dot,
-    mean=np.ndarray.mean,
+    matmul=lambda x, matrix: x.dot(matrix),
+    mean=lambda x, axis, keepdims: x.mean(axis, keepdims=keepdims),
     sqrt=np.sqrt,
     relu=lambda x: np.maximum(x, _ZERO, out=x),
 )

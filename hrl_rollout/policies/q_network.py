@@ -19,7 +19,8 @@ class QNetworkPolicy(NetworkPolicy):
         self.add_network("critic", self.mlp(self.input_size, self._choices), rng, 0.1)
 
     def act(self, situation: Situation) -> Decision:
-        weights, x = self.acting_with(situation)
+        weights = self.targets if situation.options.use_target_net else self.weights
+        x = self.normaliser(self.features(situation.state, situation.goal))
         values = self.networks["critic"](weights["critic"], x)
         actions = self.exploration.choose(values.argmax(1), self._choices, situation)
         return Decision(actions, values.max(1) if situation.options.compute_Q else None)

@@ -4,7 +4,6 @@ import numpy as np
 
 from hrl_rollout.core.batch import Batch
 from hrl_rollout.core.errors import UserError
-from hrl_rollout.core.policy import ActOptions, Situation
 from hrl_rollout.core.settings import Positive
 from hrl_rollout.core.types import Array, State
 from hrl_rollout.policies.landmarks import LandmarkPolicy
@@ -26,16 +25,10 @@ class ValueLandmarkPolicy(LandmarkPolicy):
 
     def steps(self, states: Array, goals: Array) -> Array:
         """How many the child expects to take: (..., state) and (..., goal), which are broadcast, to (...)."""
-        child, shape = self.child, np.broadcast_shapes(states.shape[:-1], goals.shape[:-1])
-        state, goal = (
-            np.broadcast_to(each, (*shape, each.shape[-1])).reshape(-1, each.shape[-1]).astype(np.float32)
-            for each in (states, goals)
-        )
-        calm, rows = np.zeros(len(goal), bool), np.arange(len(goal))
-        situation = Situation(state, child.goal_space.project(state), goal, calm, (), rows, ActOptions(compute_Q=True))
-        if (values := child.act(situation).q) is None:
+        child = self.child
+        if (values := child.greedy(states, goals, compute_Q=True).q) is None:
             raise UserError("The value-landmarks policy needs a child with a critic, as under ddpg, sac or dqn.")
-        return steps_from_values(values, child.gamma or 1 - 1 / (child.horizon or 1)).reshape(shape)
+        return steps_from_values(values, child.gamma or 1 - 1 / (child.horizon or 1))
 
     def observe_dataset(self, steps: Batch) -> None:
         raise UserError(

@@ -8,7 +8,16 @@ import onnxruntime
 import pytest
 from tiny_runs import Walk, finish, tiny
 
-from hrl_rollout import ActorCriticPolicy, GoalSpace, LandmarkPolicy, QNetworkPolicy, RandomPolicy, Trainer, load
+from hrl_rollout import (
+    ActorCriticPolicy,
+    Feature,
+    GoalSpace,
+    LandmarkPolicy,
+    QNetworkPolicy,
+    RandomPolicy,
+    Trainer,
+    load,
+)
 from hrl_rollout.cli.export import export as command
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.task import Task
@@ -28,6 +37,7 @@ OPTIONS = {
     "body_frame": {"orientation": 1, "vectors": [5, 7]},
     "close_up": 0.4,
     "octaves": 8,
+    "features": [f"{__name__}:Bearing"],
     "front_end": "gate",
     "stochastic": True,
     "critic": None,
@@ -36,6 +46,11 @@ GROUPS = [{"dims": [0, 1], "tolerance": 0.2}, {"dims": [2], "tolerance": 0.3, "m
 SPACE = GoalSpace(dims=[10, 11, 12], low=[-3, -2, -3.2], high=[3, 5, 3.2], groups=GROUPS)
 BOX = {"low": [-1, 0], "high": [1, 3.5]}
 GOAL_TASK = {"observation": 10, "achieved_goal": 3, "desired_goal": 3}
+
+
+class Bearing(Feature):
+    def columns(self, scene):
+        return np.arctan2(scene.offset[..., 1:2], scene.offset[..., 0:1])
 
 
 def bound(policy, **task):
@@ -69,7 +84,7 @@ def check(policy, feed, folder):
 
 
 def test_every_option_is_checked_here():
-    """A new one changes what the policy does, so `exporting` must learn of it too."""
+    """A new one may use an operation that cannot be traced."""
     assert set(ActorCriticPolicy.Options.model_fields) == {*OPTIONS, "subgoal_reach"}
 
 

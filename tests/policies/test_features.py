@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from hrl_rollout import ActorCriticPolicy, GoalGroup, GoalSpace, QNetworkPolicy
+from hrl_rollout import ActorCriticPolicy, Feature, GoalGroup, GoalSpace, QNetworkPolicy
 from hrl_rollout.core.task import ActionSpace, Task
 
 OBSERVATION, ACHIEVED, GOAL, OFFSET = [7, 8, 9], [1, 2], [4, 6], [3, 4]
@@ -78,3 +78,40 @@ def test_body_frame_turns_the_offset_and_vectors_but_not_the_goal(seen):
     facing_y, velocity = [HALF, 0, 0, HALF], [0, 5]
     turned = seen([*facing_y, *velocity], body_frame={"orientation": 0, "vectors": [4]})
     assert turned == [1, 0, 0, 0, 5, 0, 4, -3, *GOAL]
+
+
+class Distance(Feature):
+    class Options(Feature.Options):
+        unit: float = 1.0
+
+    def columns(self, scene):
+        return np.linalg.norm(scene.offset, axis=-1, keepdims=True) / self.options.unit
+
+
+def test_a_users_features_come_last_and_see_the_whole_offset(seen):
+    features = [f"{__name__}:Distance", {"name": f"{__name__}:Distance", "options": {"unit": 10}}]
+    assert seen(features=features, max_offset=2) == [*OBSERVATION, 1.2, 1.6, *GOAL, 5, 0.5]
+
+
+class WithoutWidth(Feature):
+    def columns(self, scene):
+        return scene.state[..., 0]
+
+
+class ForTablesOnly(Feature):
+    def columns(self, scene):
+        return scene.state[:, :3]
+
+
+class Overwriting(Feature):
+    def columns(self, scene):
+        return np.negative(scene.offset, out=scene.offset)
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [("WithoutWidth", "WithoutWidth.columns must"), ("ForTablesOnly", r"\(2, 3, 5\)"), ("Overwriting", "read-only")],
+)
+def test_a_feature_that_would_fail_later_is_refused_at_once(seen, name, message):
+    with pytest.raises(ValueError, match=message):
+        seen(features=[f"{__name__}:{name}"])

@@ -26,7 +26,7 @@ class PredicateClassifier:
         self._updates = 0
 
     def predict(self, rows: Array) -> Array:
-        return self._network(self._weights, self._normaliser(rows)) > 0
+        return np.asarray(self._network(self._weights, self._normaliser(rows)) > 0)
 
     def fit(self, rows: Array, truth: Array) -> None:
         """A few steps of Adam on the cross-entropy."""
