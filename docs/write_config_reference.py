@@ -22,6 +22,8 @@ INTRODUCTION = """\
 A config is a YAML 1.2 file; `hrl-rollout presets NAME` prints one to start from. Overrides are dotted, and their values
 are YAML: `levels.1.horizon=30`, `total_steps=1e6`. A value replaces all that was under its key. Unknown and repeated
 keys are refused. A file may have 1 MB, 200,000 values with aliases expanded, 32 levels of nesting and 16 `levels`.
+Where a value has no declared type, as in `env.kwargs`, an unquoted `yes`, `no`, `on` or `off` is refused: write `true`
+or `false`, or quote the text.
 
 `time_scales` is read but not kept: it gives the levels' horizons from the bottom up, as in `25,10`.
 """

@@ -42,7 +42,7 @@ def check_env(
     print("#")
     for line in reading.choose_levels(data, {}):
         _comment(line.strip(), "  " * line.startswith(" "))
-    reading.warn_of_doubts(reading.load_config(data))
+    reading.load_config(data)  # so that what is printed can be trained
     _comment("Save this output as my-task.yaml, then run: hrl-rollout train my-task.yaml")
     print(f"\n{dump_yaml(data)}", end="")
 

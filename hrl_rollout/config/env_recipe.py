@@ -8,7 +8,7 @@ import gymnasium
 
 from hrl_rollout.config.env_settings import EnvSettings
 from hrl_rollout.config.models import Config
-from hrl_rollout.config.own_code import texts
+from hrl_rollout.config.yaml_text import texts
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.imports import SCRIPT, find, import_module
 from hrl_rollout.envs.families.making import register_robotics
@@ -25,7 +25,7 @@ def is_command() -> bool:
 
 def has_company(config: Config) -> bool:
     """Whether code of the user's runs in this process that a worker would not run: a script, or what a config names."""
-    return not is_command() or any(":" in text for text in texts(config.model_dump(exclude={"env", "dataset"})))
+    return not is_command() or any(":" in text for _, text in texts(config.model_dump(exclude={"env", "dataset"})))
 
 
 class EnvRecipe:

@@ -2,13 +2,14 @@
 
 import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import gymnasium
 
 from hrl_rollout.config.models import Config
 from hrl_rollout.config.pinned import Pinned
+from hrl_rollout.config.yaml_text import texts
 from hrl_rollout.core.errors import UserError, warn
 from hrl_rollout.core.fingerprint import Fingerprints
 from hrl_rollout.core.imports import SCRIPT
@@ -41,7 +42,7 @@ def by_name(value: Any, key: str = "") -> Any:
 
 
 def warn_if_tied_to_script(config: Config) -> None:
-    names = [text for text in texts(config.model_dump()) if text.startswith(f"{SCRIPT}:")]
+    names = [text for _, text in texts(config.model_dump()) if text.startswith(f"{SCRIPT}:")]
     names = [re.sub(r":_(\w+)_[0-9a-f]{8}$", r":\1", name) for name in names]  # as the script spells them
     if spec := gymnasium.registry.get(config.env.id or ""):
         entry = spec.entry_point
@@ -52,11 +53,3 @@ def warn_if_tied_to_script(config: Config) -> None:
             f"This run uses {', '.join(dict.fromkeys(names))}, defined in this script or notebook, so another process "
             "cannot evaluate, resume or always load it. For that, move the code to a module before you train."
         )
-
-
-def texts(node: Any) -> Iterator[str]:
-    if isinstance(node, str):
-        yield node
-    elif isinstance(node, dict | list | tuple):
-        for each in node.values() if isinstance(node, dict) else node:
-            yield from texts(each)

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
-from copy import deepcopy
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -11,10 +10,9 @@ from typing import Any
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
-from hrl_rollout.config.mending import right_lines
 from hrl_rollout.config.models import Config
-from hrl_rollout.config.yaml_text import doubtful, naming_odd_spaces, parse_yaml, read_yaml
-from hrl_rollout.core.errors import UserError, suggest, warn
+from hrl_rollout.config.yaml_text import YesOrNo, parse_yaml, read_yaml, texts
+from hrl_rollout.core.errors import UserError, suggest
 from hrl_rollout.core.learner import flat_keys
 from hrl_rollout.core.settings import Count
 from hrl_rollout.learners.registry import options_of
@@ -40,14 +38,13 @@ def explained_config(source: str | Path | Mapping[str, Any], overrides: Override
     if isinstance(source, str) and _ENV_ID.fullmatch(source) and not Path(source).exists():
         source = {"env": {"id": source}, "levels": "auto"}
     data = plain(source) if isinstance(source, Mapping) else read_yaml(find_config(source))
-    with naming_odd_spaces([data, changes]):
-        if changes.get("levels", data.get("levels")) == "auto":
-            lines = choose_levels(data, changes)
-        try:
-            return _overridden(*deepcopy((data, changes))), lines
-        except UserError as error:
-            right = right_lines(data.get("levels"), changes, lambda tried: _overridden(*deepcopy((data, tried))))
-            raise UserError("\n".join([str(error), *right])) from None
+    if changes.get("levels", data.get("levels")) == "auto":
+        lines = choose_levels(data, changes)
+    config = _overridden(data, changes)
+    for where, text in texts(config.model_dump()):  # a typed setting has been read by its type
+        if isinstance(text, YesOrNo):
+            raise UserError(f"{where}: {text} could be text or a boolean. Write true or false, or put it in quotes.")
+    return config, lines
 
 
 def choose_levels(data: dict[str, Any], changes: dict[str, Any]) -> list[str]:
@@ -62,14 +59,6 @@ def choose_levels(data: dict[str, Any], changes: dict[str, Any]) -> list[str]:
     for key, value in settings.items():
         set_key(data, key, value)
     return lines
-
-
-def warn_of_doubts(config: Config) -> None:
-    """Typed settings have been read by their type. These reach a user's own code as they are."""
-    free = {"env.kwargs": config.env.kwargs}
-    free |= {f"{name}: learner.options": each.learner.options for name, each in config.policies.items() if each.learner}
-    for where, text in doubtful(free):
-        warn(f"{where} {text.doubt}")
 
 
 def _overridden(data: dict[str, Any], changes: dict[str, Any]) -> Config:

@@ -1,16 +1,13 @@
 """YAML 1.2 in and out, within stated limits."""
 
 import io
-import re
-import unicodedata
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML, events
-from ruamel.yaml.constructor import SafeConstructor
+from ruamel.yaml.constructor import ConstructorError, SafeConstructor
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.representer import SafeRepresenter
 
@@ -20,34 +17,34 @@ MAX_BYTES = 1_000_000
 MAX_DEPTH = 32
 MAX_VALUES = 200_000  # with aliases expanded
 
-_OLD_BOOLEANS = {"yes": "true", "on": "true", "no": "false", "off": "false"}  # in YAML 1.1
-_ODD_SPACE = re.compile("[\u00a0\u2000-\u200d\u202f\u205f\u2060\u3000]")
+_TEXT = "tag:yaml.org,2002:str"
+_OLD_BOOLEANS = ("yes", "no", "on", "off")  # in YAML 1.1
 
 
-class Doubtful(str):
-    """Unquoted text that was probably meant as something else."""
-
-    @property
-    def doubt(self) -> str:
-        if meant := _OLD_BOOLEANS.get(self.lower()):
-            return f"is the text '{self}', which counts as true. Write {meant}, or quote it if text is meant."
-        return f"holds {_odd_space(self)}"
+class YesOrNo(str):
+    """One of those words without quotes. It is text here, and a boolean to many other programs."""
 
 
 class _Constructor(SafeConstructor):
     def construct_text(self, node: Any) -> str:
         text = str(self.construct_scalar(node))
-        return Doubtful(text) if not node.style and _is_doubtful(text) else text
+        if node.style:
+            return text
+        if not text.isprintable():  # to YAML, a no-break space is a letter
+            problem = "it holds a character that cannot be seen. Type it again, or put it in quotes"
+            raise ConstructorError(problem=problem, problem_mark=node.start_mark)
+        return YesOrNo(text) if text.lower() in _OLD_BOOLEANS else text
 
 
 class _Representer(SafeRepresenter):
     def represent_text(self, text: str) -> Any:
-        return self.represent_scalar("tag:yaml.org,2002:str", str(text), style='"' if _is_doubtful(text) else None)
+        needs_quotes = text.lower() in _OLD_BOOLEANS or not text.isprintable()
+        return self.represent_scalar(_TEXT, str(text), style='"' if needs_quotes else None)
 
 
-_Constructor.add_constructor("tag:yaml.org,2002:str", _Constructor.construct_text)
+_Constructor.add_constructor(_TEXT, _Constructor.construct_text)
+_Representer.add_representer(YesOrNo, _Representer.represent_text)
 _Representer.add_representer(str, _Representer.represent_text)
-_Representer.add_representer(Doubtful, _Representer.represent_text)
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
@@ -60,9 +57,8 @@ def read_yaml(path: Path) -> dict[str, Any]:
     if len(content) > MAX_BYTES:
         raise UserError(f"{path} is over 1 MB, the limit for a file of settings.")
     data = parse_yaml(content, str(path))
-    with naming_odd_spaces(data):
-        if not isinstance(data, dict):
-            raise UserError(f"{path} must hold `key: value` lines. `hrl-rollout presets her` prints an example.")
+    if not isinstance(data, dict):
+        raise UserError(f"{path} must hold `key: value` lines. `hrl-rollout presets her` prints an example.")
     return data
 
 
@@ -76,13 +72,12 @@ def parse_yaml(content: bytes | str, source: str) -> Any:
     except UserError:
         raise
     except (YAMLError, ValueError, TypeError) as error:
-        mark = getattr(error, "problem_mark", None)
         problem = getattr(error, "problem", None) or str(error).splitlines()[0]
-        place = f", line {mark.line + 1}" if mark else ""
-        text = content if isinstance(content, str) else content.decode(errors="replace")
-        code = [line.partition("#")[0] for line in text.splitlines()]
-        odd = next((f" Line {n} holds {_odd_space(line)}" for n, line in enumerate(code, 1) if _odd_space(line)), "")
-        raise UserError(f"{source}{place}: not valid YAML: {problem:.300}.{odd}") from None
+        if not (mark := getattr(error, "problem_mark", None)):
+            raise UserError(f"{source}: not valid YAML: {problem:.300}.") from None
+        lines = mark.buffer.rstrip("\0").splitlines()[max(mark.line - 1, 0) : mark.line + 1]  # the fault may be earlier
+        shown = "".join(f"\n  {line!r:.200}" for line in lines)  # so that a no-break space shows, as \xa0
+        raise UserError(f"{source}, line {mark.line + 1}: not valid YAML: {problem:.300}.{shown}") from None
 
 
 def dump_yaml(data: Any) -> str:
@@ -94,36 +89,13 @@ def dump_yaml(data: Any) -> str:
     return text.getvalue()
 
 
-def doubtful(data: Any, where: str = "") -> Iterator[tuple[str, Doubtful]]:
-    """Each doubtful key or value, with its dotted place."""
-    if isinstance(data, Doubtful):
+def texts(data: Any, where: str = "") -> Iterator[tuple[str, str]]:
+    """Each value that is text, after its dotted place."""
+    if isinstance(data, str):
         yield where, data
-    for key, value in data.items() if isinstance(data, dict) else enumerate(data) if isinstance(data, list) else ():
-        place = f"{where}.{key}".lstrip(".")
-        if isinstance(key, Doubtful) and _odd_space(key):
-            yield place, key
-        yield from doubtful(value, place)
-
-
-@contextmanager
-def naming_odd_spaces(data: Any) -> Iterator[None]:
-    """Add to a refusal of `data` the likely cause that nobody can see."""
-    try:
-        yield
-    except UserError as error:
-        odd = next((text for _, text in doubtful(data) if _odd_space(text)), None)
-        raise error if odd is None else UserError(f"{error} '{odd:.40}' {odd.doubt}") from None
-
-
-def _is_doubtful(text: str) -> bool:
-    return text.lower() in _OLD_BOOLEANS or bool(_odd_space(text))
-
-
-def _odd_space(text: str) -> str | None:
-    if not (found := _ODD_SPACE.search(text)):
-        return None
-    name = unicodedata.name(found[0]).lower()
-    return f"a {name} (U+{ord(found[0]):04X}), which YAML does not take for a space. Type an ordinary one."
+    elif isinstance(data, dict | list | tuple):
+        for key, value in data.items() if isinstance(data, dict) else enumerate(data):
+            yield from texts(value, f"{where}.{key}".lstrip("."))
 
 
 def _check_size(content: bytes | str, source: str) -> None:

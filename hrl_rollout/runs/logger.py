@@ -17,8 +17,6 @@ from hrl_rollout.runs.folder import write_atomically
 
 Row = dict[str, str]
 
-_COUNTS = ("iteration", "env_steps")
-
 
 class Logger:
     """Reads the rows of the first `iterations` from disk, and writes nothing until `start`.
@@ -30,18 +28,11 @@ class Logger:
         self.columns = list(columns)
         self._table = run / "progress.csv"
         self._events = _next_event_file(run / "tensorboard")
-        self._iterations = iterations
-        self._rows, self._whole = _read(self._table, self.columns, iterations) if iterations else ([], True)
+        self._rows = _read(self._table, self.columns, iterations) if iterations else []
         self._size = 0  # of the table, as this logger left it
 
     def start(self, step: int) -> None:
         """Drop what was logged after the checkpoint, whose last row is at `step`."""
-        if not self._whole:
-            copy = self._set_aside()
-            warn(
-                f"progress.csv was changed or damaged, and {len(self._rows)} of its {self._iterations} rows could be "
-                f"read. Training goes on from the checkpoint.{copy}"
-            )
         self._rewrite()
         earlier = [] if any(self._events.parent.glob("*tfevents*")) else self._rows
         restart = Event(step=step + 1, session_log=SessionLog(status=SessionLog.START))  # hides later steps
@@ -51,7 +42,7 @@ class Logger:
         row = {name: str(value) if isinstance(value, int) else f"{value:.6g}" for name, value in metrics.items()}
         new = [name for name in row if name not in self.columns]
         if changed := not self._table.exists() or self._table.stat().st_size != self._size:
-            warn(f"progress.csv was changed while the run trained, and is written again.{self._set_aside()}")
+            self._set_aside()
         if new or changed:
             self.columns += new
             self._rewrite()
@@ -71,14 +62,11 @@ class Logger:
         write_atomically(self._table, content := text.getvalue().encode())
         self._size = len(content)
 
-    def _set_aside(self) -> str:
-        """Copy the table as it was found, and return a sentence that says where to."""
-        found = self._table.read_bytes() if self._table.exists() else b""
-        if not found:
-            return ""
-        names = (self._table.with_name(f"progress-{number}.damaged") for number in itertools.count(1))
-        write_atomically(copy := next(path for path in names if not path.exists()), found)
-        return f" The file as it was found is {copy.name}."
+    def _set_aside(self) -> None:
+        if self._table.exists():
+            names = (self._table.with_name(f"progress-{number}.damaged") for number in itertools.count(1))
+            kept = self._table.rename(next(path for path in names if not path.exists()))
+            warn(f"progress.csv was changed while the run trained, and is written again. It is kept as {kept.name}.")
 
     def _append_events(self, events: Iterable[Event]) -> None:
         self._events.parent.mkdir(exist_ok=True)
@@ -102,43 +90,27 @@ def _event(row: Mapping[str, str]) -> Event:
     )
 
 
-def _read(path: Path, columns: Sequence[str], iterations: int) -> tuple[list[Row], bool]:
-    """The readable rows up to that iteration, in order, and whether they are all that the file should hold."""
-    text = io.StringIO(path.read_text("utf-8-sig", "replace") if path.exists() else "")
-    header = _cells(text)
-    lines = [line for line in text if line.strip(", \n")]
-    found = [_row(header, line, columns) for line in lines]
-    if not any(found) and any(line.endswith("\n") for line in lines):
+def _read(path: Path, columns: Sequence[str], iterations: int) -> list[Row]:
+    """The rows up to that iteration. A table that could not be written back whole is refused."""
+    try:
+        text = path.read_text("utf-8-sig") if path.exists() else ""
+        finished, _, _ = text.rpartition("\n")  # a kill may have cut the last line short
+        table = csv.DictReader(finished.splitlines())
+        if text and not {"iteration", "env_steps"} <= set(table.fieldnames or ()):
+            raise ValueError("its first line does not name the columns, with commas between them")
+        rows = [row for row in table if int(row["iteration"]) <= iterations]
+        rows.sort(key=lambda row: int(row["iteration"]))
+        for row in rows:
+            _event(row)  # every cell is a number
+            if foreign := [name for name, value in row.items() if value and name not in columns]:
+                raise ValueError(f"the run has no column {foreign[0]}")
+        if rows and int(rows[-1]["iteration"]) < iterations:
+            raise ValueError(f"it ends before iteration {iterations}")
+    except (ValueError, TypeError, csv.Error) as error:
         raise UserError(
-            f"Cannot read any row of {path}. Restore it from a copy, save it as UTF-8 with commas between cells and "
-            "points in numbers, or move it away to go on without its rows."
-        )
-    rows = {int(row["iteration"]): row for row in reversed(found) if row and int(row["iteration"]) <= iterations}
-    kept = [rows[iteration] for iteration in sorted(rows)]
-    whole = (
-        len(kept) == iterations
-        and found[:iterations] == kept
-        and lines[iterations - 1].endswith("\n")
-        and set(columns) <= set(header)
-        and not any(value for row in kept for name, value in row.items() if name not in columns)
-    )
-    return [{name: row.get(name, "") for name in columns} for row in kept], whole
-
-
-def _row(header: Sequence[str], line: str, columns: Sequence[str]) -> Row | None:
-    try:
-        row = dict(zip(header, _cells([line]), strict=True))
-        if not line.endswith("\n"):
-            row[header[-1]] = ""  # it may have lost digits
-        numbers = {name: float(row[name]) for name in columns if row.get(name)}
-        return row | {name: str(int(numbers[name])) for name in _COUNTS}
-    except (ValueError, LookupError, OverflowError):
-        return None
-
-
-def _cells(lines: Iterable[str]) -> list[str]:
-    """The next row."""
-    try:
-        return next(csv.reader(lines), [])
-    except csv.Error:
-        return []
+            f"{path} is not as the run wrote it ({error!s:.200}). Restore it from a copy, or move it away to go on "
+            "without its rows."
+        ) from None
+    if not rows:
+        warn(f"The first {iterations} rows of progress.csv are gone. Training goes on from the checkpoint.")
+    return [{name: row.get(name) or "" for name in columns} for row in rows]

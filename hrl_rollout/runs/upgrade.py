@@ -59,7 +59,7 @@ def settings(stored: dict[str, Any], meta: Mapping[str, Any]) -> dict[str, Any]:
     """A run's `config.yaml`, or the copy in its `meta`. What an edit has spoilt is left for validation to name."""
     if meta.get("format") != 1:
         return stored
-    new: dict[str, Any] = _filled(stored, _ADDED)
+    new: dict[str, Any] = _filled(json.loads(json.dumps(stored)), _ADDED)  # an unquoted `no` was plain text
     match new:
         case {"multiagent": {"policies": dict(levels)} as multiagent}:
             new["multiagent"] = multiagent | {"policies": {name: _level(level) for name, level in levels.items()}}

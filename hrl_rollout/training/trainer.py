@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 from hrl_rollout.config.models import Config, warn_of_huge_counts
 from hrl_rollout.config.own_code import warn_if_tied_to_script
 from hrl_rollout.config.policies import build_policies
-from hrl_rollout.config.reading import Overrides, warn_of_doubts
+from hrl_rollout.config.reading import Overrides
 from hrl_rollout.core.communicator import Communicator
 from hrl_rollout.core.episode import Stream
 from hrl_rollout.core.errors import UserError, warn
@@ -77,7 +77,6 @@ class Trainer:
 
         with self.clock.part("starting"), self._findings.noting():
             warn_of_huge_counts(config)
-            warn_of_doubts(config)
             if self._storage:
                 warn_if_tied_to_script(config)
                 with self._storage.opening(config, _resuming) as saved:

@@ -18,27 +18,30 @@ def written(tmp_path):
     return write
 
 
-@pytest.mark.parametrize(("word", "meant"), [("no", "false"), ("Off", "false"), ("YES", "true"), ("on", "true")])
-def test_an_unquoted_yes_or_no_gets_a_warning(word, meant, written, caplog):
-    finish(Trainer(load_config(written(CONFIG), [f"env.kwargs.lights=[{word}]"])))
-    (message,) = caplog.messages
-    assert f"env.kwargs.lights.0 is the text '{word}'" in message
-    assert f"Write {meant}" in message
+@pytest.mark.parametrize("word", ["no", "Off", "YES", "on"])
+def test_an_unquoted_yes_or_no_without_a_type_is_refused(word, written):
+    with pytest.raises(UserError, match=f"env.kwargs.lights.0: {word} could be text or a boolean"):
+        load_config(written(CONFIG), [f"env.kwargs.lights=[{word}]"])
 
 
-def test_a_quoted_one_gets_none_even_on_resuming(written, tmp_path, caplog):
-    finish(Trainer(load_config(written(CONFIG), ["env.kwargs.language='no'", "compute_Q=off"]), tmp_path / "run"))
-    assert finish(Trainer.resume(tmp_path / "run", ["total_steps=200"])).config.env.kwargs == {"language": "no"}
-    assert caplog.messages == []
+def test_quoted_text_stays_text_on_resuming(written, tmp_path):
+    overrides = ["env.kwargs={language: 'no', on: 1, title: 'a\u00a0b'}", "compute_Q=off"]
+    finish(Trainer(load_config(written(CONFIG), overrides), tmp_path / "run"))
+    with Trainer.resume(tmp_path / "run") as trainer:
+        assert trainer.config.env.kwargs == {"language": "no", "on": 1, "title": "a\u00a0b"}
+        assert trainer.config.compute_Q is False
 
 
-@pytest.mark.parametrize("place", [index for index, character in enumerate(CONFIG) if character == " "])
-def test_a_no_break_space_is_named_wherever_it_stands(place, written):
-    with pytest.raises(UserError, match="no-break space"):
-        load_config(written(f"{CONFIG[:place]}\u00a0{CONFIG[place + 1 :]}"))
+WITH_KWARGS = CONFIG.replace("env:\n", "env:\n  kwargs:\n    size: 3\n    lights: false \n")
 
 
-def test_one_in_a_comment_does_no_harm_and_one_in_an_override_is_named(written):
+@pytest.mark.parametrize("place", [index for index, character in enumerate(WITH_KWARGS) if character == " "])
+def test_a_no_break_space_is_refused_wherever_it_stands(place, written):
+    with pytest.raises(UserError, match=r"(?s)line \d+.*\\xa0"):
+        load_config(written(f"{WITH_KWARGS[:place]}\u00a0{WITH_KWARGS[place + 1 :]}"))
+
+
+def test_one_in_a_comment_does_no_harm_and_one_in_an_override_is_shown(written):
     assert load_config(written(f"# 10\u00a0steps\n{CONFIG}")) == load_config(written(CONFIG))
-    with pytest.raises(UserError, match="narrow no-break space"):
+    with pytest.raises(UserError, match=r"10\\u202f000"):
         load_config("her", ["total_steps=10\u202f000"])

@@ -80,49 +80,52 @@ def lines(change):
     return lambda text: b"".join(change(text.splitlines(keepends=True)))
 
 
+HARMLESS = {
+    "byte order mark": lambda text: b"\xef\xbb\xbf" + text,
+    "old line ends": lambda text: text.replace(b"\r\n", b"\r"),
+    "sorted": lines(lambda rows: [rows[0], *rows[:0:-1]]),
+    "killed in the next row": lambda text: text + b"5,40",
+}
 DAMAGE = {
-    "byte order mark": (lambda text: b"\xef\xbb\xbf" + text, [0, 1, 2, 3]),
-    "old line ends": (lambda text: text.replace(b"\r\n", b"\r"), [0, 1, 2, 3]),
-    "sorted": (lines(lambda rows: [rows[0], b",,\n", *rows[:0:-1]]), [0, 1, 2, 3]),
-    "a column of notes": (lines(lambda rows: [b'"a, note",' + row for row in rows]), [0, 1, 2, 3]),
-    "cut in a row": (lambda text: text[:-40], [0, 1, 2]),
-    "cut in the last cell": (lambda text: text[:-3], [0, 1, 2, 3]),
-    "cut in the header": (lambda text: text[:7], []),
-    "zeros": (lines(lambda rows: [*rows[:2], b'\0\xff"\n', *rows[3:]]), [0, 2, 3]),
+    "a column of notes": lines(lambda rows: [b'"a, note",' + row for row in rows]),
+    "a column of numbers": lines(lambda rows: [b"7," + row for row in rows]),
+    "cut in a row": lambda text: text[:-40],
+    "cut in the last cell": lambda text: text[:-3],
+    "cut in the header": lambda text: text[:7],
+    "zeros": lines(lambda rows: [*rows[:2], b'\0\xff"\n', *rows[3:]]),
+    "semicolons": lambda text: text.replace(b",", b";"),
+    "UTF-16": lambda text: text.decode().encode("utf-16"),
+    "no header": lines(lambda rows: rows[1:]),
 }
 
 
-@pytest.mark.parametrize("name", DAMAGE)
-def test_a_damaged_log_keeps_every_readable_row(run, name, caplog):
-    (damage, kept), table, expected = DAMAGE[name], run / "progress.csv", progress(run)
-    table.write_bytes(damaged := damage(table.read_bytes()))
-    if name == "cut in the last cell":
-        expected[3]["updates"] = ""  # it may have lost digits
+@pytest.mark.parametrize("name", HARMLESS)
+def test_a_log_that_is_still_whole_keeps_its_rows(run, name):
+    table, expected = run / "progress.csv", progress(run)
+    table.write_bytes(HARMLESS[name](table.read_bytes()))
     finish(Trainer.resume(run, MORE))
-    assert progress(run)[:-1] == [expected[row] for row in kept]
-    assert progress(run)[-1]["iteration"] == "5"
-    if name not in ("byte order mark", "old line ends"):
-        assert f"{len(kept)} of its 4 rows" in caplog.text
-        assert (run / "progress-1.damaged").read_bytes() == damaged
+    assert progress(run)[:-1] == expected
 
 
-@pytest.mark.parametrize(
-    "damage",
-    [lambda text: text.replace(b",", b";"), lambda text: text.decode().encode("utf-16"), lines(lambda rows: rows[1:])],
-)
-def test_a_log_without_a_readable_row_is_refused(run, damage):
-    (run / "progress.csv").write_bytes(damage((run / "progress.csv").read_bytes()))
-    refused(run, "Cannot read any row")
+@pytest.mark.parametrize("name", DAMAGE)
+def test_a_damaged_log_is_refused_with_the_way_on(run, name):
+    table = run / "progress.csv"
+    table.write_bytes(DAMAGE[name](table.read_bytes()))
+    refused(run, "not as the run wrote it.*move it away")
 
 
-def test_a_deleted_log_is_told_of_and_is_written_again_while_training(run, caplog):
-    (run / "progress.csv").unlink()
-    with Trainer.resume(run, ["total_steps=480"]) as trainer:
-        assert "0 of its 4 rows" in caplog.text
+def test_a_deleted_log_is_told_of_and_one_changed_while_training_is_kept(run, caplog):
+    (table := run / "progress.csv").unlink()
+    with Trainer.resume(run, ["total_steps=560"]) as trainer:
+        assert "first 4 rows of progress.csv are gone" in caplog.text
         trainer.train()
-        (run / "progress.csv").unlink()
+        table.unlink()
         trainer.train()
-    assert [row["iteration"] for row in progress(run)] == ["5", "6"]
+        table.write_text("my notes")
+        trainer.train()
+    finish(Trainer.resume(run, ["total_steps=640"]))
+    assert [row["iteration"] for row in progress(run)] == ["5", "6", "7", "8"]
+    assert (run / "progress-1.damaged").read_text() == "my notes"
 
 
 def test_a_running_tensorboard_follows_a_resume_and_drops_repeated_steps(run):
@@ -161,9 +164,8 @@ def test_an_edited_environment_is_scored_with_a_warning(run, caplog):
     assert "not the environment of training" in caplog.text
 
 
-def test_a_changeable_edit_and_a_key_newer_than_the_run_are_no_edits(run, caplog):
+def test_a_changeable_edit_is_no_edit(run, caplog):
     edit(run, "total_steps", 400)
-    forget(run, lambda meta: (meta["config"].pop("compute_Q"), meta["config"]["levels"][0].pop("frozen")))
     assert finish(Trainer.resume(run)).iteration == 5
     assert not caplog.text
 
