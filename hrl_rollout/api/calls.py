@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hrl_rollout.config.own_code import by_name
+from hrl_rollout.api.naming import by_name
 from hrl_rollout.config.reading import Overrides, parse_overrides, plain
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.types import State

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hrl_rollout.api.calls import named
+from hrl_rollout.api.naming import by_name
 from hrl_rollout.api.view import View
 from hrl_rollout.config.models import Config
-from hrl_rollout.config.own_code import by_name
 from hrl_rollout.config.reading import Overrides, explained_config
 from hrl_rollout.envs.contract.measuring import tolerances_in_words
 from hrl_rollout.parallel.world import world

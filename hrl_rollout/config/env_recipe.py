@@ -7,25 +7,9 @@ from typing import Any
 import gymnasium
 
 from hrl_rollout.config.env_settings import EnvSettings
-from hrl_rollout.config.models import Config
-from hrl_rollout.config.yaml_text import texts
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.imports import SCRIPT, find, import_module
 from hrl_rollout.envs.families.making import register_robotics
-
-
-def is_command() -> bool:
-    """Whether the program is `hrl-rollout` itself, whose script holds nothing but what an installer writes."""
-    script = {name: value for name, value in vars(sys.modules[SCRIPT]).items() if not name.startswith("__")}
-    return getattr(script.pop("main", None), "__module__", "") == "hrl_rollout.cli.main" and script.keys() <= {
-        "re",
-        "sys",
-    }
-
-
-def has_company(config: Config) -> bool:
-    """Whether code of the user's runs in this process that a worker would not run: a script, or what a config names."""
-    return not is_command() or any(":" in text for _, text in texts(config.model_dump(exclude={"env", "dataset"})))
 
 
 class EnvRecipe:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML, events
-from ruamel.yaml.constructor import ConstructorError, SafeConstructor
+from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.representer import SafeRepresenter
 
@@ -28,12 +28,7 @@ class YesOrNo(str):
 class _Constructor(SafeConstructor):
     def construct_text(self, node: Any) -> str:
         text = str(self.construct_scalar(node))
-        if node.style:
-            return text
-        if not text.isprintable():  # to YAML, a no-break space is a letter
-            problem = "it holds a character that cannot be seen. Type it again, or put it in quotes"
-            raise ConstructorError(problem=problem, problem_mark=node.start_mark)
-        return YesOrNo(text) if text.lower() in _OLD_BOOLEANS else text
+        return YesOrNo(text) if not node.style and text.lower() in _OLD_BOOLEANS else text
 
 
 class _Representer(SafeRepresenter):
@@ -67,7 +62,7 @@ def parse_yaml(content: bytes | str, source: str) -> Any:
     yaml.Constructor = _Constructor
     try:
         with warnings.catch_warnings(action="ignore"):
-            _check_size(content, source)
+            _check(content, source)
             return _plain(yaml.load(content), source)
     except UserError:
         raise
@@ -98,12 +93,17 @@ def texts(data: Any, where: str = "") -> Iterator[tuple[str, str]]:
             yield from texts(value, f"{where}.{key}".lstrip("."))
 
 
-def _check_size(content: bytes | str, source: str) -> None:
-    """Count from the parser's events, before anything is built, what the aliases would expand to."""
+def _check(content: bytes | str, source: str) -> None:
+    """From the parser's events, before anything is built: the text, and what the aliases would expand to."""
     total = 0
     opened: list[tuple[str | None, int]] = []
     sizes: dict[str | None, float] = {}
     for event in YAML(typ="safe", pure=True).parse(content):
+        if isinstance(event, events.ScalarEvent) and not event.style and not event.value.isprintable():
+            raise UserError(  # to YAML, a no-break space is a letter
+                f"{source}, line {event.start_mark.line + 1}: {event.value!r:.80} holds a character that cannot be "
+                "seen. Type it again, or put it in quotes."
+            )
         if isinstance(event, events.CollectionStartEvent):
             opened.append((event.anchor, total))
             sizes[event.anchor] = MAX_VALUES  # an alias inside its own anchor never ends

@@ -5,9 +5,10 @@ import os
 from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
 
-from hrl_rollout.config.env_recipe import EnvRecipe, has_company, is_command
+from hrl_rollout.config.env_recipe import EnvRecipe
 from hrl_rollout.config.env_settings import EnvSettings
 from hrl_rollout.config.models import Config
+from hrl_rollout.config.own_code import has_company, is_command
 from hrl_rollout.core.errors import warn
 from hrl_rollout.core.patience import Abandoned
 from hrl_rollout.core.task import Task
