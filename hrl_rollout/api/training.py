@@ -41,16 +41,15 @@ def train(
     return folder
 
 
-def load_config(source: Source, overrides: Overrides = ()) -> Config:
+def load_config(source: str | Path | Mapping[str, Any], overrides: Overrides = ()) -> Config:
     """Read a preset by name, a YAML file or a mapping, and apply overrides such as `levels.1.horizon=30`."""
-    return read(source, overrides)[0]
+    return explained_config(upgrade.source(source), overrides)[0]
 
 
 def read(source: Source, overrides: Overrides) -> tuple[Config, list[str]]:
     source = source.model_dump(mode="json") if isinstance(source, Config) else source
-    return explained_config(
-        by_name(source) if isinstance(source, Mapping) else upgrade.source(source), named(overrides)
-    )
+    source = by_name(source) if isinstance(source, Mapping) else upgrade.source(source)
+    return explained_config(source, named(overrides))
 
 
 @contextmanager
