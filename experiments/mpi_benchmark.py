@@ -117,7 +117,7 @@ def cpu_ms(work: Callable[[], Any], repeats: int = 3) -> float:
 def sizes_and_times(preset: str) -> dict[str, float]:
     with Trainer(load_config(preset, UNTESTED)) as trainer:
         loop, rng = trainer.loop, np.random.default_rng(0)
-        loop.sync.advance(lambda: True, lambda: None)
+        loop.advance(lambda: True, lambda: None)
         level, (experience,) = loop.levels[-1], loop.collect()
         settings, policy = level.settings, level.policy
         batch = pack(state := experience.to_state())

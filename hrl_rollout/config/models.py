@@ -146,7 +146,7 @@ class MultiAgentSettings(Settings):
 
 class DistributedSettings(Settings):
     mode: Literal["weights", "gradients", "levels", "pipeline", "roles"] = "weights"
-    """Who collects and who learns; `docs/mpi.md` compares them. One process ignores it."""
+    """Who collects and who learns; `docs/mpi.md` compares them. To one process, `pipeline` means `overlap`."""
     replay_ranks: Count = 1
     """Under `roles`: the ranks that share the replay. Rank 0 learns, and the rest collect."""
     batch_scale: Count = 1
@@ -195,7 +195,7 @@ class Config(Settings):
     workers: Count | Literal["auto"] = "auto"
     """Processes that step each rank's simulators; 1 is the run's own. Results do not depend on it (`docs/speed.md`)."""
     overlap: bool = False
-    """Learn while the next round is collected, which then acts with weights one round older. MPI ranks ignore it."""
+    """Learn while the next round is collected, which then acts with weights one round older. `pipeline` implies it."""
     threads: Count = 1
     """Threads per process for arithmetic, capped to the cores that each rank has."""
     distributed: DistributedSettings = DistributedSettings()

@@ -60,6 +60,11 @@ def settings(stored: dict[str, Any], meta: Mapping[str, Any]) -> dict[str, Any]:
     if meta.get("format") != 1:
         return stored
     new: dict[str, Any] = _filled(json.loads(json.dumps(stored)), _ADDED)  # an unquoted `no` was plain text
+    match new, meta.get("ranks", 1) == 1:
+        case {"distributed": {"mode": "pipeline"} as distributed}, True:  # one process ignored it
+            new["distributed"] = distributed | {"mode": "weights"}
+        case {"overlap": True}, False:  # and ranks ignored this
+            new["overlap"] = False
     match new:
         case {"multiagent": {"policies": dict(levels)} as multiagent}:
             new["multiagent"] = multiagent | {"policies": {name: _level(level) for name, level in levels.items()}}

@@ -98,7 +98,7 @@ class ServedTrainer(Trainer):
         """Want no more episodes, and store those that were accepted. Their updates stay owed."""
         if not self.clients.inbox.closed:
             self.clients.inbox.close()
-            self.loop.sync.take_in(self.loop.collect())
+            self.loop.take_in(self.loop.collect())
             self.loop.count += 1
             self.clients.learned(self.loop.count)
 

@@ -4,12 +4,14 @@ import numpy as np
 
 from hrl_rollout.core.batch import Batch
 from hrl_rollout.core.types import State
+from hrl_rollout.training.level_trainer import LevelTrainer
 
 
 class ArrivalWatch:
     """A task is one of arrival if a success ends an episode sooner than others end, and none has left one going."""
 
-    def __init__(self) -> None:
+    def __init__(self, levels: list[LevelTrainer]) -> None:
+        self._levels = levels
         self.verdict: bool | None = None
         self._longest = 0
 
@@ -24,9 +26,18 @@ class ArrivalWatch:
             self.verdict = False
         elif (lengths[top["success"][ends]] < self._longest).any():
             self.verdict = True
+            self._tell_levels()
 
     def get_state(self) -> State:
         return {"verdict": self.verdict, "longest": self._longest}
 
     def set_state(self, state: State) -> None:
         self.verdict, self._longest = state["verdict"], state["longest"]
+        if self.verdict:
+            self._tell_levels()
+
+    def _tell_levels(self) -> None:
+        for level in self._levels:
+            level.policy.task = level.policy.task.model_copy(update={"success": "arrival"})
+        if top := self._levels[0].replay:
+            top.rules.ends_on_arrival = True

@@ -1,8 +1,9 @@
-"""From a config to workers."""
+"""From a config to workers, levels and the kind of loop."""
 
 from hrl_rollout.config.models import Config
 from hrl_rollout.config.policies import mapping_fn, top_policies
-from hrl_rollout.core.environment import Environment
+from hrl_rollout.core.environment import Environment, Reward
+from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.imports import find_class
 from hrl_rollout.core.policy import Policy
 from hrl_rollout.curricula.curriculum import Curriculum
@@ -10,6 +11,19 @@ from hrl_rollout.curricula.samplers import CURRICULA, as_curriculum
 from hrl_rollout.envs.pools.turns import InTurn
 from hrl_rollout.rollout.callbacks import Callbacks
 from hrl_rollout.rollout.worker import RolloutWorker
+from hrl_rollout.runs.loading import level_to_start_from
+from hrl_rollout.training.level_trainer import LevelTrainer
+from hrl_rollout.training.loop import TrainingLoop
+from hrl_rollout.training.sync.roles import Roles
+from hrl_rollout.training.sync.synchronous import AverageGradients, AverageWeights, Pipeline, SplitLevels
+
+_MODES: dict[str, type[TrainingLoop]] = {
+    "weights": AverageWeights,
+    "gradients": AverageGradients,
+    "levels": SplitLevels,
+    "pipeline": Pipeline,
+    "roles": Roles,
+}
 
 
 def build_curriculum(config: Config) -> Curriculum | None:
@@ -42,3 +56,31 @@ def build_worker(
         policy_mapping_fn=mapping_fn(config),
         seed=seed,
     )
+
+
+def build_levels(
+    config: Config, policies: dict[str, Policy], reward: Reward | None, resuming: bool
+) -> list[LevelTrainer]:
+    levels = []
+    for index, (name, level) in enumerate(config.policies.items()):
+        policy = policies[name]
+        if level.init_from and not resuming:
+            policy.set_state(level_to_start_from(level.init_from.run, level.init_from.level, policy))
+        h_level = 0 if config.multiagent else index
+        levels.append(LevelTrainer(name, h_level, level, policy, reward, config.distributed.batch_scale))
+    if reward and reward.has_costs and not resuming:
+        _refuse_those_ignoring_costs(levels)
+    return levels
+
+
+def loop_kind(config: Config, ranks: int) -> type[TrainingLoop]:
+    return _MODES[config.distributed.mode] if ranks > 1 else TrainingLoop
+
+
+def _refuse_those_ignoring_costs(levels: list[LevelTrainer]) -> None:
+    for level in levels:
+        if name := level.ignoring_costs():
+            raise UserError(
+                f"compute_reward charges costs from info, and level {level.h_level}'s {name} would act the same at any "
+                "price. Use landmarks there, or a learner of values such as ddpg, sac, dqn or gciql."
+            )

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from time import perf_counter
 
+_PARTS = "starting simulating acting recording storing sampling learning communicating evaluating saving".split()
+
 
 class Clock:
     """Seconds per named part. Time in a nested part counts for the inner one alone."""
@@ -12,6 +14,7 @@ class Clock:
     def __init__(self) -> None:
         self._seconds: defaultdict[str, float] = defaultdict(float)
         self._open: list[str] = []
+        self._lap_began = perf_counter()
 
     @contextmanager
     def part(self, name: str) -> Iterator[None]:
@@ -30,7 +33,7 @@ class Clock:
             self._seconds[self._open[-1]] -= seconds
 
     def lap(self) -> dict[str, float]:
-        """The seconds since the last lap."""
-        seconds = dict(self._seconds)
-        self._seconds.clear()
-        return seconds
+        """The seconds of each part since the last lap, and the `other` ones."""
+        began, self._lap_began = self._lap_began, perf_counter()
+        seconds = {name: self._seconds.pop(name, 0.0) for name in _PARTS}
+        return seconds | {"other": self._lap_began - began - sum(seconds.values())}

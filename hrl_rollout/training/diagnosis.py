@@ -6,7 +6,7 @@ import numpy as np
 
 from hrl_rollout.core.types import Array, level_suffix
 from hrl_rollout.replay.rows import moved
-from hrl_rollout.training.sync.loop import Level
+from hrl_rollout.training.level_trainer import LevelTrainer
 
 _NOWHERE = 0.1  # success rate
 _FEWEST_STEPS, _FEWEST_EPISODES = 3000, 100  # before a fact that leaves no doubt is told
@@ -14,7 +14,7 @@ _PATIENT_STEPS = 10_000  # and half the budget, before what may still pass is
 _ROWS = 20_000  # the latest, of the lowest level
 
 
-def diagnose(row: Mapping[str, float], best: float, total_steps: int, levels: Sequence[Level]) -> Iterator[str]:
+def diagnose(row: Mapping[str, float], best: float, total_steps: int, levels: Sequence[LevelTrainer]) -> Iterator[str]:
     """`row` is the latest of the log, and `best` the highest test success so far. `levels` are one hierarchy's."""
     steps, episodes = row["env_steps"], row["train/rollouts"]
     if max(best, row.get("train/success_rate", 0)) >= _NOWHERE or steps < _FEWEST_STEPS:
@@ -33,7 +33,7 @@ def diagnose(row: Mapping[str, float], best: float, total_steps: int, levels: Se
         yield from _stuck(row, levels, rows)
 
 
-def _diverged(row: Mapping[str, float], levels: Sequence[Level]) -> Iterator[str]:
+def _diverged(row: Mapping[str, float], levels: Sequence[LevelTrainer]) -> Iterator[str]:
     for h_level, level in enumerate(levels):
         if level.replay is None:
             continue
@@ -46,7 +46,7 @@ def _diverged(row: Mapping[str, float], levels: Sequence[Level]) -> Iterator[str
             )
 
 
-def _stuck(row: Mapping[str, float], levels: Sequence[Level], rows: Mapping[str, Array]) -> Iterator[str]:
+def _stuck(row: Mapping[str, float], levels: Sequence[LevelTrainer], rows: Mapping[str, Array]) -> Iterator[str]:
     for h_level in range(1, len(levels)):
         if row.get(f"test_{h_level}/success_rate", row.get(f"train_{h_level}/success_rate", 1)) < 2 * _NOWHERE:
             yield (

@@ -1,35 +1,43 @@
 """The one training loop: collect whole episodes, take them in, learn.
 
-An experience source says where the episodes come from, and a sync strategy which rank does which of these steps.
+An experience source says where the episodes come from. The subclasses in `sync/` say which rank does which of these
+steps, and what the ranks exchange between them.
 """
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from copy import deepcopy
 
 import numpy as np
 
-from hrl_rollout.config.models import Config
 from hrl_rollout.core.batch import Batch, Experience, Rollout, count_steps
 from hrl_rollout.core.communicator import Communicator
 from hrl_rollout.core.episode import Stream
 from hrl_rollout.core.errors import UserError, warn
 from hrl_rollout.core.history import paused
-from hrl_rollout.core.learner import Stats
+from hrl_rollout.core.learner import Averaging, Stats
+from hrl_rollout.core.patience import Abandoned, abandonable
 from hrl_rollout.core.types import DEFAULT_POLICY, State
 from hrl_rollout.curricula.curriculum import Curriculum
 from hrl_rollout.envs.pools.noise import NoiseScale
+from hrl_rollout.replay.buffer import Buffers
 from hrl_rollout.training.arrival import ArrivalWatch
 from hrl_rollout.training.clock import Clock
 from hrl_rollout.training.experience import ExperienceSource
 from hrl_rollout.training.level_trainer import LevelTrainer
-from hrl_rollout.training.sync.in_step import IN_STEP, Sync
-from hrl_rollout.training.sync.overlap import Overlap
-from hrl_rollout.training.sync.roles import Roles
 
-_MODES = IN_STEP | {"roles": Roles}
 _OFFLINE_ROUND = 100  # updates between looks at whether to stop
+
+Reports = dict[str, list[Stats]]
+"""By level, the statistics of each of its learner's calls."""
 
 
 class TrainingLoop:
+    """As it stands, one process does it all."""
+
+    averaging: Averaging = "weights"
+
     def __init__(
         self,
         source: ExperienceSource,
@@ -39,7 +47,7 @@ class TrainingLoop:
         clock: Clock,
     ) -> None:
         self.source = source
-        self.config: Config = source.config
+        self.config = source.config
         self.worker = source.worker
         self.histories = [level.history for level in self.worker.levels()]
         self.levels = levels
@@ -49,10 +57,18 @@ class TrainingLoop:
         self.count = self.env_steps = self.agent_steps = 0  # rounds, and steps over all ranks
         self.offline_updates = 0  # each level's, before the first step
         self.latest: dict[str, Stats] = {}
+        self.collects = True
+        self.learns = levels  # those that this rank updates
+        self.learns_with = communicator
         task = self.worker.policy.task
         unsettled = task.goal_space.size and task.success == "final_step" and not self.config.env.success
-        self._arrival = ArrivalWatch() if unsettled else None
-        self.sync = self._strategy()(self)
+        self._arrival = ArrivalWatch(levels) if unsettled else None
+        self.assign_parts()
+        self._overlaps = self._will_overlap()
+        for index, level in enumerate(levels):
+            if level in self.learns or communicator.rank == 0:  # which saves them all
+                seed = [self.config.seed, Stream.WEIGHTS, 1 + index]
+                level.start_learner(self.learns_with, self.averaging, seed, self._overlaps and self.collects)
 
     @property
     def progress(self) -> int:
@@ -68,11 +84,45 @@ class TrainingLoop:
             if left := self.config.dataset.updates - self.offline_updates:
                 self._learn_offline(min(left, steps - self.progress, _OFFLINE_ROUND))
             else:
-                self.sync.advance(lambda: self.progress < steps and not stop_requested(), on_round)
+                self.advance(lambda: self.progress < steps and not stop_requested(), on_round)
             self.source.learned(self.count)
             on_round()
-        self.sync.compare_notes()
+        self.compare_notes()
         return True
+
+    def advance(self, wants_more: Callable[[], bool], on_progress: Callable[[], None]) -> None:
+        """Go on to the next moment at which all ranks could stop: here, by one round."""
+        if self._overlaps:
+            reports = self._learn_while_collecting()
+        else:
+            reports = self.learn() if self.take_in(self._collect_or_give_up()) else None
+        if reports is not None:
+            self.share(reports)
+            self.count += 1
+
+    # What ranks do otherwise.
+
+    def assign_parts(self) -> None:
+        """Change `collects`, `learns` and `learns_with`, before the learners start."""
+
+    def take_in(self, own: list[Experience]) -> bool:
+        """Returns whether there were any episodes."""
+        for experience in own:
+            self.absorb(experience)
+        return bool(own)
+
+    def share(self, reports: Reports) -> None:
+        self.record(reports)
+
+    def compare_notes(self) -> None:
+        """Called at the end of an iteration."""
+
+    @contextmanager
+    def replay_shards(self) -> Iterator[Buffers]:
+        """The replay, to save or restore. Every rank enters this together."""
+        yield {level.name: level.replay.shards for level in self.levels if level.replay}
+
+    # The parts of a round.
 
     def collect(self) -> list[Experience]:
         """This rank's next episodes, which count only once they are absorbed."""
@@ -98,35 +148,34 @@ class TrainingLoop:
                     history.record(summary)
             if self._arrival and isinstance(top := rollouts[0], Batch) and top.rows:
                 self._arrival.observe(top, rollouts[-1].policy_batches[DEFAULT_POLICY])
-                self._settle_arrival()
             for index, level in enumerate(self.levels):
                 rng = np.random.default_rng([self.config.seed, Stream.LEARN, 0, self.count, index])
-                self.record(level.name, level.observe(self.batches(level.name, rollouts), steps, rng))
+                self.record({level.name: level.observe(self.batches(level, rollouts), steps, rng)})
             for batch in rollouts[-1].policy_batches.values():
                 if self.noise and (real := batch["eps_id"] >= 0).any():
                     self.noise.observe(batch["clean_obs"][real])
             if (curriculum := self.worker.curriculum) and isinstance(top := rollouts[0], Batch):
                 self._follow(curriculum, top.take(top["eps_id"] >= 0), experience.probe)
 
-    def learn(
-        self, names: Collection[str], least: float = np.inf, clock: Clock | None = None
-    ) -> dict[str, list[Stats]]:
-        """Make the updates that these levels are owed. Returns the statistics of each call."""
+    def learn(self, least: float = np.inf, clock: Clock | None = None) -> Reports:
+        """Make the updates that this rank's levels are owed."""
         rng = np.random.default_rng([self.config.seed, Stream.LEARN, 1 + self.communicator.rank, self.count])
         clock = clock or self.clock
         with clock.part("learning"):
-            return {level.name: level.learn(rng, clock, least) for level in self.levels if level.name in names}
+            return {level.name: level.learn(rng, clock, least) for level in self.learns}
 
-    def record(self, name: str, calls: Sequence[Stats]) -> None:
-        history, prefix = self.histories[self._h_level(name)], f"{name}/" if self.config.multiagent else ""
-        for stats in calls:
-            history.add({prefix + key: float(value) for key, value in stats.items() if np.ndim(value) == 0})
-            self.latest[name] = stats
+    def record(self, reports: Reports) -> None:
+        for level in self.levels:
+            prefix = f"{level.name}/" if self.config.multiagent else ""
+            for stats in reports.get(level.name, ()):
+                scalars = {prefix + key: float(value) for key, value in stats.items() if np.ndim(value) == 0}
+                self.histories[level.h_level].add(scalars)
+                self.latest[level.name] = stats
 
-    def batches(self, name: str, rollouts: Sequence[Rollout]) -> list[Batch]:
+    def batches(self, level: LevelTrainer, rollouts: Sequence[Rollout]) -> list[Batch]:
         """A policy's own rows, then those of the levels below."""
-        key = name if self.config.multiagent else DEFAULT_POLICY
-        return [rollout.policy_batches.get(key, Batch({})) for rollout in rollouts[self._h_level(name) :]]
+        key = level.name if self.config.multiagent else DEFAULT_POLICY
+        return [rollout.policy_batches.get(key, Batch({})) for rollout in rollouts[level.h_level :]]
 
     def get_acting_state(self) -> State:
         """What collecting depends on, beside the policies."""
@@ -140,7 +189,6 @@ class TrainingLoop:
             self.noise.set_state(state["noise"])
         if self._arrival and state["arrival"]:
             self._arrival.set_state(state["arrival"])
-            self._settle_arrival()
 
     def get_state(self) -> State:
         return self.get_acting_state() | {
@@ -166,32 +214,50 @@ class TrainingLoop:
             history.set_state(saved)
         self.source.set_state(state["source"])
 
-    def _strategy(self) -> type[Sync]:
-        if self.communicator.size > 1:
-            return _MODES[self.config.distributed.mode]
-        if not self.config.overlap or type(self.source) is not ExperienceSource:
-            return Sync
+    def _will_overlap(self) -> bool:
+        mode = self.config.distributed.mode
+        if mode in ("pipeline", "roles") and self.communicator.size > 1:
+            return True  # no rank both learns and collects, so nothing can be in the way
+        if not (self.config.overlap or mode == "pipeline") or type(self.source) is not ExperienceSource:
+            return False
         if obstacle := next(filter(None, (level.obstacle_to_overlap() for level in self.levels)), None):
-            warn(f"{obstacle}, so it learns between rounds, and not while collecting. Set overlap=false.")
-        return Sync if obstacle else Overlap
+            setting = "overlap=false" if self.config.overlap else "distributed.mode=weights"
+            warn(f"{obstacle}, so it learns between rounds, and not while collecting. Set {setting}.")
+        return not obstacle
+
+    def _collect_or_give_up(self) -> list[Experience]:
+        with suppress(Abandoned), abandonable():
+            return self.collect() if self.collects else []
+        return []
+
+    def _learn_while_collecting(self) -> Reports | None:
+        """A thread makes the updates that earlier rounds paid for. Returns None if no episodes came.
+
+        Acting policies change only once both are done, so nothing depends on which of the two is quicker.
+        """
+        before = {level: deepcopy(level.get_state()) for level in self.learns if level.replay}
+        collected = False
+        try:
+            with self.clock.part("learning"), ExitStack() as copies, ThreadPoolExecutor(1) as thread:
+                for copy in filter(None, (level.copy for level in self.learns)):
+                    copies.enter_context(copy.training())
+                learning = thread.submit(self.learn, clock=Clock())  # only the wait for it is timed
+                own = self._collect_or_give_up()
+            reports = learning.result()
+            collected = self.take_in(own)
+        finally:
+            if not collected:  # the round will be collected again, and must then find the same weights
+                for level, state in before.items():
+                    level.set_state(state)
+        return reports if collected else None
 
     def _learn_offline(self, updates: int) -> None:
         """A round without episodes. The last one leaves no update owed."""
         self.offline_updates += updates
         for level in self.levels:
             level.owed += updates if level.replay else 0
-        self.sync.share(self.learn(self.sync.learns, 1 if self.progress == self.config.dataset.updates else np.inf))
+        self.share(self.learn(1 if self.progress == self.config.dataset.updates else np.inf))
         self.count += 1
-
-    def _settle_arrival(self) -> None:
-        if self._arrival and self._arrival.verdict and self.worker.policy.task.success != "arrival":
-            for level in self.levels:
-                level.policy.task = level.policy.task.model_copy(update={"success": "arrival"})
-            if top := self.levels[0].replay:
-                top.rules.ends_on_arrival = True
-
-    def _h_level(self, name: str) -> int:
-        return next(level.h_level for level in self.levels if level.name == name)
 
     def _follow(self, curriculum: Curriculum, batch: Batch, probe: bool) -> None:
         from_training = self.config.curriculum.rates_from == "training"

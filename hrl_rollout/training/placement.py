@@ -1,4 +1,4 @@
-"""How many worker processes a run gets, and the pools of simulators in them."""
+"""How many processes step a run's simulators, and the pools in them."""
 
 import math
 import os
@@ -25,7 +25,7 @@ CORES_VARIABLE = "HRL_ROLLOUT_CORES"
 """The most cores that a run may count on, where it shares them with others."""
 
 # Generous, so that a near thing is decided for one process.
-_WORKER_S, _SLOT_S = 3e-4, 1e-4  # what a lock-step costs more, for each of them
+_PROCESS_S, _SLOT_S = 3e-4, 1e-4  # what a lock-step costs more, for each of them
 _STARTING_S = 5.0
 _SLOW_STEP_S = 2e-4
 _STOCK = ("gymnasium.", "gymnasium_robotics.", "hrl_rollout.tasks.", "ogbench.")
@@ -42,16 +42,16 @@ class Share(NamedTuple):
 
 
 def best_count(action_s: float, actions: float, slots: int, cores: int) -> int:
-    """The number of workers that saves most time over so many actions, or 1 if none would pay for its start."""
+    """The number of processes that saves most time over so many actions, or 1 if none would pay for its start."""
 
     def saved_s(count: int) -> float:
-        lock_step_s = action_s * math.ceil(slots / count) + _WORKER_S * count + _SLOT_S * slots
+        lock_step_s = action_s * math.ceil(slots / count) + _PROCESS_S * count + _SLOT_S * slots
         return actions * (action_s - lock_step_s / slots) - _STARTING_S if count > 1 else 0.0
 
     return max(range(1, min(slots, cores) + 1), key=saved_s)
 
 
-def go_without_workers(config: Config, why: str) -> None:
+def stay_in_process(config: Config, why: str) -> None:
     if config.workers not in ("auto", 1):
         warn(f"{why.rstrip('.')}. The run's own process steps the simulators.")
 
@@ -81,7 +81,7 @@ class Placement:
         return loading_backend() if needed and slow and self._share.learns and self._cores > 1 else nullcontext()
 
     def instances(self, pools: int) -> Instances:
-        """This process's own. Beside workers, two are enough to tell whether it could hold more."""
+        """This process's own. Beside others, two are enough to tell whether it could hold more."""
         wanted = self._config.rollout_batch_size * pools
         return make_instances(self._first, self._settings.make, 2 if self.count > 1 else wanted)
 
@@ -91,11 +91,11 @@ class Placement:
         """The pools, and what a user would not expect of them."""
         slots, make = self._config.rollout_batch_size, self._settings.make
         if self.count > 1:
-            if workers := self._start(described[0], pools, bool(own.why_one)):
+            if processes := self._start(described[0], pools, bool(own.why_one)):
                 if not own.why_one:
-                    return [ProcessPool(workers, index, described, own.envs, make) for index in range(pools)], None
+                    return [ProcessPool(processes, index, described, own.envs, make) for index in range(pools)], None
                 note = f"The environment allows one instance per process, so each of {self.count} workers has one."
-                return [ProcessPool(workers, 0, described, own.envs, None) for _ in range(pools)], note
+                return [ProcessPool(processes, 0, described, own.envs, None) for _ in range(pools)], note
             if not own.why_one:
                 first, *spare = own.envs
                 own = make_instances(first, lambda: spare.pop() if spare else make(), slots * pools)
@@ -104,7 +104,7 @@ class Placement:
     def _count(self) -> int:
         config, slots = self._config, self._config.rollout_batch_size
         if os.name != "posix":
-            go_without_workers(self._config, "Windows has no worker processes.")
+            stay_in_process(config, "Windows has no worker processes.")
             return 1
         if config.workers != "auto":
             if config.workers > slots:
@@ -128,7 +128,5 @@ class Placement:
         except Abandoned:
             raise
         except Exception as error:  # an environment can fail in a new process in any way
-            go_without_workers(
-                self._config, f"The environment cannot run in a worker: {str(error) or repr(error):.300}"
-            )
+            stay_in_process(self._config, f"The environment cannot run in a worker: {str(error) or repr(error):.300}")
             return None

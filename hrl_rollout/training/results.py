@@ -1,4 +1,4 @@
-"""The result of one iteration, under the names that RLlib's users know."""
+"""What an iteration reports: its row of the log, and a result under the names that RLlib's users know."""
 
 from collections.abc import Mapping, Sequence
 from statistics import fmean
@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import psutil
 
-from hrl_rollout.core.types import State
+from hrl_rollout.core.types import State, level_suffix
+from hrl_rollout.curricula.choosing import GoalCurriculum
 from hrl_rollout.training.loop import TrainingLoop
 
 RESULT_KEYS = (
@@ -18,6 +19,19 @@ RESULT_KEYS = (
 ).split()
 
 _STATISTICS: dict[str, Any] = {"max": max, "mean": fmean, "min": min}
+
+
+def build_row(loop: TrainingLoop, iteration: int, wall_s: float, test_logs: dict[str, float]) -> dict[str, float]:
+    row = {"iteration": iteration, "env_steps": loop.env_steps, "wall_s": wall_s}
+    row |= loop.worker.logs("train") | test_logs
+    for level in loop.levels:
+        label = f"train{level_suffix(level.h_level)}" + (f"/{level.name}" if loop.config.multiagent else "")
+        row |= {f"{label}/{name}": value for name, value in level.policy.metrics().items()}
+    if isinstance(curriculum := loop.worker.curriculum, GoalCurriculum):
+        row |= {f"train/{name}": value for name, value in curriculum.metrics().items()}
+    row |= {f"time/{name}": seconds for name, seconds in loop.clock.lap().items()}
+    row["updates"] = sum(level.updates for level in loop.levels)
+    return row | ({"offline_updates": loop.offline_updates} if loop.config.dataset.updates else {})
 
 
 def build_result(loop: TrainingLoop, row: Mapping[str, float], restored: Mapping[str, float], steps: int) -> State:

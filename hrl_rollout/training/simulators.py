@@ -18,7 +18,7 @@ from hrl_rollout.envs.pools.opening import as_pool, is_plain
 from hrl_rollout.rollout.policy_map import NO_MULTI_AGENT_HIERARCHY
 from hrl_rollout.rollout.worker import MAX_EPISODE_LENGTH
 from hrl_rollout.runs.conditions import require_fit, scaled
-from hrl_rollout.training.placement import Placement, Share, go_without_workers
+from hrl_rollout.training.placement import Placement, Share, stay_in_process
 from hrl_rollout.training.vetting import vetted, with_reward_told
 
 _SHORTEST_LIMIT = 1000  # steps, for an episode of an environment that declares no limit
@@ -51,7 +51,7 @@ def open_simulators(
     trained_on = next(iter(stored.values())) if stored else like
     settings = config.env.as_trained(trained_on) if trained_on else config.env
     if not is_plain(first := settings.make()):
-        go_without_workers(config, "Workers cannot run a vector environment, or one of several agents.")
+        stay_in_process(config, "Workers cannot run a vector environment, or one of several agents.")
         pools = [_other_pool(config, env) for env in ([first, settings.make()] if testing else [first])]
         for agent in pools[0].tasks.keys() & (stored := stored or {}):
             require_fit(stored[agent], pools[0].tasks[agent], 1)

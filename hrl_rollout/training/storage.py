@@ -15,7 +15,7 @@ from hrl_rollout.runs.checkpoints import Checkpoints, with_policies
 from hrl_rollout.runs.edits import CHANGEABLE, edits
 from hrl_rollout.runs.folder import RunFolder
 from hrl_rollout.runs.logger import Logger
-from hrl_rollout.training.sync.in_step import Sync
+from hrl_rollout.training.loop import TrainingLoop
 
 
 class Storage:
@@ -53,16 +53,16 @@ class Storage:
                 self._folder.undo_lock() if resuming else self._folder.undo_create()
             raise
 
-    def restore_replay(self, saved: State, sync: Sync, reward: Reward | None) -> None:
-        with sync.replay_shards() as buffers:
+    def restore_replay(self, saved: State, loop: TrainingLoop, reward: Reward | None) -> None:
+        with loop.replay_shards() as buffers:
             self._checkpoints.restore_replay(saved, buffers, reward)
 
-    def start(self, config: Config, saved: State | None, sync: Sync, get_state: Callable[[], State]) -> None:
+    def start(self, config: Config, saved: State | None, loop: TrainingLoop, get_state: Callable[[], State]) -> None:
         self._communicator.gather(None)  # rank 0 writes nothing until all have read
         if self._writes:
             self._folder.describe(config, self._communicator.size)
         if not saved:
-            self.save(get_state, sync)  # before the logs, so that they are never there without a checkpoint
+            self.save(get_state, loop)  # before the logs, so that they are never there without a checkpoint
         if self._logger:
             self._logger.start(saved["iteration_began_at"] if saved else 0)
 
@@ -80,8 +80,8 @@ class Storage:
             self._folder.check_lock()
             self._logger.log(row)
 
-    def save(self, get_state: Callable[[], State], sync: Sync) -> None:
-        with sync.replay_shards() as buffers:
+    def save(self, get_state: Callable[[], State], loop: TrainingLoop) -> None:
+        with loop.replay_shards() as buffers:
             if self._logger:
                 self._folder.check_lock()
                 self._checkpoints.save(get_state() | {"columns": self._logger.columns}, buffers)

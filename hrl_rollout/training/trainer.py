@@ -20,28 +20,23 @@ from hrl_rollout.core.errors import UserError, warn
 from hrl_rollout.core.imports import find_class
 from hrl_rollout.core.patience import Abandoned, abandonable
 from hrl_rollout.core.task import Task
-from hrl_rollout.core.types import State, level_suffix
-from hrl_rollout.curricula.choosing import GoalCurriculum
+from hrl_rollout.core.types import State
 from hrl_rollout.envs.pools.noise import NoiseScale, with_noise
 from hrl_rollout.envs.processes.process import ProcessLost
 from hrl_rollout.parallel.world import cores_per_rank, world
 from hrl_rollout.rollout.callbacks import Callbacks
 from hrl_rollout.runs.findings import Findings
-from hrl_rollout.runs.loading import level_to_start_from, open_run
-from hrl_rollout.training.assembly import build_worker
+from hrl_rollout.runs.loading import open_run
+from hrl_rollout.training.assembly import build_levels, build_worker, loop_kind
 from hrl_rollout.training.clock import Clock
 from hrl_rollout.training.diagnosis import diagnose
 from hrl_rollout.training.evaluation import Evaluator
 from hrl_rollout.training.experience import DatasetSource, ExperienceSource
-from hrl_rollout.training.level_trainer import LevelTrainer
-from hrl_rollout.training.loop import TrainingLoop
 from hrl_rollout.training.placement import Share
-from hrl_rollout.training.results import build_result
+from hrl_rollout.training.results import build_result, build_row
 from hrl_rollout.training.simulators import Simulators, open_simulators
 from hrl_rollout.training.standings import Standings
 from hrl_rollout.training.storage import Storage
-
-TIME_PARTS = "starting simulating acting recording storing sampling learning communicating evaluating saving".split()
 
 
 class Stopped(Exception):
@@ -62,7 +57,7 @@ class Trainer:
         communicator: Communicator | None = None,
         _resuming: bool = False,
     ) -> None:
-        self._began = self._lap_began = perf_counter()
+        self._began = perf_counter()
         self.config = config
         self.communicator = communicator or world()
         self.clock = Clock()
@@ -81,7 +76,7 @@ class Trainer:
                 warn_if_tied_to_script(config)
                 with self._storage.opening(config, _resuming) as saved:
                     self._assemble(saved)
-                    self._storage.start(config, saved, self.loop.sync, self.get_state)
+                    self._storage.start(config, saved, self.loop, self.get_state)
                 self._findings.keep_with(self._storage.keep_warnings)
             else:
                 self._assemble(None)
@@ -131,17 +126,17 @@ class Trainer:
         self._iteration_began_at = loop.progress
 
         try:
-            row = self._row(self._test())
+            test_logs = self._test()
         except (Abandoned, ProcessLost) as error:  # a resume makes the test anew
             self.iteration, self._iteration_began_at = self.iteration - 1, before
             if isinstance(error, ProcessLost):
                 raise
             self.save()
             return None
-        for cause in (
-            diagnose(row, self._standings.best_success, config.total_steps, loop.levels) if config.levels else ()
-        ):
-            warn(cause)
+        row = build_row(loop, self.iteration, self._wall_s(), test_logs)
+        if config.levels:
+            for cause in diagnose(row, self._standings.best_success, config.total_steps, loop.levels):
+                warn(cause)
         if self._storage:
             self._storage.log(row)
         self.save()
@@ -154,7 +149,7 @@ class Trainer:
     def save(self) -> None:
         if self._storage:
             with self.clock.part("saving"):
-                self._storage.save(self.get_state, self.loop.sync)
+                self._storage.save(self.get_state, self.loop)
 
     def close(self) -> None:
         """Close the simulators, and let go of the run folder."""
@@ -209,27 +204,18 @@ class Trainer:
         if test_env:
             tests = build_worker(config, with_noise(test_env, noise), self.policies, [0], exploit=True)
             self.evaluator = Evaluator(config, tests, self.communicator)
-        levels = []
-        for index, (name, level) in enumerate(config.policies.items()):
-            policy = self.policies[name]
-            if level.init_from and not saved:
-                policy.set_state(level_to_start_from(level.init_from.run, level.init_from.level, policy))
-            h_level = 0 if config.multiagent else index
-            levels.append(LevelTrainer(name, h_level, level, policy, env.reward, config.distributed.batch_scale))
-        if env.reward and env.reward.has_costs and not saved:
-            _refuse_those_ignoring_costs(levels)
+        levels = build_levels(config, self.policies, env.reward, resuming=bool(saved))
         if isinstance(source := self.make_source(), DatasetSource):
-            if config.distributed.mode == "roles" and self.communicator.size > 1:
+            if config.distributed.mode == "roles" and ranks > 1:
                 raise UserError("distributed.mode=roles cannot learn from a dataset.path. Choose another mode.")
             source.feed(levels, noise, resuming=bool(saved))
         elif config.dataset.path:
             raise UserError("`serve` learns from its clients alone. Train on dataset.path first, and use `init_from`.")
-        self.loop = TrainingLoop(source, levels, noise, self.communicator, self.clock)
         _limit_threads(min(config.threads, self._share.cores))
-        self.loop.sync.start_learners()
+        self.loop = loop_kind(config, ranks)(source, levels, noise, self.communicator, self.clock)
         if saved and self._storage:
             self.loop.set_state(saved["rounds"])
-            self._storage.restore_replay(saved, self.loop.sync, env.reward)
+            self._storage.restore_replay(saved, self.loop, env.reward)
             self.iteration, self._iteration_began_at = saved["iteration"], saved["iteration_began_at"]
             self._standings.set_state(saved)
             self._solved = saved["solved_under"] == self._ending_rule()
@@ -261,21 +247,6 @@ class Trainer:
                 self._storage.save_best({"tasks": self._tasks(), "policies": self.worker.get_weights(), "noise": noise})
         return logs
 
-    def _row(self, test_logs: dict[str, float]) -> dict[str, float]:
-        row = {"iteration": self.iteration, "env_steps": self.loop.env_steps, "wall_s": self._wall_s()}
-        row |= self.worker.logs("train") | test_logs
-        for level in self.loop.levels:
-            label = f"train{level_suffix(level.h_level)}"
-            label += f"/{level.name}" if self.config.multiagent else ""
-            row |= {f"{label}/{name}": value for name, value in level.policy.metrics().items()}
-        if isinstance(curriculum := self.worker.curriculum, GoalCurriculum):
-            row |= {f"train/{name}": value for name, value in curriculum.metrics().items()}
-        seconds, lap_began, self._lap_began = self.clock.lap(), self._lap_began, perf_counter()
-        row |= {f"time/{name}": seconds.get(name, 0.0) for name in TIME_PARTS}
-        row["time/other"] = self._lap_began - lap_began - sum(seconds.values())
-        row["updates"] = sum(level.updates for level in self.loop.levels)
-        return row | ({"offline_updates": self.loop.offline_updates} if self.config.dataset.updates else {})
-
     def _tasks(self) -> State:
         settled = {"success": self.worker.policy.task.success}
         return {str(agent): task.model_dump() | settled for agent, task in self.worker.env.tasks.items()}
@@ -286,15 +257,6 @@ class Trainer:
     def _ending_rule(self) -> list[float | None]:
         """A run that stopped at success goes on if it is resumed with either of these changed."""
         return [self.config.budget, self.config.stop_at_success]
-
-
-def _refuse_those_ignoring_costs(levels: list[LevelTrainer]) -> None:
-    for level in levels:
-        if name := level.ignoring_costs():
-            raise UserError(
-                f"compute_reward charges costs from info, and level {level.h_level}'s {name} would act the same at any "
-                "price. Use landmarks there, or a learner of values such as ddpg, sac, dqn or gciql."
-            )
 
 
 def _limit_threads(threads: int) -> None:

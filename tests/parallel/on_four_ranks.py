@@ -118,8 +118,9 @@ time.sleep(1.0 if rank == 0 else 0)
 everyone.gather(None)
 seen["cpu_s_waiting"] = time.process_time() - began
 
-for number, mode in enumerate(["weights", "gradients", "levels", "pipeline"]):
-    config = tiny("hierarchy", [f"distributed.mode={mode}", "total_steps=160", "threads=64"])
+for number, mode in enumerate(["weights", "gradients", "levels", "pipeline", "overlap"]):
+    setting = "overlap=true" if mode == "overlap" else f"distributed.mode={mode}"
+    config = tiny("hierarchy", [setting, "total_steps=160", "threads=64"])
     seen[f"{mode}/4"] = describe(Trainer(config, "levels-4" if mode == "levels" else None))
     if in_first_pair == (number < 2):
         seen[f"{mode}/2"] = describe(Trainer(config, f"{mode}-2", communicator=pair))

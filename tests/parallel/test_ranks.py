@@ -15,7 +15,7 @@ from tiny_runs import finish, progress
 from hrl_rollout import Trainer
 from hrl_rollout.core.packing import pack, unpack
 
-MODES = ["weights", "gradients", "levels", "pipeline"]
+MODES = ["weights", "gradients", "levels", "pipeline", "overlap"]
 
 
 @pytest.fixture(scope="module")
@@ -81,6 +81,10 @@ def test_every_synchronous_mode_repeats_and_resumes_exactly(folder: Path, mode: 
     assert progress(folder / f"{mode}-resumed")[:2] == rows
     assert {row["test/rollouts"] for row in rows} == {"3"}  # shared out, and pooled
     assert "policies differ" not in (folder / "output").read_text()
+
+
+def test_ranks_that_overlap_act_with_older_weights(folder: Path) -> None:
+    assert progress(folder / "overlap-2") != progress(folder / "weights-2")
 
 
 def test_who_collects_and_who_learns(seen) -> None:

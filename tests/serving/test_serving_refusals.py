@@ -136,7 +136,7 @@ def test_no_training_episode_starts_while_a_round_waits():
         play(client, training=False)
         client.get_action(started, OBSERVATION)
         client.end_episode(started, OBSERVATION)
-        server.loop.sync.advance(bool, bool)
+        server.loop.advance(bool, bool)
         assert raw.post("/start_episode").is_success
         assert client.status().items() >= {"episodes_kept": 3, "episodes_waiting": 1}.items()
 

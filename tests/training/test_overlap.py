@@ -9,6 +9,7 @@ from tiny_runs import Drift, finish, progress, tiny
 
 from hrl_rollout import Callbacks, Trainer
 from hrl_rollout.core.patience import Abandoned
+from hrl_rollout.runs import upgrade
 from hrl_rollout.training.trainer import Stopped
 
 
@@ -78,6 +79,18 @@ def test_a_run_resumes_exactly_even_from_a_round_that_was_given_up(agent, tmp_pa
             trainer.train()
     finish(Trainer.resume(tmp_path / "run"))
     assert progress(tmp_path / "run") == progress(tmp_path / "whole") != progress(tmp_path / "in turns")
+
+
+def test_a_pipeline_of_one_process_is_overlap(tmp_path):
+    for name, setting in {"pipeline": "distributed.mode=pipeline", "overlap": "overlap=true"}.items():
+        finish(Trainer(tiny("flat", [setting, "total_steps=160"]), tmp_path / name))
+    assert progress(tmp_path / "pipeline") == progress(tmp_path / "overlap")
+
+
+@pytest.mark.parametrize(("ranks", "expected"), [(1, (True, "weights")), (2, (False, "pipeline"))])
+def test_a_stored_run_loses_the_setting_that_it_ignored(ranks, expected):
+    new = upgrade.settings({"overlap": True, "distributed": {"mode": "pipeline"}}, {"format": 1, "ranks": ranks})
+    assert (new["overlap"], new["distributed"]["mode"]) == expected
 
 
 class Both(Drift):

@@ -23,8 +23,8 @@ from hrl_rollout.core.patience import abandonable
 from hrl_rollout.core.types import State
 from hrl_rollout.replay.buffer import Buffers
 from hrl_rollout.replay.replay import Replay
-from hrl_rollout.training.sync.in_step import Pipeline
 from hrl_rollout.training.sync.remote_replay import LEARNER, REQUESTS, RemoteReplay, answer
+from hrl_rollout.training.sync.synchronous import Pipeline
 
 if TYPE_CHECKING:  # these load the MPI library
     from hrl_rollout.parallel.mailbox import Message
@@ -34,16 +34,17 @@ _PATIENCE_S = 20.0
 
 
 class Roles(Pipeline):
-    """The loop's `count` is the number of batches so far."""
+    """Here `count` is the number of batches so far."""
 
-    def start_learners(self) -> None:
-        loop, rank, size = self.loop, self.communicator.rank, self.communicator.size
-        if size < (shards := loop.config.distributed.replay_ranks) + 2:
+    def assign_parts(self) -> None:
+        super().assign_parts()
+        rank, size = self.communicator.rank, self.communicator.size
+        if size < (shards := self.config.distributed.replay_ranks) + 2:
             raise UserError(
                 f"distributed.mode=roles needs {shards + 2} ranks or more: a learner, {shards} for replay and a "
                 f"sampler. There are {size}, so start more or choose another mode."
             )
-        if own := [level.name for level in loop.levels if level.samples_for_itself]:
+        if own := [level.name for level in self.levels if level.samples_for_itself]:
             raise UserError(
                 f"{own[0]}: its learner samples for itself, but under distributed.mode=roles replay is on other "
                 "ranks. Choose another mode."
@@ -52,19 +53,20 @@ class Roles(Pipeline):
         self._replay_ranks, self._samplers = range(1, 1 + shards), range(1 + shards, size)
         self._remote: dict[str, RemoteReplay] = {}
         self._held: dict[str, Replay] = {}
-        for level in loop.levels:
+        for level in self.levels:
             if (whole := level.replay) and rank == LEARNER:
                 self._remote[level.name] = RemoteReplay(level.name, whole, self._replay_ranks, self._mailbox)
                 level.replay = self._remote[level.name]
             elif whole and rank in self._replay_ranks:
                 share = whole.settings.model_copy(update={"capacity": max(whole.settings.capacity // shards, 1)})
                 self._held[level.name] = level.replay = Replay(share, whole.rules, whole.columns)
-        super().start_learners()
+
+    def run_until(self, steps: int, stop_requested: Callable[[], bool], on_round: Callable[[], None]) -> bool:
         # Unless something beside replay learns from episodes, their summaries are all that the learner needs.
-        reads = any(state is not None for state in loop.get_acting_state().values())
-        self._forwards_rows = self.communicator.gather(reads or any(each.reads_episodes for each in loop.levels))[
-            LEARNER
-        ]
+        acts_on_rows = any(state is not None for state in self.get_acting_state().values())
+        reads_rows = acts_on_rows or any(level.reads_episodes for level in self.levels)
+        self._forwards_rows = self.gather(reads_rows)[LEARNER]
+        return super().run_until(steps, stop_requested, on_round)
 
     @contextmanager
     def replay_shards(self) -> Iterator[Buffers]:
@@ -76,41 +78,37 @@ class Roles(Pipeline):
             self._keep_replay()
 
     def advance(self, wants_more: Callable[[], bool], on_progress: Callable[[], None]) -> None:
-        loop, rank = self.loop, self.communicator.rank
+        rank = self.communicator.rank
         if rank == LEARNER:
             self._lead(wants_more, on_progress)
         elif rank in self._replay_ranks:
             self._keep_replay()
         else:
             self._sample()
-        with loop.clock.part("communicating"):
-            state, latest = self.communicator.gather([loop.get_state(), loop.latest] if rank == LEARNER else None)[
-                LEARNER
-            ]
+        state, latest = self.gather([self.get_state(), self.latest] if rank == LEARNER else None)[LEARNER]
         if rank != LEARNER:
-            loop.set_state(state)
-            loop.latest = latest
+            self.set_state(state)
+            self.latest = latest
 
     # The learner.
 
     def _lead(self, wants_more: Callable[[], bool], on_progress: Callable[[], None]) -> None:
-        loop, mailbox, tickets = self.loop, self._mailbox, self.loop.count
+        mailbox, tickets = self._mailbox, self.count
         awaited: Counter[int] = Counter()  # by sampler: its own report, and the replay rank's
         while True:
-            with loop.clock.part("communicating"):
+            with self.clock.part("communicating"):
                 if (idle := [rank for rank in self._samplers if not awaited[rank]]) and wants_more():
-                    policies = [level.policy.get_state() for level in loop.levels]
-                    mailbox.send(idle, "weights", loop.get_acting_state() | {"policies": policies})
+                    policies = [level.policy.get_state() for level in self.levels]
+                    mailbox.send(idle, "weights", self.get_acting_state() | {"policies": policies})
                     for rank in idle:
                         mailbox.send([rank], "ticket", tickets)
                         awaited[rank], tickets = 2, tickets + 1
                     mailbox.flush()
-            for name, calls in loop.learn(self.learns).items():
-                loop.record(name, calls)
+            self.record(self.learn())
             on_progress()
             if not awaited.total():
                 break
-            with loop.clock.part("communicating"):
+            with self.clock.part("communicating"):
                 awaited[self._hear(mailbox.receive("steps", "stored"))] -= 1
                 while mailbox.has("steps", "stored"):
                     awaited[self._hear(mailbox.receive("steps", "stored"))] -= 1
@@ -121,17 +119,17 @@ class Roles(Pipeline):
 
     def _hear(self, message: "Message") -> int:
         """Take in a report, and return the sampler whose batch it is about."""
-        loop, report = self.loop, message.body
+        report = message.body
         if message.kind == "steps":
-            loop.env_steps += report["env_steps"]
-            loop.agent_steps += report["agent_steps"]
+            self.env_steps += report["env_steps"]
+            self.agent_steps += report["agent_steps"]
             return message.sender
         for name, (first, end) in report["held"].items():
             shard = self._remote[name].by_rank[message.sender]
             shard.first, shard.end = first, end
         for state, steps in report["experience"]:
-            loop.show(Experience.from_state(state), steps)
-        loop.count += 1
+            self.show(Experience.from_state(state), steps)
+        self.count += 1
         return int(report["sampler"])
 
     # A replay rank.
@@ -151,24 +149,24 @@ class Roles(Pipeline):
     def _store(self, state: State) -> tuple[State, int]:
         """Returns what the learner needs of the experience, and its steps."""
         rollouts = Experience.from_state(state).levels
-        for name, replay in self._held.items():
-            if (batches := self.loop.batches(name, rollouts))[0].rows:
-                replay.add(*batches[:2])
+        for level in self.levels:
+            if level.replay and (batches := self.batches(level, rollouts))[0].rows:
+                level.replay.add(*batches[:2])
         levels = state["levels"] if self._forwards_rows else [level | {"batches": {}} for level in state["levels"]]
         return state | {"levels": levels}, count_steps(rollouts[0])[0]
 
     # A sampler.
 
     def _sample(self) -> None:
-        loop, mailbox = self.loop, self._mailbox
+        mailbox = self._mailbox
         while (message := mailbox.receive("weights", "rest")).kind != "rest":
-            loop.set_acting_state(message.body)
-            for level, state in zip(loop.levels, message.body["policies"], strict=True):
+            self.set_acting_state(message.body)
+            for level, state in zip(self.levels, message.body["policies"], strict=True):
                 level.policy.set_state(state)
-            loop.count = mailbox.receive("ticket").body
+            self.count = mailbox.receive("ticket").body
             with abandonable(_PATIENCE_S):  # the learner waits for this batch, so giving up ends the run unsaved
-                experience = loop.collect()
-            rng = np.random.default_rng([loop.config.seed, Stream.LEARN, 1 + self.communicator.rank, loop.count])
+                experience = self.collect()
+            rng = np.random.default_rng([self.config.seed, Stream.LEARN, 1 + self.communicator.rank, self.count])
             mailbox.send([int(rng.choice(self._replay_ranks))], "batch", [each.to_state() for each in experience])
             steps = np.sum([(0, 0), *(count_steps(each.levels[0]) for each in experience)], axis=0)
             mailbox.send([LEARNER], "steps", {"env_steps": steps[0], "agent_steps": steps[1]})
