@@ -19,7 +19,7 @@ _HOMES = {
     "rollout.callbacks": ["Callbacks"],
     "core.policy": ["Policy", "Situation", "Decision", "Exploration"],
     "core.learner": ["Learner", "Transitions"],
-    "learners.backend": ["tf"],
+    "learners.quiet_tensorflow": ["tf"],
     "learners.gradient": ["GradientLearner"],
     "learners.ddpg": ["DdpgLearner"],
     "replay.hindsight": ["Relabeller"],

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from hrl_rollout.config.models import LevelSettings
 from hrl_rollout.core.errors import warn
+from hrl_rollout.core.learner import DdpgOptions
 from hrl_rollout.core.policy import Policy
-from hrl_rollout.learners.registry import LEARNERS, OFFLINE_OPTIONS
 from hrl_rollout.policies.network_policy import NetworkPolicy
 from hrl_rollout.replay.scoring import Rules
 
@@ -30,7 +30,7 @@ def warn_of_idle_settings(where: str, level: LevelSettings, policy: Policy, rule
 
 
 def _idle(level: LevelSettings, policy: Policy, rules: Rules | None) -> Iterator[tuple[str, str]]:
-    """Keys that nothing would read, and why. A user's own learner may read any of its settings."""
+    """Keys that nothing would read, and why."""
     learner, replay, goals = level.learner, level.replay, policy.goal_space.size
     if isinstance(policy, NetworkPolicy):
         if policy.action_space.choices:
@@ -52,12 +52,8 @@ def _idle(level: LevelSettings, policy: Policy, rules: Rules | None) -> Iterator
         yield "replay.motion_bonus_rows", "without a motion_bonus"
     if not (replay.moved_share or replay.motion_bonus or replay.partial_credit):
         yield "replay.moved_dims", "without moved_share, motion_bonus or partial_credit"
-    if learner.name in ("gcbc", "hiql-parent"):
-        yield "learner.eta learner.forward_hidden", f"under {learner.name}"
-    if learner.name in ("sac", "dqn", *OFFLINE_OPTIONS):
-        twin = " learner.twin_critic learner.critics" * (learner.name != "sac")
-        yield f"learner.action_l2 learner.preactivation_l2 learner.imitation{twin}", f"under {learner.name}"
-    if learner.name in LEARNERS and learner.critics:
-        yield "learner.twin_critic", "where `critics` gives their number"
-    if learner.name in LEARNERS and learner.eta == 1:
-        yield "learner.forward_hidden", "unless eta is below 1"
+    if (kind := level.trained_by) and kind.heeds_only_options:
+        undeclared = [key for key in DdpgOptions.model_fields if key not in kind.Options.model_fields]
+        yield " ".join(f"learner.{key}" for key in undeclared), f"under {learner.name}"
+        if learner.eta == 1:
+            yield "learner.forward_hidden", "unless eta is below 1"

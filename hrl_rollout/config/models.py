@@ -9,14 +9,14 @@ from hrl_rollout.config.env_settings import EnvSettings
 from hrl_rollout.config.goal_settings import GoalSettings
 from hrl_rollout.core.errors import warn
 from hrl_rollout.core.imports import find_class
-from hrl_rollout.core.learner import LearnerSettings
+from hrl_rollout.core.learner import Learner, LearnerSettings
 from hrl_rollout.core.policy import Exploration, Policy
 from hrl_rollout.core.settings import Count, Index, NonNegative, Settings, Share
 from hrl_rollout.core.types import DEFAULT_POLICY
 from hrl_rollout.curricula.choosing import GoalCurriculum
 from hrl_rollout.curricula.curriculum import Curriculum, Units
 from hrl_rollout.curricula.samplers import CURRICULA, as_curriculum
-from hrl_rollout.learners.registry import WITHOUT_CRITIC, options_of
+from hrl_rollout.learners.registry import find_learner
 from hrl_rollout.policies.registry import POLICIES
 from hrl_rollout.replay.settings import ReplaySettings
 from hrl_rollout.rollout.policy_map import NO_MULTI_AGENT_HIERARCHY
@@ -73,15 +73,11 @@ class LevelSettings(Settings):
         if isinstance(learner, str):
             learner = {"name": learner}
         if isinstance(learner, dict):
-            learner = {"name": usual or "ddpg"} | learner
-            if learner["name"] == "sac" and "stochastic" in declared.model_fields and isinstance(options, dict):
-                options = options | {"stochastic": True}
-            if learner["name"] in WITHOUT_CRITIC and "critic" in declared.model_fields and isinstance(options, dict):
-                options = options | {"critic": None}
-        return data | {
-            "learner": learner,
-            "options": declared.parse(options, "options").model_dump(mode="json"),
-        }
+            learner = {"name": usual or LearnerSettings().name} | learner
+            needed = find_learner(str(learner["name"])).policy_options
+            if isinstance(options, dict):
+                options = options | {key: needed[key] for key in needed if key in declared.model_fields}
+        return data | {"learner": learner, "options": declared.parse(options, "options").model_dump(mode="json")}
 
     @field_validator("exploration")
     @classmethod
@@ -92,8 +88,13 @@ class LevelSettings(Settings):
 
     @field_validator("learner")
     @classmethod
-    def _learner_exists(cls, learner: LearnerSettings | None) -> LearnerSettings | None:
-        return learner and learner.typed(options_of(learner.name))[0]
+    def _options_typed(cls, learner: LearnerSettings | None) -> LearnerSettings | None:
+        return learner and learner.typed(find_learner(learner.name).Options)[0]
+
+    @property
+    def trained_by(self) -> type[Learner] | None:
+        """The learner's class, if the level learns."""
+        return find_learner(self.learner.name) if self.learner and not self.frozen else None
 
 
 class CurriculumSettings(Settings):
@@ -233,11 +234,6 @@ class Config(Settings):
                 raise ValueError(f"levels.{h_level}.horizon: a lower level needs one, such as 20.")
             if not h_level and (level.goal.achieved_dims is not None or level.goal.observation_dims):
                 raise ValueError("levels.0.goal: the top level's goal is the task's, so its dimensions are fixed.")
-        if self.levels and self.levels[-1].policy == "landmarks":
-            raise ValueError(
-                "The landmarks policy needs a level below it, as in "
-                "'levels=[{policy: landmarks}, {policy: actor-critic, horizon: 10}]'."
-            )
         if self.levels and not self.levels[0].ends_on_arrival:
             raise ValueError("levels.0.ends_on_arrival is for lower levels. For the top, set env.success=final_step.")
         if self.multiagent and (self.curriculum.name or self.curriculum_sampling != "none"):

@@ -37,14 +37,15 @@ def top_policies(config: Config, policies: dict[str, Policy]) -> Policy | dict[s
 
 
 def _build_policy(level: LevelSettings, config: Config, child: Policy | None = None, **more: Any) -> Policy:
-    if child and child.timed and level.policy in ("landmarks", "value-landmarks", "pddl", "mixed"):
+    kind: type[Policy] = find_class(level.policy, Policy, POLICIES)
+    if child and child.timed and not kind.sets_countdowns:
         raise UserError(f"A {level.policy} level sets no countdown for its timed child. Make the child actor-critic.")
     explorer = find_class(level.exploration, Exploration) if level.exploration else Exploration
-    policy: Policy = find_class(level.policy, Policy, POLICIES)(
+    policy = kind(
         child,
         horizon=level.horizon,
         ends_on_arrival=level.ends_on_arrival,
-        test_subgoal_perc=config.test_subgoal_perc if level.learner and not level.frozen else 0.0,
+        test_subgoal_perc=config.test_subgoal_perc if level.trained_by else 0.0,
         exploration=Exploration(0, 0) if level.frozen else explorer(level.noise_eps, level.random_eps),
         **more,
         **level.options,

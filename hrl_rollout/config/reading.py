@@ -15,7 +15,7 @@ from hrl_rollout.config.yaml_text import YesOrNo, parse_yaml, read_yaml, texts
 from hrl_rollout.core.errors import UserError, suggest
 from hrl_rollout.core.learner import flat_keys
 from hrl_rollout.core.settings import Count
-from hrl_rollout.learners.registry import options_of
+from hrl_rollout.learners.registry import find_learner
 
 Overrides = str | Iterable[str] | Mapping[str, Any]
 """One or several `KEY=VALUE` strings whose values are YAML, or a mapping from dotted keys to values."""
@@ -90,7 +90,7 @@ def _drop_other_spelling(data: dict[str, Any], key: str, changes: Mapping[str, A
     overridden = options.keys() if name == "options" else {name.removeprefix("options.")}
     if twice := learner.keys() & options.keys() & overridden:
         kind = changes.get(f"{where}.name", learner.get("name", "ddpg"))
-        for each in twice & flat_keys(options_of(str(kind))):
+        for each in twice & flat_keys(find_learner(str(kind)).Options):
             del (learner if name.startswith("options") else options)[each]
 
 

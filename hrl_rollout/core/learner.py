@@ -57,7 +57,7 @@ def flat_keys(declared: Any) -> set[str]:
 
 class _Common(Settings):
     name: str = "ddpg"
-    """`ddpg`, `sac`, `dqn`, or your own `module:Class`."""
+    """A built-in learner's name, or your own `module:Class`."""
     batch_size: Count = Field(default=256, le=2**20)
     """Rows in one update, summed over ranks."""
     updates_per_step: NonNegative = Field(default=0.5, le=10_000)
@@ -136,12 +136,20 @@ class Transitions(NamedTuple):
     """Differs from `goal` only in masked dimensions."""
     met: Array = np.zeros((), bool)
     """Whether the row meets its goal."""
+    cloning: Array = np.zeros((), np.float32)
+    """`dataset.cloning` for a dataset's row, and 0 for any other."""
+    offline: Array = np.zeros((), bool)
+    """Whether the level has yet to collect a row of its own."""
 
 
 class Learner:
     """Changes a policy's weights. Write `update` to learn from replay, or `observe` to learn on-policy."""
 
     Options: ClassVar[Any] = LearnerOptions
+    heeds_only_options: ClassVar[bool] = False
+    """True if it reads no built-in option, such as `action_l2`, beyond its own `Options`. The others get a warning."""
+    policy_options: ClassVar[dict[str, Any]] = {}
+    """What it needs of its policy's options. A config gets these values, where the policy has such options."""
     uses_replay: ClassVar[bool] = True
     honours_costs: ClassVar[bool] = True
     """False if it pays no heed to rewards. It is then refused on a task whose reward has costs."""

@@ -106,6 +106,9 @@ class Policy:
     timed: ClassVar[bool] = False
     """Its goals end with a countdown of at most `horizon` steps, set by its parent, and count only when that ends."""
 
+    sets_countdowns: ClassVar[bool] = True
+    """False if its subgoals never end with one. It is then refused above a timed child."""
+
     honours_costs: ClassVar[bool] = True
     """False if it would act the same at any price. It is then refused on a task whose reward has costs."""
 

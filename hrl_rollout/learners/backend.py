@@ -1,37 +1,38 @@
-"""TensorFlow, loaded quietly, and the forward pass that mirrors `policies.networks`."""
+"""TensorFlow for the learners. It loads on first use, so that reading a config or loading a run does without it."""
 
+import importlib
 import math
-import os
-import sys
+import warnings
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any
 
-from hrl_rollout.learners.compile_cache import use_compile_cache
 from hrl_rollout.policies.networks import LAYER_NORM_EPSILON, Mlp
-
-os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # where it is on, as with AVX512, no log level hides its notice
-os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # ranks may share a GPU
-if "xla_gpu_deterministic_ops" not in (_flags := os.getenv("XLA_FLAGS", "")):
-    # TensorFlow's enable_op_determinism sets this too, but also makes a user's unseeded random ops raise.
-    os.environ["XLA_FLAGS"] = f"{_flags} --xla_gpu_deterministic_ops=true".strip()
-use_compile_cache()
-
-# TensorFlow would load Keras, a quarter of its time, unless that fails. `tf.keras` still loads it when it is used.
-_KERAS = "keras.src.optimizers"
-sys.modules.setdefault(_KERAS, None)  # type: ignore[arg-type]
-try:
-    import tensorflow as tf
-finally:
-    if sys.modules[_KERAS] is None:
-        del sys.modules[_KERAS]
-
-# A GPU would round the factors of a product to 10 bits, and so learn another function than NumPy acts with.
-tf.config.experimental.enable_tensor_float_32_execution(False)
-
-__all__ = ["Tensor", "Tensors", "forward", "tf"]
 
 Tensor = Any
 Tensors = dict[str, Tensor]
+
+
+def _load() -> Any:
+    return importlib.import_module("hrl_rollout.learners.quiet_tensorflow").tf
+
+
+class _OnFirstUse:
+    def __getattr__(self, name: str) -> Any:
+        return getattr(_load(), name)
+
+
+tf = _OnFirstUse()
+
+
+@contextmanager
+def loading_backend() -> Iterator[None]:
+    """Load it while the block keeps the main thread waiting. A failure is left for the first learner to meet again."""
+    # Two threads that set warning filters for a while can leave them set, so they are put back after both.
+    with warnings.catch_warnings(), ThreadPoolExecutor(1) as thread:
+        thread.submit(_load)
+        yield
 
 
 def forward(network: Mlp, weights: Tensor, x: Tensor, bfloat16: bool = False) -> Tensor:

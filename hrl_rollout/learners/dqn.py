@@ -10,6 +10,7 @@ from hrl_rollout.policies.q_network import QNetworkPolicy
 class DqnLearner(GradientLearner):
     trains = QNetworkPolicy
     Options = ValueOptions
+    heeds_only_options = True
 
     def next_value(self, weights: Tensors, targets: Tensors, seen: Inputs, batch: Tensors) -> Tensor:
         best = tf.argmax(self.network(weights, "critic", seen.joint), 1)

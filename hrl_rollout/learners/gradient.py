@@ -25,6 +25,8 @@ class GradientLearner(Learner):
                 f"The {settings.name} learner cannot train a {type(policy).__name__}. "
                 "Pair ddpg or sac with the actor-critic policy, and dqn with q-network."
             )
+        if policy.timed and "countdown" not in self.replay_columns:
+            raise UserError(f"{settings.name} knows nothing of countdowns. Use the learner hits for a timed policy.")
         self._bfloat16 = settings.bfloat16 and any("bf16" in feature for feature in cpu_features())
         if settings.bfloat16 and not self._bfloat16:
             warn("learner.bfloat16 needs Linux and a CPU with bfloat16 instructions. Learning in float32 instead.")
@@ -36,6 +38,11 @@ class GradientLearner(Learner):
 
     def add_weights(self, rng: np.random.Generator) -> None:
         """Add to the policy what only this learner uses."""
+
+    def add_critics(self, count: int, rng: np.random.Generator) -> None:
+        if not self.policy.critics:
+            raise UserError(f"The {self.settings.name} learner needs a critic. Set the policy's option `critic`.")
+        self.policy.add_critics(count, rng)
 
     def prepare(self, rows: Transitions, rng: np.random.Generator) -> dict[str, Any]:
         """What the loss gets, as arrays of shape (updates, batch, ...). This also updates the normaliser."""
@@ -61,6 +68,10 @@ class GradientLearner(Learner):
     def network(self, weights: Tensors, name: str, *inputs: Tensor) -> Tensor:
         """A network's output, for its inputs side by side."""
         return forward(self.policy.networks[name], weights[name], tf.concat(inputs, -1), self._bfloat16)
+
+    def action(self, weights: Tensors, seen: Inputs) -> Tensor:
+        """The actor's, without noise: (batch, actions) in [−1, 1]."""
+        return tf.tanh(self.network(weights, "actor", seen.joint)[:, : self.policy.action_space.size])
 
     def values(self, weights: Tensors, seen: Inputs, action: Tensor) -> list[Tensor]:
         """Each critic's Q, of shape (batch,)."""

@@ -4,12 +4,14 @@ import math
 from typing import Any
 
 import numpy as np
+from pydantic import Field
 
 from hrl_rollout.core.errors import UserError
+from hrl_rollout.core.learner import LearnerOptions, ValueOptions
+from hrl_rollout.core.settings import Count, NonNegative, Real, Share
 from hrl_rollout.core.types import Array
 from hrl_rollout.learners.backend import Tensor, Tensors, tf
 from hrl_rollout.learners.offline import OfflineLearner, TwoGoals, expectile_loss, surprise, value_rows
-from hrl_rollout.learners.offline_options import HiqlOptions, HiqlParentOptions
 from hrl_rollout.policies.network_policy import Inputs
 from hrl_rollout.replay.replay import ReplayView
 
@@ -17,10 +19,19 @@ _VALUES = ("value", "twin_value")
 _MOST_WEIGHT = 100.0
 
 
+class _Weighted(LearnerOptions):
+    alpha: NonNegative = 3.0
+    """How sharply the actor prefers rows with a higher advantage."""
+    subgoal_steps: Count = Field(default=25, le=10**6)
+    """How many of this level's rows ahead the subgoal lies."""
+
+
 class HiqlLearner(OfflineLearner):
     """Twin values by expectile TD, and an actor that favours the steps which brought a near subgoal nearer."""
 
-    Options = HiqlOptions
+    class Options(_Weighted, ValueOptions):
+        expectile: Real = Field(default=0.7, gt=0, lt=1)
+        """Which expectile of its targets the value fits."""
 
     def add_weights(self, rng: np.random.Generator) -> None:
         for name in _VALUES:
@@ -56,7 +67,9 @@ class HiqlLearner(OfflineLearner):
 class HiqlParentLearner(OfflineLearner):
     """Predicts the state some steps on, and favours those that its child's value puts nearer to the goal."""
 
-    Options = HiqlParentOptions
+    class Options(_Weighted):
+        random_goals: Share = 0.0
+        """The share of goals that are any state, and not a later one of the episode. Use 0.5 for short episodes."""
 
     def add_weights(self, rng: np.random.Generator) -> None:
         child = self.policy.child_policy

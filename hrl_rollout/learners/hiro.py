@@ -16,6 +16,7 @@ _MOST_STEPS = 4  # of the child's attempt that are compared, since the cost is i
 class HiroLearner(DdpgLearner):
     """A row's subgoal becomes the one under which today's child would most likely have acted as it did."""
 
+    clones_datasets = False
     replay_columns = ("child/obs", "child/actions")
 
     def setup(self, rng: np.random.Generator) -> None:

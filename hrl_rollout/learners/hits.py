@@ -14,6 +14,7 @@ class HitsLearner(DdpgLearner):
 
     trains = TimedPolicy
     honours_costs = False
+    clones_datasets = False
     replay_columns = ("countdown",)
 
     def sample_replay(self, replay: ReplayView, updates: int, batch_size: int, rng: np.random.Generator) -> Transitions:

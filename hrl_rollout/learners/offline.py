@@ -3,15 +3,14 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from pydantic import Field
 
-from hrl_rollout.core.errors import UserError
-from hrl_rollout.core.learner import Transitions
+from hrl_rollout.core.learner import LearnerOptions, Transitions, ValueOptions
+from hrl_rollout.core.settings import NonNegative, Real
 from hrl_rollout.core.types import Array
 from hrl_rollout.learners.backend import Tensor, Tensors, tf
 from hrl_rollout.learners.gradient import GradientLearner
-from hrl_rollout.learners.offline_options import GcbcOptions, GciqlOptions
 from hrl_rollout.policies.actor_critic import ActorCriticPolicy
-from hrl_rollout.policies.network_policy import Inputs
 from hrl_rollout.replay.replay import ReplayView
 
 _CURRENT, _FUTURE = 0.2, 0.5  # of a value's goals; the rest are any state
@@ -28,9 +27,8 @@ class OfflineLearner(GradientLearner):
     """Its actor is the mean of a Gaussian of unit spread."""
 
     trains = ActorCriticPolicy
-
-    def action(self, weights: Tensors, seen: Inputs) -> Tensor:
-        return tf.tanh(self.network(weights, "actor", seen.joint)[:, : self.policy.action_space.size])
+    heeds_only_options = True
+    policy_options = {"critic": None}
 
     def prepare_actor(self, state: Array, goal: Array, action: Array) -> dict[str, Any]:
         """As much of `prepare` as an actor without a value needs."""
@@ -42,7 +40,9 @@ class OfflineLearner(GradientLearner):
 class GcbcLearner(OfflineLearner):
     """Do again what led to a goal, if only in hindsight."""
 
-    Options = GcbcOptions
+    class Options(LearnerOptions):
+        """It has none, so any is refused."""
+
     honours_costs = False
 
     def prepare(self, rows: Transitions, rng: np.random.Generator) -> dict[str, Any]:
@@ -56,12 +56,16 @@ class GcbcLearner(OfflineLearner):
 class GciqlLearner(OfflineLearner):
     """Implicit Q-learning (Kostrikov et al., arXiv:2110.06169), whose targets use no action but the dataset's."""
 
-    Options = GciqlOptions
+    class Options(ValueOptions):
+        expectile: Real = Field(default=0.9, gt=0, lt=1)
+        """Which expectile of Q the state's value fits."""
+        alpha: NonNegative = 0.3
+        """Weight of the dataset's actions against Q in the actor's loss."""
+
+    policy_options = {}  # it alone has a use for the critic
 
     def add_weights(self, rng: np.random.Generator) -> None:
-        if not self.policy.critics:
-            raise UserError("The gciql learner needs a critic. Set the policy's option `critic`.")
-        self.policy.add_critics(2, rng)
+        self.add_critics(2, rng)
         self.policy.add_network("value", self.policy.mlp(self.policy.input_size, 1), rng)
 
     def sample_replay(self, replay: ReplayView, updates: int, batch_size: int, rng: np.random.Generator) -> TwoGoals:

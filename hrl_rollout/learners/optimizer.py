@@ -58,13 +58,12 @@ class Optimizer:
         own = [{name: source[name] for name in self._names} for source in (self._weights, self._targets)]
         carry = _Carry(own[0], own[1], self._mean, self._square, np.float32(self.step))
         updates = len(tf.nest.flatten(batches)[0])
-        if self._context.communicator.size == 1:
-            carry, reports = self._compiled["_fused"](carry, batches)
-        elif self._context.average == "weights":
-            carry, reports = self._compiled["_fused"](carry, batches)
-            carry = self._average(carry)
-        else:
+        shared = self._context.communicator.size > 1
+        if shared and self._context.average == "gradients":
             carry, reports = self._with_averaged_gradients(carry, batches, updates)
+        else:
+            carry, reports = self._compiled["_fused"](carry, batches)
+            carry = self._average(carry) if shared else carry
         self._weights.update(carry.weights)
         self._targets.update(carry.targets)
         self.set_state({"mean": carry.mean, "square": carry.square, "step": self.step + updates})

@@ -1,8 +1,7 @@
-"""The short names that a config may use for a learner. Reading them does not load TensorFlow."""
+"""The short names that a config may use for a learner."""
 
 from hrl_rollout.core.imports import find_class
-from hrl_rollout.core.learner import ActorCriticOptions, DdpgOptions, Learner, ValueOptions
-from hrl_rollout.learners.offline_options import GcbcOptions, GciqlOptions, HiqlOptions, HiqlParentOptions
+from hrl_rollout.core.learner import Learner
 
 LEARNERS = {
     "ddpg": "hrl_rollout.learners.ddpg:DdpgLearner",
@@ -15,19 +14,8 @@ LEARNERS = {
     "hiql": "hrl_rollout.learners.hiql:HiqlLearner",
     "hiql-parent": "hrl_rollout.learners.hiql:HiqlParentLearner",
 }
-WITH_CLONING = {"ddpg": "hrl_rollout.learners.cloning:CloningDdpg", "sac": "hrl_rollout.learners.cloning:CloningSac"}
-"""What these names stand for in a run with a dataset."""
-WITHOUT_CRITIC = ("gcbc", "hiql", "hiql-parent")
-SAMPLING_AS_USUAL = ("ddpg", "sac", "dqn", "gcbc")
-_OPTIONS = {
-    "ddpg": DdpgOptions,
-    "sac": ActorCriticOptions,
-    "dqn": ValueOptions,
-    "hiro": DdpgOptions,
-    "hits": DdpgOptions,
-}
-OFFLINE_OPTIONS = {"gcbc": GcbcOptions, "gciql": GciqlOptions, "hiql": HiqlOptions, "hiql-parent": HiqlParentOptions}
 
 
-def options_of(name: str) -> type:
-    return (_OPTIONS | OFFLINE_OPTIONS).get(name) or find_class(name, Learner, LEARNERS).Options
+def find_learner(name: str) -> type[Learner]:
+    kind: type[Learner] = find_class(name, Learner, LEARNERS)
+    return kind

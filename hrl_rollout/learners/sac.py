@@ -17,6 +17,7 @@ _INITIAL_TEMPERATURE = 0.1
 
 class SacLearner(ActorCriticLearner):
     Options = ActorCriticOptions
+    policy_options = {"stochastic": True}
     usual_critics = 2
 
     def add_weights(self, rng: np.random.Generator) -> None:
@@ -34,8 +35,8 @@ class SacLearner(ActorCriticLearner):
         action, log_p = squashed_sample(self.network(weights, "actor", seen.joint), batch["next_noise"])
         return tf.reduce_min(self.values(targets, seen, action), 0) - tf.exp(weights["log_alpha"][0]) * log_p
 
-    def actor_loss(self, weights: Tensors, seen: Inputs, batch: Tensors) -> tuple[Tensor, Tensors]:
-        action, log_p = squashed_sample(self.network(weights, "actor", seen.joint), batch["noise"])
+    def actor_loss(self, weights: Tensors, seen: Inputs, output: Tensor, batch: Tensors) -> tuple[Tensor, Tensors]:
+        action, log_p = squashed_sample(output, batch["noise"])
         log_alpha = weights["log_alpha"][0]
         alpha, entropy = tf.stop_gradient(tf.exp(log_alpha)), -tf.reduce_mean(log_p)
         loss = -alpha * entropy - tf.reduce_mean(tf.reduce_min(self.values(weights, seen, action), 0))

@@ -18,6 +18,8 @@ _MOST_DOUBLINGS = 12  # some offsets are met at any length, such as none at all
 
 
 class LandmarkPolicy(Policy):
+    sets_countdowns = False
+
     class Options(Policy.Options):
         spacing: Positive = 1.0
         """The distance between landmarks, in goal tolerances."""

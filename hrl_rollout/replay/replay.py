@@ -58,6 +58,8 @@ class ReplayView(Facts):
             next_state=scored.next_state,
             next_goal=scored.goal,
             met=scored.met,
+            cloning=self.get("cloning", rows) if "cloning" in self._buffer else np.zeros(len(rows), np.float32),
+            offline=np.full(len(rows), self._buffer.end == 0),
         )
         if rules.subgoal_space:
             cost = (self._settings.subgoal_penalty or rules.lasting) * max(-worst, 1)  # or a miss would save the costs

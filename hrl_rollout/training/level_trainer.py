@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from contextlib import nullcontext
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -14,7 +13,6 @@ from hrl_rollout.core.batch import Batch
 from hrl_rollout.core.communicator import Communicator
 from hrl_rollout.core.environment import Reward
 from hrl_rollout.core.errors import RunError, UserError
-from hrl_rollout.core.imports import find_class
 from hrl_rollout.core.learner import Averaging, Learner, LearnerContext, Stats
 from hrl_rollout.core.memory import memory_limit
 from hrl_rollout.core.policy import Policy
@@ -22,7 +20,6 @@ from hrl_rollout.core.types import DEFAULT_POLICY, State
 from hrl_rollout.datasets.dataset import Dataset
 from hrl_rollout.datasets.mixing import MixedView
 from hrl_rollout.datasets.rows import LevelRows
-from hrl_rollout.learners.registry import LEARNERS, SAMPLING_AS_USUAL, WITH_CLONING
 from hrl_rollout.replay.replay import Replay
 from hrl_rollout.replay.scoring import Rules
 from hrl_rollout.training.clock import Clock
@@ -45,27 +42,22 @@ class LevelTrainer:
         self.replay: Replay | None = None
         self.owed = 0.0
         self.rows_trained = self.updates = 0
-        self.samples_for_itself = False
-        self._built_in, self._kind = LEARNERS, Learner
+        self._kind = level.trained_by or Learner
+        self.samples_for_itself = self._kind.sample_replay is not Learner.sample_replay
         if self.settings:
             self.rules = level_rules(policy, h_level, self.settings, level.replay, reward)
-            usual = self.settings.name in SAMPLING_AS_USUAL  # looking those up would load TensorFlow
-            self._kind = kind = Learner if usual else find_class(self.settings.name, Learner, LEARNERS)
-            self.samples_for_itself = kind.sample_replay is not Learner.sample_replay
-            if kind.uses_replay:
+            if self._kind.uses_replay:
                 _check_replay(name, level, policy, self.rules)
                 self.settings = self.settings.scaled(batch_scale)
-                self.replay = Replay(level.replay, self.rules, kind.replay_columns)
+                self.replay = Replay(level.replay, self.rules, self._kind.replay_columns)
         if not level.frozen:  # freezing a level should not mean having to strip it of its settings
             where = f"levels.{h_level}" if h_level or name == DEFAULT_POLICY else f"multiagent.policies.{name}"
             warn_of_idle_settings(where, level, policy, self.rules if self.replay else None)
 
     def mix_in(self, dataset: Dataset, settings: DatasetSettings) -> None:
-        """Learn from a dataset's rows too. Call this before `start_learner`."""
-        if self.settings and self.replay:
+        """Learn from a dataset's rows too."""
+        if self.replay:
             self.replay.view = MixedView(self.replay, LevelRows(dataset, self.policy, self.h_level), settings)
-            if self.settings.name in WITH_CLONING and settings.cloning:
-                self._built_in, self.samples_for_itself = WITH_CLONING, True
 
     def start_learner(
         self, communicator: Communicator, averaging: Averaging, seed: list[int], on_copy: bool = False
@@ -75,18 +67,16 @@ class LevelTrainer:
             if settings.batch_size < communicator.size:
                 raise UserError(f"{self.name}: batch_size is shared by {communicator.size} ranks. Make it larger.")
             context = LearnerContext(self.rules.gamma, self.rules.value_range, communicator, averaging)
-            kind = find_class(settings.name, Learner, self._built_in)
 
-            def make(policy: Policy) -> Any:
-                return kind(policy, settings, context, np.random.default_rng(seed))
+            def make(policy: Policy) -> Learner:
+                return self._kind(policy, settings, context, np.random.default_rng(seed))
 
             self.copy = PolicyCopy(self.policy) if on_copy and self.replay else None
             self.learner = self.copy.set_up(make) if self.copy else make(self.policy)
 
     def ignoring_costs(self) -> str | None:
         """The name of the policy or learner here that would act the same at any price."""
-        kinds: list[type[Policy | Learner]] = [type(self.policy)]
-        kinds += [find_class(self.settings.name, Learner, LEARNERS)] if self.settings else []
+        kinds: list[type[Policy | Learner]] = [type(self.policy), self._kind]
         return next((kind.__name__ for kind in kinds if not kind.honours_costs), None)
 
     def obstacle_to_overlap(self) -> str | None:
@@ -161,8 +151,6 @@ def _check_replay(name: str, level: LevelSettings, policy: Policy, rules: Rules)
             "observation, achieved_goal and desired_goal. Pick a goal environment, or learn without hindsight "
             "by setting the level's replay.relabel={real: 1}."
         )
-    if policy.timed and level.learner and level.learner.name in LEARNERS.keys() - {"hits"}:
-        raise UserError(f"{name}: {level.learner.name} knows nothing of countdowns. Use the learner hits.")
     if (replay.subgoal_penalty or 0) > -rules.value_range[0]:
         raise UserError(
             f"{name}: a subgoal_penalty above the value bound of {rules.value_bound:g} would be clipped away."

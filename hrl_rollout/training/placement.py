@@ -18,8 +18,8 @@ from hrl_rollout.envs.families.making import comes_from
 from hrl_rollout.envs.pools.instances import Instances, Tryout, make_instances, try_out
 from hrl_rollout.envs.pools.pool import EnvPool
 from hrl_rollout.envs.processes.pool import Processes, ProcessPool
-from hrl_rollout.learners.preloading import loading_backend
-from hrl_rollout.learners.registry import LEARNERS
+from hrl_rollout.learners.backend import loading_backend
+from hrl_rollout.learners.gradient import GradientLearner
 
 CORES_VARIABLE = "HRL_ROLLOUT_CORES"
 """The most cores that a run may count on, where it shares them with others."""
@@ -76,7 +76,7 @@ class Placement:
     def starting(self) -> AbstractContextManager[None]:
         """Where starting the simulators takes a while, TensorFlow loads meanwhile."""
         levels = self._config.policies.values()
-        needed = any(level.learner and not level.frozen and level.learner.name in LEARNERS for level in levels)
+        needed = any(level.trained_by and issubclass(level.trained_by, GradientLearner) for level in levels)
         slow = self.count > 1 or self.tryout.step_s > _SLOW_STEP_S
         return loading_backend() if needed and slow and self._share.learns and self._cores > 1 else nullcontext()
 

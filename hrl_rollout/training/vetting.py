@@ -4,15 +4,12 @@ from collections.abc import Iterator
 
 from hrl_rollout.config.models import Config
 from hrl_rollout.core.errors import RunError, UserError, warn
-from hrl_rollout.core.imports import find_class
-from hrl_rollout.core.learner import Learner
 from hrl_rollout.core.task import Task
 from hrl_rollout.envs.contract import calls
 from hrl_rollout.envs.contract.calls import GymEnv
 from hrl_rollout.envs.contract.checker.checkup import check, failure_in
 from hrl_rollout.envs.contract.checker.finding import GO_ON, Finding, Use
 from hrl_rollout.envs.contract.reward import TaskReward
-from hrl_rollout.learners.registry import LEARNERS
 
 _REWARD_REPLACED = (
     "A goal was found in info, which makes the reward 1 there and 0 elsewhere, but the run has no hindsight. Set "
@@ -59,11 +56,9 @@ def with_reward_told(task: Task, reward: TaskReward | None, config: Config) -> T
 
 def _uses(config: Config) -> Iterator[Use]:
     for level in config.policies.values():
-        if level.frozen or not level.learner:
-            continue
-        yield "learning"
-        # Looking up a built-in learner would load TensorFlow.
-        if level.learner.name in LEARNERS or find_class(level.learner.name, Learner).uses_replay:
+        if kind := level.trained_by:
+            yield "learning"
+        if kind and kind.uses_replay:
             yield "replay"
             if any(level.replay.relabel.model_dump(exclude={"real"}).values()):
                 yield "hindsight"

@@ -40,18 +40,17 @@ def test_cloning_counts_where_the_critic_prefers_it_and_everywhere_while_offline
     with Trainer(offline(saved(tmp_path, walks()), "flat", {"levels": [level(name)]})) as trainer:
         own, rng = trainer.loop.levels[0], np.random.default_rng(0)
     rows = own.learner.sample_replay(own.replay.view, 1, 4, rng)
-    assert rows.offline and rows.cloning.all()
+    assert rows.offline.all() and rows.cloning.all()
     own.learner.values = lambda weights, seen, action: [action[:, 0]]
-    weights = {key: tf.zeros_like(value) for key, value in own.policy.weights.items()}  # so its action is 0
     batch = tf.nest.map_structure(lambda column: tf.constant(column[0]), own.learner.prepare(rows, rng))
     batch["action"] = tf.constant([[1.0, 1.0], [-0.5, 0.0], [0.5, 0.0], [1.0, 0.0]])
 
     def loss(cloning, is_offline):
         more = {"cloning": tf.constant(cloning, tf.float32), "offline": tf.fill([4], is_offline)}
-        return float(own.learner.actor_loss(weights, batch["seen"], batch | more)[0])
+        return float(own.learner.cloning_loss({}, batch["seen"], tf.zeros((4, 2)), batch | more)[0])
 
-    assert loss([2, 2, 2, 0], False) - loss([0] * 4, False) == pytest.approx(2 * (2 + 0.25) / 3, abs=1e-5)
-    assert loss([2, 2, 2, 0], True) - loss([0] * 4, True) == pytest.approx(2 * (2 + 0.25 + 0.25) / 3, abs=1e-5)
+    assert loss([2, 2, 2, 0], False) == pytest.approx(2 * (2 + 0.25) / 3, abs=1e-5)
+    assert loss([2, 2, 2, 0], True) == pytest.approx(2 * (2 + 0.25 + 0.25) / 3, abs=1e-5)
 
 
 AGENTS = {

@@ -19,7 +19,7 @@ config = Mock(**{"experimental.enable_tensor_float_32_execution": lambda enabled
 def seen(tmp_path):
     (tmp_path / "tensorflow.py").write_text(SPY)
     unset = {name: value for name, value in os.environ.items() if not name.startswith(("TF_", "XLA_"))}
-    command = [sys.executable, "-c", "import hrl_rollout.learners.backend"]
+    command = [sys.executable, "-c", "from hrl_rollout import tf"]
     return lambda **own: subprocess.check_output(command, cwd=tmp_path, env=unset | own, text=True).split()
 
 

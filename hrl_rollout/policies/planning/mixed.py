@@ -65,6 +65,7 @@ class MixedPolicy(ActorCriticPolicy):
     """Each subgoal is the planner's or the actor's. Replay takes in both, so the learner trains on both."""
 
     honours_costs = False
+    sets_countdowns = False
 
     class Options(ActorCriticPolicy.Options, PlannerPolicy.Options):
         sharpness: Positive = 48.0

@@ -24,6 +24,7 @@ DOMAINS = {"tower": "hrl_rollout.policies.planning.tower:TowerDomain"}
 
 class PlannerPolicy(Policy):
     honours_costs = False
+    sets_countdowns = False
 
     class Options(Policy.Options):
         domain: str = "tower"
