@@ -17,7 +17,7 @@ levels:
       tau: 0.05
       action_l2: 0
       preactivation_l2: 0.01
-      twin_critic: true
+      critics: 2
       eta: 0.75
       value_bound: 20
       forward_hidden: [64, 64]

@@ -17,7 +17,7 @@ levels:
       tau: 0.05
       action_l2: 0
       preactivation_l2: 0.01
-      twin_critic: true
+      critics: 2
     # A penalty that costs less than the long way round would make the parent seek it.
     replay: {subgoal_penalty: 15, relabel: {real: 0.2, future: 0.5, actual: 0.3}}
   - policy: actor-critic

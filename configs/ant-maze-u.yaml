@@ -28,7 +28,7 @@ levels:
       tau: 0.02
       action_l2: 0
       preactivation_l2: 0.01
-      twin_critic: true
+      critics: 2
     replay:
       capacity: 250_000
       progress_bonus: 1.5

@@ -11,7 +11,7 @@ overlap: true
 levels:
   - policy: actor-critic
     options: {hidden: [64, 64, 64]}
-    learner: {updates_per_step: 0.3, gamma: 0.94, tau: 0.03, action_l2: 0.5, twin_critic: true}
+    learner: {updates_per_step: 0.3, gamma: 0.94, tau: 0.03, action_l2: 0.5, critics: 2}
     # Without the motion bonus, the arm takes some 100,000 steps to find the block.
     replay:
       moved_share: 0.8

@@ -21,5 +21,5 @@ levels:
       tau: 0.05
       action_l2: 0.1
       imitation: 30
-      twin_critic: true
+      critics: 2
     replay: {progress_bonus: 0.1, relabel: {real: 0.3, future: 0.7}}

@@ -11,7 +11,7 @@ levels:
     noise_eps: 0.02
     random_eps: 0.05
     options: {hidden: [64, 64, 64]}
-    learner: {updates_per_step: 0.02, gamma: 0.9, tau: 0.02, action_l2: 0, preactivation_l2: 0.01, twin_critic: true}
+    learner: {updates_per_step: 0.02, gamma: 0.9, tau: 0.02, action_l2: 0, preactivation_l2: 0.01, critics: 2}
   - policy: block-controller
     horizon: 7  # short, so that the planner soon repairs a slip
     goal: {tolerance: 0.02}  # tighter than the task's, or letting go would nudge the block out of it
@@ -24,7 +24,7 @@ levels:
       gamma: 0.88
       value_bound: 9
       tau: 0.05
-      twin_critic: true
+      critics: 2
     replay:
       moved_dims: [3, 4, 5, 6, 7, 8]  # the blocks
       moved_share: 0.5

@@ -21,7 +21,7 @@ levels:
       gamma: 0.88
       value_bound: 9
       tau: 0.05
-      twin_critic: true
+      critics: 2
     replay:
       moved_dims: [3, 4, 5, 6, 7, 8, 9, 10, 11]  # the blocks
       moved_share: 0.5

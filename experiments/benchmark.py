@@ -21,7 +21,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
 from statistics import median
@@ -35,7 +35,6 @@ from hrl_rollout.curricula.samplers import TargetSuccessCurriculum
 from hrl_rollout.envs.families.making import make_env
 
 PUSH, BATCH, UPDATES_PER_STEP = "FetchPush-v4", 256, 0.5
-PRECISIONS = ("float32", "bfloat16")
 
 
 def rate(work: Callable[[], float]) -> float:
@@ -84,7 +83,7 @@ def bare_rate(env_id: str, steps: int) -> float:
 
 
 @cache
-def products(precision: str) -> Callable[[], int]:
+def products() -> Callable[[], int]:
     """Compiled work that is nothing but products of 256×256 matrices, and returns its number of operations."""
     from hrl_rollout import tf  # not before the process is held to one core
 
@@ -92,7 +91,7 @@ def products(precision: str) -> Callable[[], int]:
     def power(matrix: tf.Tensor) -> tf.Tensor:
         return tf.while_loop(lambda done, _: done < 500, lambda done, x: (done + 1, x @ matrix), (0, matrix))[1]
 
-    rotation = tf.cast(np.linalg.qr(np.random.default_rng(0).normal(size=(256, 256)))[0], precision)
+    rotation = tf.cast(np.linalg.qr(np.random.default_rng(0).normal(size=(256, 256)))[0], tf.float32)
     power(rotation)
     return lambda: 500 * 2 * 256 * power(rotation).numpy().size
 
@@ -102,8 +101,7 @@ def limits() -> None:
     tasks |= {"TowerBuild-gripper_above-o2-h2-2-v0": 4000, "AntFourRooms-v0": 2000, "PendulumGoal-v0": 20_000}
     for env_id, steps in tasks.items():
         print(f"bare {env_id}: {bare_rate(env_id, steps):,.0f} steps/s")
-    for precision in PRECISIONS:
-        print(f"XLA's matrix products, 256³, {precision}: {rate(products(precision)) / 1e9:.0f} GFLOP/s")
+    print(f"XLA's matrix products, 256³: {rate(products()) / 1e9:.0f} GFLOP/s")
 
 
 def operations(trainer: Trainer) -> int:
@@ -117,26 +115,20 @@ def operations(trainer: Trainer) -> int:
 
 def throughput() -> None:
     for hidden, steps in (([64, 64], 2000), ([256, 256, 256], 600)):
-        with ExitStack() as stack:
-            ask, trainers = stack.enter_context(peer()), {}
-            for precision in PRECISIONS:
-                learner = {"name": "sac", "updates_per_step": UPDATES_PER_STEP, "batch_size": BATCH}
-                settings = {"env.id": PUSH, "rollout_batch_size": 4, "evaluation.episodes": 0, "total_steps": 10**6}
-                settings |= {"steps_per_iteration": steps, "levels.0.options.hidden": hidden}
-                settings |= {"levels.0.learner": learner | {"bfloat16": precision == "bfloat16"}}
-                trainers[precision] = stack.enter_context(Trainer(load_config("her", settings)))
-                trainers[precision].train()  # compiles
-            turns = {precision: [] for precision in PRECISIONS}
+        learner = {"name": "sac", "updates_per_step": UPDATES_PER_STEP, "batch_size": BATCH}
+        settings = {"env.id": PUSH, "rollout_batch_size": 4, "evaluation.episodes": 0, "total_steps": 10**6}
+        settings |= {"steps_per_iteration": steps, "levels.0.options.hidden": hidden, "levels.0.learner": learner}
+        turns = []
+        with peer() as ask, Trainer(load_config("her", settings)) as trainer:
+            trainer.train()  # compiles
             for _ in range(options.repeats):
                 theirs, simulating = ask("throughput", hidden, steps), 1 / bare_rate(PUSH, 300)
-                for precision, trainer in trainers.items():
-                    ours = rate(lambda trainer=trainer, steps=steps: trainer.train() and steps)
-                    multiplying = UPDATES_PER_STEP * operations(trainer) / rate(products(precision))
-                    turns[precision].append((ours, theirs, ours * (simulating + multiplying)))
-        for precision, rows in turns.items():
-            ours, theirs, share = np.median(rows, axis=0)
-            detail = f"{ours:.0f} against SBX's {theirs:.0f} steps/s; {share:.0%} of the limit"
-            compare(f"FetchPush, {hidden}, {precision}", [row[0] / row[1] for row in rows], detail)
+                ours = rate(lambda trainer=trainer, steps=steps: trainer.train() and steps)
+                multiplying = UPDATES_PER_STEP * operations(trainer) / rate(products())
+                turns.append((ours, theirs, ours * (simulating + multiplying)))
+        ours, theirs, share = np.median(turns, axis=0)
+        detail = f"{ours:.0f} against SBX's {theirs:.0f} steps/s; {share:.0%} of the limit"
+        compare(f"FetchPush, {hidden}", [turn[0] / turn[1] for turn in turns], detail)
 
 
 def reach() -> None:

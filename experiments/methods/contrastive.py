@@ -49,7 +49,7 @@ class Contrastive(GradientLearner):
         total = tf.reduce_logsumexp(logits, 1)
         q_loss = tf.reduce_mean(total - tf.linalg.diag_part(logits) + options.logsumexp_penalty * tf.square(total))
 
-        action = tf.tanh(self.network(weights, "actor", seen.joint))
+        action = self.action(weights, seen)
         (q,) = self.values(self.holding_critics(weights), seen, action)
         pi_loss = options.action_penalty * tf.reduce_mean(tf.square(action)) - tf.reduce_mean(q)
         return q_loss + pi_loss, {"q_loss": q_loss, "pi_loss": pi_loss}

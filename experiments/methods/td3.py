@@ -27,12 +27,12 @@ class Td3(GradientLearner):
 
     def loss(self, weights, targets, batch):
         seen, next_seen = batch["seen"], batch["next_seen"]
-        smoothed = tf.tanh(self.network(targets, "actor", next_seen.joint)) + batch["noise"]
+        smoothed = self.action(targets, next_seen) + batch["noise"]
         next_value = tf.minimum(*self.values(targets, next_seen, tf.clip_by_value(smoothed, -1, 1)))
         target = batch["reward"] + batch["discount"] * next_value
         q_loss, report = self.critic_loss(self.values(weights, seen, batch["action"]), target)
 
-        action = tf.tanh(self.network(weights, "actor", seen.joint))
+        action = self.action(weights, seen)
         value = self.values(self.holding_critics(weights), seen, action)[0]
         pi_loss = self.settings.action_l2 * tf.reduce_mean(tf.square(action)) - tf.reduce_mean(value)
         return q_loss + batch["actors_turn"] * pi_loss, report | {"pi_loss": pi_loss}

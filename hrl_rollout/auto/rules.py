@@ -112,7 +112,7 @@ def _frontier(found: Survey) -> Iterator[Choice]:
     yield Choice({"levels.0.replay.absorbing_goal": True}, "it has to find the way before it can learn to stay")
     close_up = _rounded(2 * found.task.goal_space.tolerance, digits=2)
     yield Choice({"levels.0.options.octaves": 5, "levels.0.options.close_up": close_up}, "the walls may be thin")
-    long_route = {"gamma": 0.98, "updates_per_step": 0.15, "twin_critic": False}
+    long_route = {"gamma": 0.98, "updates_per_step": 0.15, "critics": None}
     yield _learner(0, "the route is long", **long_route)
     careful = {"levels.0.noise_eps": 0.1, "levels.0.random_eps": 0.1, "rollout_batch_size": 32}
     yield Choice(careful, "an episode has to get back to the frontier before it explores")
@@ -194,7 +194,7 @@ def _network(found: Survey) -> dict[str, Any]:
         options = {"hidden": [128, 128]}
         return {"policy": "q-network", "options": options, "random_eps": 0.2, "learner": learner | {"name": "dqn"}}
     width = 64 if found.task.actions.size <= 8 else 128
-    learner |= {"twin_critic": True, "action_l2": 0, "preactivation_l2": 0.01}
+    learner |= {"critics": 2, "action_l2": 0, "preactivation_l2": 0.01}
     return {"policy": "actor-critic", "options": {"hidden": [width] * 3}, "learner": learner}
 
 

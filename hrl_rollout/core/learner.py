@@ -35,7 +35,14 @@ class ValueOptions(LearnerOptions):
 
 class ActorCriticOptions(ValueOptions):
     critics: Count | None = Field(default=None, le=64)
-    """DDPG, SAC: how many critics there are. Targets come from the lowest. By default 1, or 2 where they are twins."""
+    """DDPG, SAC: how many critics there are. Targets come from the lowest. By default 1, or 2 under SAC."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _counted(cls, data: Any) -> Any:
+        if isinstance(data, dict) and "twin_critic" in data.keys() - cls.model_fields.keys():
+            raise ValueError("twin_critic is not a setting. Remove it, and for twin critics write `critics: 2`.")
+        return data
 
 
 class DdpgOptions(ActorCriticOptions):
@@ -45,8 +52,6 @@ class DdpgOptions(ActorCriticOptions):
     """DDPG: the same before the tanh, which keeps it from saturating."""
     imitation: NonNegative = 0.0
     """DDPG: weight of the squared distance from actions that met their goal, if only in hindsight."""
-    twin_critic: bool = False
-    """DDPG: take targets from the lower of two critics. SAC always does."""
 
 
 def flat_keys(declared: Any) -> set[str]:
@@ -57,7 +62,7 @@ def flat_keys(declared: Any) -> set[str]:
 
 class _Common(Settings):
     name: str = "ddpg"
-    """A built-in learner's name, or your own `module:Class`."""
+    """`ddpg`, `sac`, `dqn`, another of the learners below, or your own `module:Class`."""
     batch_size: Count = Field(default=256, le=2**20)
     """Rows in one update, summed over ranks."""
     updates_per_step: NonNegative = Field(default=0.5, le=10_000)
@@ -72,8 +77,6 @@ class _Common(Settings):
     """Under sparse rewards, targets are clipped to [−bound, 0]. By default the horizon, or 1/(1 − gamma)."""
     tau: Share = 0.005
     """How far the target networks move after each update. 1 does without them."""
-    bfloat16: bool = False
-    """Multiply between hidden layers in bfloat16, which is faster for wide ones. Weights and acting stay float32."""
     options: dict[str, Any] = {}
     """The settings that the learner declares. Those of the built-in ones, below, may also stand directly under it."""
 

@@ -21,7 +21,7 @@ class ActorCriticLearner(GradientLearner):
     clones_datasets = True
 
     def add_weights(self, rng: np.random.Generator) -> None:
-        self.add_critics(self.options.critics or max(self.usual_critics, 1 + self.settings.twin_critic), rng)
+        self.add_critics(self.options.critics or self.usual_critics, rng)
 
     def prepare(self, rows: Transitions, rng: np.random.Generator) -> dict[str, Any]:
         batch = super().prepare(rows, rng)

@@ -10,7 +10,8 @@ from hrl_rollout.learners.compile_cache import clear_compile_cache
 class Compiled:
     """Takes and returns nests of arrays, and is traced once for each set of shapes.
 
-    Calling a `tf.function` checks and converts each array in Python, which takes as long as two small updates.
+    Calling a `tf.function` checks and converts each array in Python, which slows a call of small updates by 7%. So the
+    graph is called by its private name.
     """
 
     def __init__(self, function: Callable[..., Any]) -> None:

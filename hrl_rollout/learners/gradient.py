@@ -5,11 +5,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from hrl_rollout.core.errors import UserError, warn
+from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.learner import Learner, Stats, Transitions
 from hrl_rollout.core.types import State
 from hrl_rollout.learners.backend import Tensor, Tensors, forward, tf
-from hrl_rollout.learners.compile_cache import cpu_features
 from hrl_rollout.learners.curiosity import Curiosity
 from hrl_rollout.learners.optimizer import Optimizer
 from hrl_rollout.policies.network_policy import Inputs, NetworkPolicy
@@ -27,9 +26,6 @@ class GradientLearner(Learner):
             )
         if policy.timed and "countdown" not in self.replay_columns:
             raise UserError(f"{settings.name} knows nothing of countdowns. Use the learner hits for a timed policy.")
-        self._bfloat16 = settings.bfloat16 and any("bf16" in feature for feature in cpu_features())
-        if settings.bfloat16 and not self._bfloat16:
-            warn("learner.bfloat16 needs Linux and a CPU with bfloat16 instructions. Learning in float32 instead.")
         self.add_weights(rng)
         self.optimizer = Optimizer(self.loss, policy.weights, policy.targets, policy.trained, settings, self.context)
         sizes = policy.task.state_size, policy.action_space.choices or policy.action_space.size
@@ -67,7 +63,7 @@ class GradientLearner(Learner):
 
     def network(self, weights: Tensors, name: str, *inputs: Tensor) -> Tensor:
         """A network's output, for its inputs side by side."""
-        return forward(self.policy.networks[name], weights[name], tf.concat(inputs, -1), self._bfloat16)
+        return forward(self.policy.networks[name], weights[name], tf.concat(inputs, -1))
 
     def action(self, weights: Tensors, seen: Inputs) -> Tensor:
         """The actor's, without noise: (batch, actions) in [−1, 1]."""

@@ -28,15 +28,15 @@ def warnings(caplog, preset, overrides):
     ("preset", "overrides", "key", "value", "reason"),
     [
         ("her", DENSE, "replay.progress_bonus", 0.1, "under a dense reward"),
-        ("her", DENSE, "learner.imitation", 1, "under a dense reward"),
         ("her", NO_GOALS, "replay.motion_bonus", 0.1, "without goals"),
         ("her", NO_GOALS, "options.octaves", 2, "without goals"),
         ("her", WALK | {"levels.0.learner": {"name": "sac", "action_l2": 0}}, "learner.imitation", 1, "under sac"),
         ("her", WALK | {"levels.0.learner": None}, "replay.warm_up", 9, "unless a learner"),
+        ("her", WALK | {"levels.0.learner": {"name": "gcbc"}}, "learner.eta", 0.5, "under gcbc"),
         ("her", WALK, "learner.forward_hidden", [8], "unless eta"),
         ("her", WALK, "replay.motion_bonus_rows", 9, "without a motion_bonus"),
         ("her", WALK, "replay.moved_dims", [0], "without moved_share"),
-        ("bit-flip", {}, "learner.twin_critic", True, "under dqn"),
+        ("bit-flip", {}, "learner.critics", 2, "under dqn"),
         ("bit-flip", {}, "noise_eps", 0.5, "on discrete actions"),
     ],
 )

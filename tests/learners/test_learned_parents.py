@@ -1,7 +1,10 @@
-"""HiTS's timed subgoals, HIRO's correction, and parents that count their children's steps."""
+"""HiTS's timed subgoals, HIRO's correction, parents that count their children's steps, and two levels that learn."""
+
+from unittest.mock import patch
 
 import numpy as np
 import pytest
+from tiny_runs import finish
 from toys import Straight, plane, plane_config
 
 from hrl_rollout import Decision, Policy, RolloutWorker, Trainer, load_config
@@ -128,9 +131,41 @@ def test_the_correction_takes_the_subgoal_that_explains_the_childs_actions():
     assert likeliest(child, candidates, states, actions).tolist() == [[2.5], [-9]]
 
 
-def test_a_parent_trains_under_the_correction():
-    parent = {"learner": {"name": "hiro", "batch_size": 8, "updates_per_step": 0.1, "updates_per_call": 2}}
-    with Trainer(timed_config(parent, {"policy": "actor-critic"})) as trainer:
-        before = trainer.loop.levels[0].policy.weights["actor"].copy()
-        trainer.train()
-        assert np.abs(trainer.loop.levels[0].policy.weights["actor"] - before).max() > 0
+class Contrary(Policy):
+    def act(self, situation):
+        return Decision((situation.achieved - situation.goal).clip(-1, 1))
+
+
+@pytest.mark.parametrize(("then", "subgoal"), [(Straight, 9), (Contrary, -3)])
+def test_hiro_keeps_a_missed_subgoal_unless_todays_child_would_act_otherwise_under_it(then, subgoal):
+    """Asked for 9, the child of that time went three steps toward it, or away. HAC would learn from 3 or −3."""
+    batches = RolloutWorker(plane(**LINE), Orders([(9,)], then(horizon=3), horizon=1)).generate_rollouts()
+    levels = {"learner": "hiro"}, {"policy": "toys:Straight", "horizon": 3}
+    with Trainer(load_config(plane_config(*levels, env={"id": "toys:Plane-v0", "kwargs": LINE}))) as trainer:
+        parent = trainer.loop.levels[0]
+    parent.replay.add(*batches)
+    rows = parent.learner.sample_replay(parent.replay.view, 2, 8, np.random.default_rng(0))
+    assert (rows.action == subgoal).all()
+
+
+@pytest.mark.parametrize("name", ["ddpg", "hiro"])
+def test_a_parent_and_its_child_learn_together_and_neither_succeeds_without_what_the_other_learned(name):
+    learner = {"batch_size": 64, "learning_rate": 3e-3, "tau": 0.1, "gamma": 0.7, "action_l2": 0.1}
+    parent = {"options": {"hidden": [32], "subgoal_reach": [3, 3]}, "learner": learner | {"name": name}}
+    child = {"options": {"hidden": [32]}, "learner": learner, "horizon": 3}
+    settings = {"total_steps": 4000, "steps_per_iteration": 4000, "rollout_batch_size": 8, "workers": 1}
+    env = {"id": "toys:Plane-v0", "kwargs": {"terminates": True}}
+    trainer = Trainer(load_config(plane_config(parent, child, env=env, **settings)))
+    policies = trainer.loop.levels[0].policy.levels()
+    untrained = [policy.weights["actor"] for policy in policies]
+    finish(trainer)
+
+    def success():
+        worker = RolloutWorker(plane(terminates=True), policies[0], rollout_batch_size=50, exploit=True)
+        worker.generate_rollouts()
+        return worker.logs("test")["test/success_rate"]
+
+    assert success() >= 0.7
+    for policy, actor in zip(policies, untrained, strict=True):
+        with patch.dict(policy.weights, actor=actor):
+            assert success() <= 0.3

@@ -82,7 +82,7 @@ def test_dqn_chooses_by_the_online_network_and_values_by_the_target():
 @pytest.mark.parametrize(
     ("kind", "options", "settings"),
     [
-        (DdpgLearner, {"front_end": "gate", "layer_norm": True}, {"twin_critic": True}),
+        (DdpgLearner, {"front_end": "gate", "layer_norm": True}, {"critics": 2}),
         (SacLearner, {"stochastic": True}, {}),
     ],
 )
@@ -96,7 +96,7 @@ def test_the_actor_finds_the_best_action_without_retracing(kind, options, settin
     assert learner.optimizer.traces == 1
 
 
-@pytest.mark.parametrize(("settings", "lowest"), [({}, -2), ({"twin_critic": True}, -3), ({"critics": 3}, -4)])
+@pytest.mark.parametrize(("settings", "lowest"), [({}, -2), ({"critics": 2}, -3), ({"critics": 3}, -4)])
 def test_critics_bootstrap_from_the_lowest(settings, lowest):
     learner = learner_for(**settings)
     targets = {name: 0 * weights for name, weights in learner.policy.targets.items()}

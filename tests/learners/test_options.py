@@ -5,12 +5,17 @@ from tiny_runs import tiny
 
 from hrl_rollout import Learner, load_config
 from hrl_rollout.core.errors import UserError
+from hrl_rollout.learners.sac import SacLearner
 
 
 class Typed(Learner):
     class Options(Learner.Options):
         tau: float = 0.9
         eta: float = 5.0
+
+
+class Softer(SacLearner):
+    pass
 
 
 def learner_settings(learner):
@@ -39,3 +44,14 @@ def test_own_options_are_checked_written_out_and_apart_from_flat_keys_of_the_sam
 def test_a_learner_without_options_gets_a_dict():
     settings = learner_settings({"name": "tiny_runs:Drift", "options": {"anything": [1]}})
     assert Learner(None, settings, None, None).settings.options == {"anything": [1]}
+
+
+def test_a_subclass_inherits_what_its_learner_needs_of_the_policy():
+    assert not tiny().levels[0].options["stochastic"]
+    assert tiny(overrides={"levels.0.learner": f"{__name__}:Softer"}).levels[0].options["stochastic"]
+
+
+@pytest.mark.parametrize("learner", [{"twin_critic": True}, {"options": {"twin_critic": True}}])
+def test_twin_critics_are_asked_for_by_their_number(learner):
+    with pytest.raises(UserError, match="write `critics: 2`"):
+        learner_settings(learner)
