@@ -20,6 +20,7 @@ from hrl_rollout.runs.folder import kept_warnings
 SUCCESS = "test/success_rate"
 CASE_FILE = "sweep.json"
 SCORE_FILE = "evaluation.json"
+SCORE_EPISODES = 100
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,10 @@ class Run:
         values = self.columns.get(name, np.zeros(0))
         values = values[np.isfinite(values)]
         return float(values[-1]) if len(values) else math.nan
+
+    @property
+    def seed(self) -> Any:
+        return self.config.get("seed", 0)
 
     @property
     def solved(self) -> bool:

@@ -1,5 +1,6 @@
-"""The calls that use a finished run. `docs/python.md` has the arguments."""
+"""The calls that use a finished run. `docs/python.md` has the arguments of those that are public."""
 
+import math
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
@@ -47,7 +48,8 @@ def report(
     from hrl_rollout.analysis.reports.canvas import Canvas
     from hrl_rollout.analysis.reports.page import write_report
 
-    folders = {str(label): _paths(its) for label, its in runs.items()} if isinstance(runs, Mapping) else _paths(runs)
+    by_label = {str(label): its for label, its in runs.items()} if isinstance(runs, Mapping) else {None: runs}
+    folders = {label: _paths(its) for label, its in by_label.items()}
     names = [metrics] if isinstance(metrics, str) else metrics
     words = names if isinstance(names, Mapping) else dict.fromkeys(names, "")
     return write_report(folders, Path(out), float(threshold), words, Canvas(*np.ravel(size).tolist()))
@@ -58,12 +60,29 @@ def export(run: str | Path, out: Path, *, last: bool = False, policy: str | None
     from hrl_rollout.exporting import agent
     from hrl_rollout.runs.loading import open_run
 
-    config, policies, *_ = open_run(run, last)
-    choices = list(policies) if config.multiagent else list(policies)[:1]
-    if policy not in choices and (policy is not None or len(choices) > 1):
-        raise UserError(f"Give --policy, one of: {', '.join(choices)}.")
-    top = policies[policy or choices[0]]
+    top = open_run(run, last).top(policy, "--policy")
     return agent.export(top, out), top.task.action_repeat
+
+
+def collect(
+    run: str | Path,
+    out: Path,
+    overrides: Overrides = (),
+    *,
+    episodes: int = 100,
+    seed: int = 0,
+    noise: float = 0.0,
+    last: bool = False,
+) -> tuple[int, int]:
+    """Write the best or `last` policy's episodes as a dataset. Returns how many steps and successes it holds."""
+    from hrl_rollout.datasets import collecting
+    from hrl_rollout.runs.loading import open_run
+
+    if not math.isfinite(noise):
+        raise UserError(f"--noise must be a finite number, not {noise}.")
+    if others := [key for key in named(overrides) if key.partition(".")[0] != "env"]:
+        raise UserError(f"`collect` takes other env.* settings only, not {others[0]}. See its --help.")
+    return collecting.collect(open_run(run, last, named(overrides)), out, episodes, seed, noise)
 
 
 def named(overrides: Overrides) -> dict[str, Any]:

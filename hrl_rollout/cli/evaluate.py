@@ -3,13 +3,13 @@
 import json
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from hrl_rollout.cli.train import RunFolder
+from hrl_rollout.cli.options import Episodes, Last, RunFolder, Seed
 from hrl_rollout.core.errors import UserError
 
 
@@ -18,9 +18,9 @@ def evaluate(
     overrides: Annotated[
         list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="Other env.* or obs_noise_coeff.")
     ] = None,
-    episodes: Annotated[int, typer.Option(min=1, max=10**7, metavar="N")] = 100,
-    seed: Annotated[int, typer.Option(min=0, metavar="N", help="Chooses the episodes.")] = 0,
-    last: Annotated[bool, typer.Option("--last", help="Score the last checkpoint instead of the best.")] = False,
+    episodes: Episodes = 100,
+    seed: Seed = 0,
+    last: Last = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print one object with every test metric.")] = False,
     by: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Also score by region: distance, goal.N or start.N.")
@@ -39,12 +39,15 @@ def evaluate(
         raise UserError(f"--save names a file that ends in .jsonl, and not {save}.")
     if video or render or plot:
         from hrl_rollout.analysis.pictures import filming
+        from hrl_rollout.analysis.pictures.playback import Playback
 
         filming.check_outputs(video, plot, render)
         if video or render:
-            filming.film(folder, video, render, min(shown, episodes), seed, graph, not top_down, last, changes)
+            with closing(Playback(folder, not top_down, seed, last, changes)) as playback:
+                filming.film(playback, video, render, min(shown, episodes), graph)
         if plot:
-            filming.plot_episode(folder, plot, seed, graph, last, changes)
+            with closing(Playback(folder, False, seed, last, changes)) as playback:
+                filming.plot_episode(playback, plot, graph)
         for path in filter(None, (video, plot)):
             print(f"Wrote {path}.", file=sys.stderr if as_json else sys.stdout, flush=True)
 

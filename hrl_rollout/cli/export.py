@@ -5,13 +5,13 @@ from typing import Annotated
 
 import typer
 
-from hrl_rollout.cli.train import RunFolder
+from hrl_rollout.cli.options import Last, RunFolder
 
 
 def export(
     folder: RunFolder,
     out: Annotated[Path, typer.Option(metavar="FILE.onnx", help="The model that gives actions.")] = Path("policy.onnx"),
-    last: Annotated[bool, typer.Option("--last", help="Export the last checkpoint instead of the best.")] = False,
+    last: Last = False,
     policy: Annotated[str | None, typer.Option(metavar="ID", help="With several agents: whose policy.")] = None,
 ) -> None:
     """Write a run's best policy as ONNX: raw observations in, the simulator's actions out."""

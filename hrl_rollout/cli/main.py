@@ -47,10 +47,7 @@ def main() -> None:
             _fail(f"Cannot use {error.filename}: {error.strerror}. Change its permissions, or work elsewhere.", 2)
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise
-        _fail(
-            f"The disk is full ({error.strerror}). The last checkpoint is whole: free some space, then resume.",
-            1,
-        )
+        _fail(f"The disk is full ({error.strerror}). The last checkpoint is whole: free some space, then resume.", 1)
 
 
 def _fail(message: str, status: int) -> None:

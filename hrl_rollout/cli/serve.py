@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from hrl_rollout.cli.options import NewFolder, Overrides
 from hrl_rollout.cli.signals import catch_signals
-from hrl_rollout.cli.train import Overrides
 from hrl_rollout.core.communicator import Alone
 from hrl_rollout.core.errors import UserError
 
@@ -24,7 +24,7 @@ def serve(
     host: Annotated[
         str, typer.Option(metavar="ADDRESS", help="Any but loopback needs a token in HRL_ROLLOUT_TOKEN.")
     ] = "127.0.0.1",
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="The run's folder; a new one under runs/.")] = None,
+    out: NewFolder = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on training the run in DIR.")] = False,
     limit: Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Such as open_episodes=256.")] = None,
 ) -> None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from hrl_rollout.cli.options import NewFolder, Overrides, RunFolder
 from hrl_rollout.cli.signals import catch_signals
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.parallel.launcher import launch, leave_step_without_mpi
@@ -15,15 +16,13 @@ from hrl_rollout.parallel.world import world
 if TYPE_CHECKING:
     from hrl_rollout.training.trainer import Trainer
 
-Overrides = Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="Such as total_steps=1e6.")]
-RunFolder = Annotated[Path, typer.Argument(metavar="DIR", help="The folder of a run.")]
 Ranks = Annotated[int | None, typer.Option(min=1, metavar="N", help="Train on this many MPI ranks, through mpiexec.")]
 
 
 def train(
     source: Annotated[str, typer.Argument(metavar="PRESET|FILE|ID", help="A preset, a file or an environment.")],
     overrides: Overrides = None,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="The run's folder; a new one under runs/.")] = None,
+    out: NewFolder = None,
     seed: Annotated[int | None, typer.Option(metavar="N", help="Instead of the config's.")] = None,
     ranks: Ranks = None,
 ) -> None:

@@ -4,56 +4,39 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from copy import deepcopy
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from hrl_rollout.config.reading import Overrides, parse_overrides
 from hrl_rollout.core.environment import Ending
 from hrl_rollout.core.episode import Stream, episode_seed, level_rng
 from hrl_rollout.core.errors import UserError, warn
 from hrl_rollout.core.task import Task
-from hrl_rollout.datasets.files import write_npz
-from hrl_rollout.datasets.minari_folder import Steps, as_table, minari_id, require_minari, write_minari
+from hrl_rollout.datasets.episodes import Steps, joined
+from hrl_rollout.datasets.minari_folder import minari_id, require_minari, write_minari
 from hrl_rollout.envs.contract import calls
 from hrl_rollout.envs.contract.adapter import describe, with_extra_keys
 from hrl_rollout.envs.contract.calls import GymEnv
 from hrl_rollout.envs.contract.reward import TaskReward
-from hrl_rollout.envs.contract.simulator import Faults, Simulator
+from hrl_rollout.envs.contract.simulator import TIME_LIMIT_ADVICE, Faults, Simulator
 from hrl_rollout.envs.contract.trials import run_trial
-from hrl_rollout.envs.pools.limit import TIME_LIMIT_ADVICE
 from hrl_rollout.envs.pools.opening import is_plain
 from hrl_rollout.rollout.agent import Agent
 from hrl_rollout.rollout.worker import MAX_EPISODE_LENGTH
 from hrl_rollout.runs.conditions import require_fit
 from hrl_rollout.runs.folder import writing
-from hrl_rollout.runs.loading import open_run
+from hrl_rollout.runs.loading import SavedRun
 
 _STEPS_WITHOUT_LIMIT = 1000
 
 
-class Collected(NamedTuple):
-    steps: int
-    successes: int
-
-
-def collect(
-    run: Path,
-    out: Path,
-    episodes: int,
-    seed: int = 0,
-    noise: float = 0.0,
-    last: bool = False,
-    overrides: Overrides = (),
-) -> Collected:
+def collect(run: SavedRun, out: Path, episodes: int, seed: int, noise: float) -> tuple[int, int]:
     """Write an `.npz` if `out` ends so, and else a Minari dataset. It appears whole or not at all."""
     if out.exists():
         raise UserError(f"{out} exists, and is not overwritten. Choose another --out.")
-    if others := [key for key in parse_overrides(overrides) if key.partition(".")[0] != "env"]:
-        raise UserError(f"`collect` takes other env.* settings only, not {others[0]}. See its --help.")
     if dataset_id := None if out.suffix.lower() == ".npz" else minari_id(out):
         require_minari()
-    config, policies, *_ = open_run(run, last, overrides)
+    config, policies, *_ = run
     agent = Agent(next(iter(policies.values())))
     task = agent.policy.task
     env = config.env.make()
@@ -62,14 +45,14 @@ def collect(
     found, reward = describe(env)
     require_fit(task, with_extra_keys(found, task.extra_keys, env.observation_space), config.env.action_scale)
     simulator, limit = Simulator(env, task.model_copy(update={"action_repeat": 1}), reward), _time_limit(env, task)
-    outcomes: list[Collected] = []
+    lengths, successes, faults = list[int](), list[bool](), Faults()
 
     def played() -> Iterator[Steps]:
-        faults = Faults()
         for number in range(episodes):
             own_seed = episode_seed([seed, Stream.EVALUATE, 1], number)
             steps = _play(agent, simulator, reward, own_seed, noise, limit, faults)
-            outcomes.append(Collected(len(steps["rewards"]), int(steps["infos"]["success"][-1])))
+            lengths.append(len(steps["rewards"]))
+            successes.append(bool(steps["infos"]["success"][-1]))
             yield steps
 
     with writing(out, "Choose another --out."):
@@ -79,12 +62,12 @@ def collect(
             if dataset_id:
                 write_minari(partial, dataset_id, played(), env)
             else:
-                kept = list(played())
-                rows = sum(outcome.steps + 1 for outcome in outcomes)
-                write_npz(partial, as_table(kept, rows, task, reward.reads if reward else ()))
+                arrays = joined(played(), task, reward.reads if reward else ())
+                with partial.open("wb") as file:
+                    np.savez_compressed(file, allow_pickle=False, **arrays)
             partial.rename(out)
     calls.close(env)
-    return Collected(*map(sum, zip(*outcomes, strict=True)))
+    return sum(lengths), sum(successes)
 
 
 def _time_limit(env: GymEnv, task: Task) -> int:

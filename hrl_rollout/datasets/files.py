@@ -13,7 +13,7 @@ from numpy.lib import format as npy
 
 from hrl_rollout.core.errors import UserError, missing_extra
 from hrl_rollout.core.types import Array
-from hrl_rollout.datasets.table import Table, check_memory
+from hrl_rollout.datasets.table import check_memory
 
 STATES = ("observations", "achieved_goals", "desired_goals")
 ENDS = ("terminals", "timeouts", "truncations", "terminations", "dones")
@@ -32,15 +32,6 @@ def read_arrays(path: Path, info_keys: Sequence[str]) -> dict[str, Array]:
         raise
     except (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, KeyError, RuntimeError, TokenError) as error:
         raise UserError(f"it is truncated, damaged or no .npz or HDF5 file ({error}). Copy or make it again.") from None
-
-
-def write_npz(path: Path, table: Table) -> None:
-    """As OGBench's loader expects it, with further keys for what that format leaves out."""
-    flags = {name: np.zeros(len(table.actions), bool) for name in ("terminals", "terminations", "successes")}
-    flags["terminals"][table.ends] = True
-    flags["terminations"][table.ends - 1], flags["successes"][table.ends - 1] = table.terminated, table.succeeded
-    with path.open("wb") as file:
-        np.savez_compressed(file, allow_pickle=False, **table.columns(), **table.infos, **flags)
 
 
 def _wanted(keys: Collection[str], info_keys: Sequence[str]) -> dict[str, str]:

@@ -1,6 +1,6 @@
 """From a path to a dataset that fits the task, or to an error that says why it does not."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -15,10 +15,10 @@ from hrl_rollout.core.types import Array
 from hrl_rollout.datasets.checking import check_against
 from hrl_rollout.datasets.dataset import Dataset
 from hrl_rollout.datasets.files import read_arrays
-from hrl_rollout.datasets.flattened import achieved_dims, split_goals
 from hrl_rollout.datasets.layouts import as_episodes
 from hrl_rollout.datasets.minari_folder import find_minari, read_minari
-from hrl_rollout.datasets.probe import Probe, probe
+from hrl_rollout.datasets.observations import fit_observations
+from hrl_rollout.datasets.probe import probe
 from hrl_rollout.datasets.table import Table
 from hrl_rollout.envs.contract.reward import TaskReward
 
@@ -41,7 +41,7 @@ def load_dataset(
         table.facts = _facts_of_info(table, reward, resuming) if reward else {}
         table = _with_repeats(table, task)
         seen = cache(partial(probe, env, task, table))
-        dataset = Dataset(table, _fit_observations(table, task, seen, resuming))
+        dataset = Dataset(table, fit_observations(table, task, seen, resuming))
         if not resuming:
             check_against(dataset, task, seen())
     except UserError as error:
@@ -55,7 +55,7 @@ def _read(path: str, task: Task, info_keys: Sequence[str], spec: EnvSpec | None)
     if (file := Path(path).expanduser()).is_file():
         return as_episodes(read_arrays(file, info_keys), task)
     if folder := find_minari(path):
-        return read_minari(folder, task, info_keys, spec)
+        return as_episodes(read_minari(folder, task, info_keys, spec), task)
     raise UserError(
         "there is no such file or Minari dataset, and nothing is downloaded. "
         "Name one that is on this machine, or make one with `hrl-rollout collect`."
@@ -106,34 +106,6 @@ def _facts_of_info(table: Table, reward: TaskReward, resuming: bool) -> dict[str
     cost = np.array([reward.cost(reward.as_replayed(info)) for info in infos], np.float32)[index]
     cost[table.ends] = 0
     return {"info": np.array([reward.encode(info) for info in infos])[index], "cost": cost, "last_cost": cost}
-
-
-def _fit_observations(table: Table, task: Task, seen: Callable[[], Probe], resuming: bool) -> tuple[int, ...]:
-    """Give the table the task's own widths. Returns where observations hold the achieved goal, if no column does."""
-    size, goal_size, view = task.observation_size, task.goal_space.size, task.goal_view
-    given, width = table.observations, table.observations.shape[1]
-    if task.one_hot_from is not None and width == 1:
-        if not np.isin(given - task.one_hot_from, np.arange(size)).all():
-            raise UserError(f"its observations are not all among the environment's {size} whole numbers.")
-        table.observations = (np.arange(size) == given - task.one_hot_from).astype(np.float32)
-    elif goal_size and table.achieved_goals is None and width != size:
-        if view and view.desired_dims and width == size + goal_size:
-            table.observations = np.delete(given, view.desired_dims, 1)
-            table.achieved_goals, table.desired_goals = given.take(view.dims, 1), given.take(view.desired_dims, 1)
-        else:
-            split_goals(table, task, seen(), resuming)
-    if not goal_size:
-        table.achieved_goals = table.desired_goals = None
-    widths = {"observations": size, "achieved_goals": goal_size, "desired_goals": goal_size}
-    for name, column in table.columns().items():
-        if name in widths and column.shape[1] != widths[name]:
-            raise UserError(
-                f"its {name} have a width of {column.shape[1]}, and the environment's of {widths[name]}. "
-                "Set env.id to the one that it was made in."
-            )
-    if not goal_size or table.achieved_goals is not None:
-        return ()
-    return view.dims if view and not view.desired_dims else achieved_dims(task, seen())
 
 
 def _with_repeats(table: Table, task: Task) -> Table:

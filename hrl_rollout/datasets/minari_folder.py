@@ -4,22 +4,18 @@ import io
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from hrl_rollout.core.errors import UserError, missing_extra, warn
-from hrl_rollout.core.task import GOAL_KEYS, SUCCESS_KEYS, Task
+from hrl_rollout.core.task import Task
 from hrl_rollout.core.types import Array
-from hrl_rollout.datasets.files import STATES
-from hrl_rollout.datasets.table import Table, check_memory
-
-Steps = Mapping[str, Any]
-"""One episode, under the names of Minari's `EpisodeBuffer`. Observations and infos have one more row than the rest."""
+from hrl_rollout.datasets.episodes import Steps, as_arrays, joined
+from hrl_rollout.datasets.table import check_memory
 
 
 def find_minari(path: str) -> Path | None:
@@ -30,7 +26,7 @@ def find_minari(path: str) -> Path | None:
     )
 
 
-def read_minari(folder: Path, task: Task, info_keys: Sequence[str], spec: EnvSpec | None) -> Table:
+def read_minari(folder: Path, task: Task, info_keys: Sequence[str], spec: EnvSpec | None) -> dict[str, Array]:
     minari = require_minari()
     try:
         stated = minari.dataset.minari_storage.MinariStorage.read_raw_metadata(folder)
@@ -39,8 +35,10 @@ def read_minari(folder: Path, task: Task, info_keys: Sequence[str], spec: EnvSpe
         if spec and stated.get("env_spec"):
             _check_source(json.loads(stated["env_spec"]), spec)
         dataset = minari.MinariDataset(folder)
-        episodes: Iterator[Steps] = map(vars, dataset.iterate_episodes())
-        return as_table(episodes, dataset.total_steps + dataset.total_episodes, task, info_keys)
+        if dataset.total_episodes:
+            width = sum(column[0].size for column in as_arrays(vars(dataset[0]), task, info_keys).values())
+            check_memory(width * (dataset.total_steps + dataset.total_episodes))
+        return joined(map(vars, dataset.iterate_episodes()), task, info_keys)
     except UserError:
         raise
     except ImportError as error:  # for another storage format than HDF5
@@ -77,38 +75,6 @@ def write_minari(folder: Path, dataset_id: str, episodes: Iterable[Steps], env: 
     (data / "main_data.hdf5").write_bytes(image.getbuffer())
     counts = {"total_episodes": len(lengths), "total_steps": sum(lengths), "dataset_size": storage.get_size()}
     storage.update_metadata(counts | {"dataset_id": dataset_id, "minari_version": minari.__version__})
-
-
-def as_table(episodes: Iterable[Steps], rows: int, task: Task, info_keys: Sequence[str]) -> Table:
-    """`rows` counts the episodes' observations."""
-    columns: dict[str, Any] = {}
-    ends, terminated, succeeded = [-1], [], []
-    for steps in episodes:
-        own = _observed(steps["observations"], task) | {name: _flat(steps[name]) for name in ("actions", "rewards")}
-        infos, length = steps["infos"] or {}, len(own["actions"])
-        own |= {f"infos/{key}": _flat(infos[key])[-length:] for key in info_keys if key in infos}  # less the reset's
-        if columns and own.keys() != columns.keys():
-            raise UserError(f"only some of its episodes hold {min(own.keys() ^ columns.keys())}.")
-        if not columns:
-            check_memory(rows * sum(values.shape[1] for values in own.values()))
-            columns = {name: np.zeros((rows, values.shape[1]), np.float32) for name, values in own.items()}
-        start = ends[-1] + 1
-        for name, values in own.items():
-            columns[name][start : start + length + (name in STATES)] = values
-        ends.append(start + length)
-        terminated.append(steps["terminations"][-1])
-        succeeded += [np.all(infos[key][-1]) for key in SUCCESS_KEYS if key in infos][:1]
-    if not columns:
-        raise UserError("it has no episodes.")
-    columns = {name: column[: ends[-1] + 1] for name, column in columns.items()}
-    infos = {name: columns.pop(name) for name in list(columns) if name.startswith("infos/")}
-    return Table(
-        **columns,
-        infos=infos,
-        ends=np.array(ends[1:]),
-        terminated=np.array(terminated, bool),
-        succeeded=np.array(succeeded) if len(succeeded) == len(terminated) else None,
-    )
 
 
 def require_minari() -> Any:
@@ -153,19 +119,3 @@ def _store(group: Any, columns: Mapping[str, Any]) -> None:
         else:  # without a fixed length, Minari can add to an episode
             data = values.astype(object) if values.dtype.kind == "U" else values
             group.create_dataset(name, data=data, maxshape=(None, *values.shape[1:]))
-
-
-def _observed(observations: Any, task: Task) -> dict[str, Array]:
-    if not (task.keys and isinstance(observations, Mapping) and set(GOAL_KEYS) <= set(observations)):
-        return {"observations": _flat(observations)}
-    *own, achieved, desired = (observations[key] for key in task.keys)
-    return {"observations": _flat(tuple(own)), "achieved_goals": _flat(achieved), "desired_goals": _flat(desired)}
-
-
-def _flat(values: Any) -> Array:
-    """Nested columns as one (rows, width) array, in the order of `Task.flatten`."""
-    if isinstance(values, Mapping):
-        values = tuple(values[key] for key in sorted(values))
-    if isinstance(values, tuple):
-        return np.concatenate([_flat(part) for part in values], axis=1)
-    return np.asarray(values).reshape(len(values), -1)

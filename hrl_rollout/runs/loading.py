@@ -27,6 +27,13 @@ class SavedRun(NamedTuple):
     noise: NoiseScale | None
     tasks: dict[str, Task]
 
+    def top(self, policy_id: str | None, argument: str) -> Policy:
+        """With several agents, the user's `argument` must say whose."""
+        choices = list(self.policies) if self.config.multiagent else list(self.policies)[:1]
+        if policy_id not in choices and (policy_id is not None or len(choices) > 1):
+            raise UserError(f"Give {argument}, one of: {', '.join(choices)}.")
+        return self.policies[policy_id or choices[0]]
+
 
 def open_run(path: str | Path, last: bool = False, overrides: Overrides = ()) -> SavedRun:
     folder, checkpoints = RunFolder(path), Checkpoints(Path(path))
@@ -67,12 +74,9 @@ def _as_trained(trained: Config, written: Config) -> Config:
 
 def load(path: str | Path, policy_id: str | None = None, *, last: bool = False) -> Agent:
     """The run's best checkpoint, or its `last`. With several agents, `policy_id` says whose policy."""
-    config, policies, *_ = open_run(path, last)
-    choices = list(policies) if config.multiagent else list(policies)[:1]
-    if policy_id not in choices and (policy_id is not None or len(choices) > 1):
-        raise UserError(f"Give load() a policy_id, one of: {', '.join(choices)}.")
+    top = open_run(path, last).top(policy_id, "load() a policy_id")
     register_robotics()  # so that the caller can make the environment by its id
-    return Agent(policies[policy_id or choices[0]])
+    return Agent(top)
 
 
 def level_to_start_from(run: str, h_level: int, policy: Policy) -> State:

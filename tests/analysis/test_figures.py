@@ -8,10 +8,9 @@ import matplotlib
 import pytest
 from made_runs import make_run
 
+import hrl_rollout
 from hrl_rollout import Trainer, load_config
 from hrl_rollout.analysis.reports.axis_labels import in_words
-from hrl_rollout.analysis.reports.canvas import Canvas
-from hrl_rollout.analysis.reports.page import write_report
 from hrl_rollout.analysis.runs import SUCCESS, read_run
 from hrl_rollout.cli.report import report
 from hrl_rollout.core.errors import UserError
@@ -47,14 +46,14 @@ def test_a_figure_has_the_labels_order_size_and_words_asked_for(runs):
 
 
 def test_unlike_runs_under_one_label_are_pooled_with_a_warning(runs, caplog):
-    write_report({"All": [runs / "a", runs / "b"]}, runs / "page.html", 0.9, {SUCCESS: ""})
+    hrl_rollout.report({"All": [runs / "a", runs / "b"]}, runs / "page.html", metrics=SUCCESS)
     assert [row[:2] for row in table(runs / "page-files/groups.csv")[1:]] == [["All", "3"]]
     for text in (caplog.text, (runs / "page.html").read_text(encoding="utf-8")):
         assert "differ in more than their seed: obs_noise_coeff" in text
 
 
 def test_a_legend_never_squeezes_out_its_plot(runs, caplog):
-    write_report({"word " * 40: [runs / "a"]}, runs / "page.html", 0.9, {SUCCESS: ""}, Canvas(2, 1.5))
+    hrl_rollout.report({"word " * 40: [runs / "a"]}, runs / "page.html", metrics=SUCCESS, size=(2, 1.5))
     assert "higher than 1.5 inches" in caplog.text
 
 

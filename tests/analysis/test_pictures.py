@@ -13,6 +13,7 @@ from hrl_rollout import Trainer, load_config
 from hrl_rollout.analysis.pictures import filming
 from hrl_rollout.analysis.pictures.picture import Picture
 from hrl_rollout.analysis.pictures.playback import Playback, colour
+from hrl_rollout.cli.evaluate import evaluate as command
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.envs import rendering
 from hrl_rollout.training.evaluation import evaluate
@@ -48,8 +49,8 @@ def pixels_of(frame, h_level, within=12):
 def test_the_episodes_shown_are_those_scored(tmp_path):
     levels = [{"policy": "random", "horizon": 3}, {"policy": "random", "horizon": 2}]
     folder = saved(tmp_path, "tiny_runs:Walk-v0", levels, steps=20, action_repeat=2)
-    with closing(Playback(folder, scene=False)) as playback:
-        ends = [list(playback.episode(7, number))[-1] for number in range(20)]
+    with closing(Playback(folder, scene=False, seed=7)) as playback:
+        ends = [list(playback.episode(number))[-1] for number in range(20)]
     scores = evaluate(folder, 20, seed=7)
     assert 0 < scores["success_rate"] < 1
     assert np.mean([end.success for end in ends]) == pytest.approx(scores["success_rate"])
@@ -58,7 +59,7 @@ def test_the_episodes_shown_are_those_scored(tmp_path):
 
 def test_the_subgoal_is_drawn_where_it_is(maze):
     with closing(Playback(maze, scene=False)) as playback:
-        first = next(playback.episode(0, 0))
+        first = next(playback.episode(0))
         walls = rendering.walls(playback.env)
         picture = Picture(playback, first, graph=False)
         frames = [
@@ -99,7 +100,7 @@ def test_a_scene_shows_the_subgoal_as_a_ball(tmp_path):
 def test_the_graph_can_be_switched_off_and_large_goals_are_drawn(tmp_path):
     folder = saved(tmp_path, "BitFlip-v0", [NETWORK | {"policy": "q-network"}])
     with closing(Playback(folder, scene=True)) as playback:
-        moments = list(playback.episode(0, 0))
+        moments = list(playback.episode(0))
         on, off = (Picture(playback, moments[0], graph).frame(0, moments) for graph in (True, False))
     assert (on.shape, off.shape) == ((480, 768, 3), (480, 480, 3))
     assert np.ptp(pixels_of(on[:, 480:], 0, within=60)[:, 1]) > 150  # wider than the graph's title
@@ -110,9 +111,9 @@ def test_the_window_shows_the_frames_of_the_video(maze, monkeypatch):
 
     seen = []
     monkeypatch.setattr(pyplot, "pause", lambda seconds: seen.append(pyplot.gca().images[0].get_array()))
-    filming.film(maze, None, live=True, episodes=1, seed=0, graph=False, scene=False)
     with closing(Playback(maze, scene=False)) as playback:
-        moments = list(playback.episode(0, 0))
+        filming.film(playback, None, live=True, episodes=1, graph=False)
+        moments = list(playback.episode(0))
         np.testing.assert_array_equal(seen[0], Picture(playback, moments[0], False).frame(0, moments[:1]))
     assert not np.array_equal(seen[0], seen[-1])
 
@@ -121,7 +122,7 @@ def test_what_cannot_be_drawn_says_why_and_overwrites_nothing(tmp_path, monkeypa
     (video := tmp_path / "v.gif").write_text("earlier")
     tower = saved(tmp_path / "run", "TowerBuild-gripper_none-o1-h1-1-v0", [{"policy": "random"}])
     with pytest.raises(UserError, match="libosmesa6 and set MUJOCO_GL=osmesa"):
-        filming.film(tower, video, live=False, episodes=1, seed=0, graph=True, scene=True)
+        command(tower, video=video)
     assert video.read_text() == "earlier"
     with pytest.raises(UserError, match=r"\.gif or \.mp4"):
         filming.check_outputs(tmp_path / "v.avi", None, live=False)

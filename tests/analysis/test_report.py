@@ -5,9 +5,8 @@ from xml.etree import ElementTree
 import pytest
 from made_runs import make_run
 
-from hrl_rollout import load_config
+from hrl_rollout import load_config, report
 from hrl_rollout.analysis.reports.groups import group_runs
-from hrl_rollout.analysis.reports.page import write_report
 from hrl_rollout.analysis.runs import find_runs, read_run
 from hrl_rollout.core.errors import UserError
 
@@ -23,7 +22,7 @@ def page(tmp_path_factory):
     make_run(root / "runs/a1", [0.2, 1], "_plain", more, seed=1)
     make_run(root / "runs/b0", [0.4, 1], ODD, stop_at_success=0.95)
     make_run(root / "runs/b1", [], ODD, stop_at_success=0.95, seed=1)
-    write_report([root / "runs", root / "runs/a0"], root / "out/my page.html")
+    report([root / "runs", root / "runs/a0"], root / "out/my page.html")
     return root / "out/my page.html"
 
 
@@ -105,7 +104,7 @@ def test_a_row_that_is_being_written_is_left_out(tmp_path):
 
 def test_runs_without_rows_give_a_page(tmp_path):
     (make_run(tmp_path / "run", []) / "progress.csv").unlink()
-    write_report([tmp_path], tmp_path / "page.html")
+    report([tmp_path], tmp_path / "page.html")
     assert "nothing to plot" in (tmp_path / "page.html").read_text(encoding="utf-8")
 
 
@@ -118,6 +117,6 @@ def test_bad_input_overwrites_nothing(tmp_path):
         (run, run / "config.yaml", r"such as report\.html"),
     ]:
         with pytest.raises(UserError, match=message):
-            write_report([folder], target)
+            report([folder], target)
     assert out.read_text() == "earlier"
     assert sorted(path.name for path in tmp_path.iterdir()) == ["page.html", "run"]

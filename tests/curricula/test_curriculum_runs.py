@@ -9,8 +9,8 @@ from tiny_runs import finish, progress, tiny
 
 from hrl_rollout import Trainer, load_config
 from hrl_rollout.analysis.reports.canvas import Canvas
-from hrl_rollout.analysis.reports.curriculum_plots import curriculum_plots
 from hrl_rollout.analysis.reports.groups import group_runs
+from hrl_rollout.analysis.reports.plots import Plotter
 from hrl_rollout.analysis.runs import find_runs
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.packing import pack, unpack
@@ -116,7 +116,8 @@ def test_ranks_hold_the_same_curriculum(mode):
 
 def test_the_report_shows_the_chosen_goals(tmp_path):
     finish(Trainer(tiny("flat", {"curriculum.name": "mega"}), tmp_path))
-    *curves, picture = curriculum_plots(group_runs(find_runs([tmp_path])), Canvas())
+    plots = Plotter(group_runs(find_runs([tmp_path])), Canvas()).curriculum()
+    *curves, picture = (plot for plot in plots if plot.files)
     assert (len(curves), picture.name) == (3, "chosen-goals-1")
     assert len(picture.files["csv"].splitlines()) == 1 + int(progress(tmp_path)[-1]["train/rollouts"])
 

@@ -12,8 +12,8 @@ from tiny_runs import finish, tiny
 from toys import Plane
 
 from hrl_rollout import Trainer
+from hrl_rollout.api.calls import collect
 from hrl_rollout.core.errors import UserError
-from hrl_rollout.datasets.collecting import collect
 
 
 class OwnClock(Plane):
@@ -37,14 +37,14 @@ def run(tmp_path_factory):
 
 def test_minari_lists_what_is_written_among_its_own(run, tmp_path, monkeypatch):
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
-    collect(run, tmp_path / "lab/walk-v2", 2)
+    collect(run, tmp_path / "lab/walk-v2", episodes=2)
     with pytest.raises(UserError, match="a name like NAME-v0"):
-        collect(run, tmp_path / "walk", 2)
+        collect(run, tmp_path / "walk", episodes=2)
     assert {name: each["total_episodes"] for name, each in minari.list_local_datasets().items()} == {"lab/walk-v2": 2}
 
 
 def test_a_minari_dataset_of_another_environment_is_refused(run, tmp_path):
-    collect(run, tmp_path / "walk-v0", 1)
+    collect(run, tmp_path / "walk-v0", episodes=1)
     Trainer(offline(str(tmp_path / "walk-v0"))).close()
     with pytest.raises(UserError, match="made in Walk-v0, and this run is in Plane-v0"):
         Trainer(offline(str(tmp_path / "walk-v0"), "flat", {"env.id": "Plane-v0"}))
@@ -58,7 +58,7 @@ def test_a_full_disk_gives_an_error_and_leaves_nothing(name, run, tmp_path, monk
     with pytest.raises(OSError) as raised:
         resource.setrlimit(resource.RLIMIT_FSIZE, (3000, limits[1]))
         try:
-            collect(run, tmp_path / name, 20, noise=0.5)
+            collect(run, tmp_path / name, episodes=20, noise=0.5)
         finally:
             resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert raised.value.errno == errno.EFBIG and not list(tmp_path.iterdir())
@@ -68,9 +68,9 @@ def test_an_environment_whose_action_bounds_have_changed_is_refused(run, tmp_pat
     wider = replace(gymnasium.spec("Plane-v0"), id="Walk-v0", kwargs={"bounds": (-2, 2)})
     monkeypatch.setitem(gymnasium.registry, "Walk-v0", wider)
     with pytest.raises(UserError, match="trained on actions from"):
-        collect(run, tmp_path / "walk.npz", 1)
+        collect(run, tmp_path / "walk.npz", episodes=1)
 
 
 def test_an_environment_may_keep_its_own_time(run, tmp_path):
     overrides = ["env.id=OwnClock-v0", "env.success=final_step"]
-    assert collect(run, tmp_path / "long.npz", 1, overrides=overrides).steps == 1100
+    assert collect(run, tmp_path / "long.npz", episodes=1, overrides=overrides)[0] == 1100

@@ -8,8 +8,8 @@ from tiny_runs import finish
 from toys import Plane, plane
 
 from hrl_rollout import Trainer
+from hrl_rollout.api.calls import collect
 from hrl_rollout.core.errors import UserError
-from hrl_rollout.datasets.collecting import collect
 from hrl_rollout.training.experience import DatasetSource
 
 
@@ -119,7 +119,7 @@ def test_rewards_take_their_info_from_the_dataset(tmp_path):
 def test_collect_keeps_the_info_that_rewards_read(tmp_path):
     finish(Trainer(offline(None, "flat", {"env.id": "Tolled-v0", "dataset": {}, "total_steps": 8}), tmp_path / "run"))
     for name in ("demos.npz", "demos-v0"):
-        collect(tmp_path / "run", tmp_path / name, 1, noise=0.5)
+        collect(tmp_path / "run", tmp_path / name, episodes=1, noise=0.5)
         table = loaded_in(Tolled, tmp_path / name).table
         assert table.facts["cost"][:4] == pytest.approx(np.abs(table.actions[:4]).sum(1))
 

@@ -16,9 +16,9 @@ from tiny_runs import finish, tiny
 from typer.testing import CliRunner
 
 from hrl_rollout import Trainer, load_config
+from hrl_rollout.api.calls import collect
 from hrl_rollout.cli.main import app
 from hrl_rollout.core.errors import UserError
-from hrl_rollout.datasets.collecting import collect
 
 LENGTHS = (4, 1, 3)
 CART = {"env": {"id": "CartPole-v1"}, "levels": [{"policy": "random"}], "total_steps": 20}
@@ -169,10 +169,10 @@ def test_hdf5_and_arrays_by_episode_give_the_same_dataset(tmp_path):
 def test_what_collect_writes_opens_everywhere_and_replays(config, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     finish(Trainer(config, run := tmp_path / "run"))
-    collected = [collect(run, Path(name), 3, noise=0.3) for name in ("demos.npz", "demos-v0")]
+    collected = [collect(run, Path(name), episodes=3, noise=0.3) for name in ("demos.npz", "demos-v0")]
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
     theirs = minari.load_dataset("demos-v0")
-    assert collected[0].steps == theirs.spec.total_steps == len(ogbench.load_dataset(tmp_path / "demos.npz")["actions"])
+    assert collected[0][0] == theirs.spec.total_steps == len(ogbench.load_dataset(tmp_path / "demos.npz")["actions"])
     prints = {
         loaded(path, config).fingerprint() for path in (tmp_path / "demos.npz", tmp_path / "demos-v0", "demos-v0")
     }
@@ -184,7 +184,7 @@ def test_what_collect_writes_opens_everywhere_and_replays(config, tmp_path, monk
     last, kept = (each["observation"] if isinstance(each, dict) else each for each in (last, episode.observations))
     assert np.array_equal(last, kept[-1])
     with pytest.raises(UserError, match="not overwritten"):
-        collect(run, tmp_path / "demos.npz", 1)
+        collect(run, tmp_path / "demos.npz", episodes=1)
 
     (data := tmp_path / "demos-v0/data/main_data.hdf5").write_bytes(data.read_bytes()[:3000])
     with pytest.raises(UserError, match="truncated"):

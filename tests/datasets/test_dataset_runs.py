@@ -5,8 +5,7 @@ import pytest
 from made_data import offline, saved, walks
 from tiny_runs import Drift, finish, progress, tiny
 
-from hrl_rollout import Trainer, check_train_results
-from hrl_rollout.analysis.reports.page import write_report
+from hrl_rollout import Trainer, check_train_results, report
 from hrl_rollout.analysis.runs import read_run
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.datasets.rows import place
@@ -105,7 +104,7 @@ def test_an_offline_run_is_finished_by_its_updates_and_reported_against_them(pat
     assert not read_run(run).finished and read_run(run).score == 0.5
     finish(Trainer.resume(run))
     assert read_run(run).finished and np.isnan(read_run(run).score)
-    write_report([run], tmp_path / "report.html", metrics={"test/success_rate": ""})
+    report([run], tmp_path / "report.html", metrics={"test/success_rate": ""})
     assert "<th>Updates</th>" in (page := (tmp_path / "report.html").read_text()) and "<td>30</td>" in page
 
 

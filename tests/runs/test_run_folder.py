@@ -17,7 +17,7 @@ from tiny_runs import finish, progress, tiny
 import hrl_rollout
 from hrl_rollout import Trainer
 from hrl_rollout.analysis.runs import read_run
-from hrl_rollout.analysis.sweeps.running import Sweep
+from hrl_rollout.analysis.sweeps.running import check_folders
 from hrl_rollout.config.reading import set_key
 from hrl_rollout.config.yaml_text import dump_yaml, read_yaml
 from hrl_rollout.core.errors import RunError, UserError
@@ -155,7 +155,7 @@ def test_sweeps_and_reports_go_by_the_config_of_training(run):
     edit(run, "seed", 7)
     assert read_run(run).config["seed"] == 0
     with pytest.raises(UserError, match="another `seed`"):
-        Sweep(run.parent).check([SimpleNamespace(folder=run.name, config=tiny("flat", ["seed=7"]))])
+        check_folders([SimpleNamespace(folder=run, config=tiny("flat", ["seed=7"]))])
 
 
 def test_an_edited_environment_is_scored_with_a_warning(run, caplog):

@@ -9,9 +9,9 @@ from tiny_runs import Drift, Walk, finish, tiny
 
 import hrl_rollout
 from hrl_rollout import Trainer
+from hrl_rollout.api.calls import collect
 from hrl_rollout.cli.check_env import check_env
 from hrl_rollout.core.errors import UserError
-from hrl_rollout.datasets.collecting import collect
 from hrl_rollout.envs.contract.checker.checkup import check
 from hrl_rollout.envs.families.making import make_env
 
@@ -195,7 +195,7 @@ def test_other_action_bounds_are_refused_whatever_share_of_them_is_used(scale, t
     for overrides in ({}, {"env.action_scale": 0.7}):
         assert hrl_rollout.evaluate(run, overrides, episodes=1)["episodes"] == 1
     with pytest.raises(UserError, match=refusal):
-        collect(run, tmp_path / "rows.npz", 1, overrides=["env.kwargs.most=2"])
+        collect(run, tmp_path / "rows.npz", episodes=1, overrides=["env.kwargs.most=2"])
     monkeypatch.setattr(Geared, "usual", 2)
     with pytest.raises(UserError, match=refusal):
         hrl_rollout.evaluate(run, episodes=1)

@@ -5,8 +5,7 @@ import json
 from processes import COMMAND, forked, mpiexec, run
 from tiny_runs import finish, tiny, tiny_file
 
-from hrl_rollout import Callbacks, Trainer
-from hrl_rollout.analysis.reports.page import write_report
+from hrl_rollout import Callbacks, Trainer, report
 from hrl_rollout.core.errors import warn
 from hrl_rollout.parallel.world import world
 
@@ -31,7 +30,7 @@ def test_warnings_are_told_once_kept_across_a_resume_and_shown(tmp_path, caplog)
 
     status, output = forked(["evaluate", "run", "--episodes", 1], tmp_path)
     assert (status, output.splitlines()[:-2]) == (0, [f"Warning: {text}" for text in kept(folder)])
-    write_report([folder], tmp_path / "report.html")
+    report([folder], tmp_path / "report.html")
     assert "&lt;b&gt;Rank&lt;/b&gt; 0." in (tmp_path / "report.html").read_text()
 
 

@@ -3,8 +3,10 @@
 import importlib.util
 import math
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections import deque
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from itertools import chain
 from pathlib import Path
 
 import imageio.v2 as imageio
@@ -14,7 +16,6 @@ from PIL import Image
 
 from hrl_rollout.analysis.pictures.picture import Picture
 from hrl_rollout.analysis.pictures.playback import Moment, Playback
-from hrl_rollout.config.reading import Overrides
 from hrl_rollout.core.errors import UserError, missing_extra
 from hrl_rollout.core.types import Array
 from hrl_rollout.runs.folder import write_atomically, writing
@@ -23,9 +24,6 @@ FPS = 20
 _MOST_FRAMES = 300  # per episode of full length; a longer one plays faster
 _SLOW_FPS = 4  # for tasks that say nothing of their speed and end within a few steps
 _PAUSE_S = 0.75  # on an episode's last frame
-
-Sink = Callable[[Array], None]
-"""Takes frames, FPS to the second."""
 
 
 def check_outputs(video: Path | None, plot: Path | None, live: bool) -> None:
@@ -44,37 +42,26 @@ def check_outputs(video: Path | None, plot: Path | None, live: bool) -> None:
         )
 
 
-def plot_episode(run: Path, path: Path, seed: int, graph: bool, last: bool = False, overrides: Overrides = ()) -> None:
+def plot_episode(playback: Playback, path: Path, graph: bool) -> None:
     """The first episode, seen in goal space."""
-    with closing(Playback(run, scene=False, last=last, overrides=overrides)) as playback, _written(path) as draft:
-        moments = list(playback.episode(seed, 0))
+    moments = list(playback.episode(0))
+    with _draft(path) as draft:
         Picture(playback, moments[0], graph).save(draft, moments)
 
 
-def film(
-    run: Path,
-    video: Path | None,
-    live: bool,
-    episodes: int,
-    seed: int,
-    graph: bool,
-    scene: bool,
-    last: bool = False,
-    overrides: Overrides = (),
-) -> None:
-    with ExitStack() as stack:
-        playback = stack.enter_context(closing(Playback(run, scene, last, overrides)))
-        sinks = [stack.enter_context(_window())] if live else []
-        if video:
-            writer = _gif if video.suffix.lower() == ".gif" else _mp4
-            sinks.append(stack.enter_context(writer(stack.enter_context(_written(video)))))
-        for frame in _frames(playback, episodes, seed, graph):
-            for sink in sinks:
-                sink(frame)
+def film(playback: Playback, video: Path | None, live: bool, episodes: int, graph: bool) -> None:
+    frames = _frames(playback, episodes, graph)
+    if live:
+        frames = _shown(frames)
+    if video:
+        with _draft(video) as draft:
+            (_write_gif if draft.suffix == ".gif" else _write_mp4)(draft, frames)
+    else:
+        deque(frames, maxlen=0)
 
 
-def _frames(playback: Playback, episodes: int, seed: int, graph: bool) -> Iterator[Array]:
-    """In real time, as far as whole numbers of steps per frame, or of frames per step, allow."""
+def _frames(playback: Playback, episodes: int, graph: bool) -> Iterator[Array]:
+    """FPS to the second. In real time, as far as whole numbers of steps per frame, or of frames per step, allow."""
     limit = playback.task.episode_steps or 0
     steps_per_second = playback.env.metadata.get("render_fps") or (FPS if limit >= 2 * FPS else _SLOW_FPS)
     stride = max(1, round(steps_per_second / FPS), math.ceil(limit / _MOST_FRAMES))
@@ -82,7 +69,7 @@ def _frames(playback: Playback, episodes: int, seed: int, graph: bool) -> Iterat
     picture = None
     for number in range(episodes):
         moments: list[Moment] = []
-        for moment in playback.episode(seed, number):
+        for moment in playback.episode(number):
             moments.append(moment)
             picture = picture or Picture(playback, moment, graph)
             if moment.success is not None:
@@ -92,7 +79,7 @@ def _frames(playback: Playback, episodes: int, seed: int, graph: bool) -> Iterat
 
 
 @contextmanager
-def _written(path: Path) -> Iterator[Path]:
+def _draft(path: Path) -> Iterator[Path]:
     """Yields a draft, which replaces `path` only once it is whole."""
     with tempfile.TemporaryDirectory() as folder:
         yield (draft := Path(folder) / f"draft{path.suffix.lower()}")
@@ -100,48 +87,34 @@ def _written(path: Path) -> Iterator[Path]:
             write_atomically(path, draft.read_bytes())
 
 
-@contextmanager
-def _gif(path: Path) -> Iterator[Sink]:
+def _write_gif(path: Path, frames: Iterator[Array]) -> None:
     """All frames share the first one's palette, so that the file holds only the pixels that change."""
-    frames: list[Image.Image] = []
-
-    def add(frame: Array) -> None:
-        image = Image.fromarray(frame)
-        palette = frames[0] if frames else image.quantize(255, Image.Quantize.MAXCOVERAGE)
-        frames.append(image.quantize(palette=palette, dither=Image.Dither.NONE))
-
-    yield add
-    frames[0].save(path, save_all=True, append_images=frames[1:], duration=1000 // FPS, loop=0)
+    images = map(Image.fromarray, frames)
+    palette = (first := next(images)).quantize(255, Image.Quantize.MAXCOVERAGE)
+    first, *rest = (image.quantize(palette=palette, dither=Image.Dither.NONE) for image in chain([first], images))
+    first.save(path, save_all=True, append_images=rest, duration=1000 // FPS, loop=0)
 
 
-@contextmanager
-def _mp4(path: Path) -> Iterator[Sink]:
+def _write_mp4(path: Path, frames: Iterator[Array]) -> None:
     with closing(imageio.get_writer(path, fps=FPS, quality=7)) as writer:
-        yield writer.append_data
+        for frame in frames:
+            writer.append_data(frame)
 
 
-@contextmanager
-def _window() -> Iterator[Sink]:
+def _shown(frames: Iterator[Array]) -> Iterator[Array]:
+    """The same frames, each shown in a window as it passes."""
     from matplotlib import pyplot
 
+    first = next(frames)
     figure = pyplot.figure("hrl-rollout")
-    axes = figure.add_axes((0, 0, 1, 1))
-    axes.set_axis_off()
-
-    def show(frame: Array) -> None:
-        if not pyplot.fignum_exists("hrl-rollout"):  # closed by the viewer
-            return
-        if axes.images:
-            axes.images[0].set_data(frame)
-        else:
-            figure.set_size_inches(frame.shape[1] / figure.dpi, frame.shape[0] / figure.dpi)
-            axes.imshow(frame)
-        pyplot.pause(0.2 / FPS)  # drawing takes the rest of the time
-
-    try:
-        yield show
-    finally:
-        pyplot.close(figure)
+    figure.set_size_inches(first.shape[1] / figure.dpi, first.shape[0] / figure.dpi)
+    image = figure.add_axes((0, 0, 1, 1), frameon=False, xticks=[], yticks=[]).imshow(first)
+    for frame in chain([first], frames):
+        if pyplot.fignum_exists("hrl-rollout"):  # the viewer may have closed it
+            image.set_data(frame)
+            pyplot.pause(0.2 / FPS)  # drawing takes the rest of the time
+        yield frame
+    pyplot.close(figure)
 
 
 def _has_windows() -> bool:

@@ -45,11 +45,12 @@ def colour(h_level: int) -> str:
 class Playback:
     """With `scene`, it also gives the simulator's own pictures where it can."""
 
-    def __init__(self, run: Path, scene: bool, last: bool = False, overrides: Overrides = ()) -> None:
+    def __init__(self, run: Path, scene: bool, seed: int = 0, last: bool = False, overrides: Overrides = ()) -> None:
         opengl = scene and rendering.opengl_works()
         if not opengl:
             rendering.do_without_opengl()
         config, policies, *_ = open_run(run, last, overrides)
+        self._seed = seed
         self.levels = list(policies.values())
         self.task = self.levels[0].task
         self.env = config.env.make()
@@ -70,10 +71,10 @@ class Playback:
             raise UserError("This task has no goals to plot, so only its own rgb_array rendering could show it.")
         self._simulator = Simulator(self.env, self.task.model_copy(update={"action_repeat": 1}), describe(self.env)[1])
 
-    def episode(self, seed: int, number: int) -> Iterator[Moment]:
-        """The nth episode that `evaluate` scores with this seed."""
+    def episode(self, number: int) -> Iterator[Moment]:
+        """The nth episode that `evaluate` scores with the same seed."""
         task, agent = self.task, Agent(self.levels[0], compute_Q=True)
-        seed = seed_in_turn(episode_seed([seed, Stream.EVALUATE], number), number, task.fixed_tasks)
+        seed = seed_in_turn(episode_seed([self._seed, Stream.EVALUATE], number), number, task.fixed_tasks)
         raw, success, ended = self._simulator.reset(seed), False, False
         agent.reset(seed)
         for step in range(MAX_EPISODE_LENGTH):

@@ -16,7 +16,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from hrl_rollout.analysis.reports.axis_labels import X_AXES
+from hrl_rollout.analysis.reports.tables import Row, as_csv
 from hrl_rollout.core.errors import UserError, warn
+
+Files = dict[str, bytes]
+"""A plot's, by suffix. There are none where there is nothing to plot."""
 
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a $ in a name is a $
@@ -101,9 +105,10 @@ def look(index: int) -> dict[str, Any]:
     return {"color": _COLOURS[index % len(_COLOURS)], "marker": _MARKERS[index % len(_MARKERS)]}
 
 
-def saved(figure: Figure, kind: str) -> bytes:
-    """As `svg` or `pdf`."""
-    content = io.BytesIO()
-    figure.savefig(content, format=kind, metadata={"Date" if kind == "svg" else "CreationDate": None})
+def as_files(figure: Figure, rows: Sequence[Row]) -> Files:
+    """The figure, and the numbers that it shows."""
+    svg, pdf = io.BytesIO(), io.BytesIO()
+    figure.savefig(svg, format="svg", metadata={"Date": None})
     figure.set_layout_engine("none")  # laying out takes half the time, and holds for the next format
-    return content.getvalue()
+    figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+    return {"svg": svg.getvalue(), "pdf": pdf.getvalue(), "csv": as_csv(rows)}

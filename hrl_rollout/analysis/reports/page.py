@@ -9,7 +9,6 @@ from pathlib import Path
 import jinja2
 
 from hrl_rollout.analysis.reports.canvas import Canvas
-from hrl_rollout.analysis.reports.curriculum_plots import curriculum_plots
 from hrl_rollout.analysis.reports.groups import UNSET, Group, differing_keys, group_runs, labelled_group
 from hrl_rollout.analysis.reports.plots import draw_plots
 from hrl_rollout.analysis.reports.tables import as_csv, group_row, run_row
@@ -21,31 +20,25 @@ from hrl_rollout.runs.scores import percents
 
 
 def write_report(
-    sources: Sequence[Path] | Mapping[str, Sequence[Path]],
+    sources: Mapping[str | None, Sequence[Path]],
     out: Path,
-    threshold: float = 0.9,
-    metrics: Mapping[str, str] | None = None,
-    canvas: Canvas | None = None,
+    threshold: float,
+    metrics: Mapping[str, str],
+    canvas: Canvas,
 ) -> Path:
-    """Report on every run in or under these folders, which may come by label. Returns the plots' and tables' folder.
-
-    `metrics` maps the columns to plot to their axes' words, if any.
-    """
-    labelled = {label: its for label, its in sources.items() if its} if isinstance(sources, Mapping) else {}
-    folders = list(chain(*sources.values()) if isinstance(sources, Mapping) else sources)
-    if not folders:
+    """`sources` has folders by label. Runs without one are grouped by their settings. Returns the plots' folder."""
+    if not (folders := list(chain(*sources.values()))):
         raise UserError("There are no runs to report on. Give at least one folder.")
     if not 0 <= threshold <= 1:
         raise UserError(f"--threshold is a success rate from 0 to 1, such as 0.9, and not {threshold:g}.")
     if out.suffix.lower() not in (".html", ".htm") or out.is_dir():
         raise UserError(f"--out names the page to write, such as report.html, and not {out}.")
     with listening(listener := Listener()):
-        groups = [labelled_group(label, find_runs(its)) for label, its in labelled.items()]
-        groups = groups or group_runs(find_runs(folders))
+        groups = [labelled_group(label, find_runs(its)) for label, its in sources.items() if label is not None and its]
+        groups += group_runs(find_runs(sources.get(None, ())))
     summary = [group_row(group, threshold) for group in groups]
     runs = [run_row(group, run, threshold) for group in groups for run in group.runs]
-    plots = draw_plots(groups, threshold, metrics or {}, canvas or Canvas())
-    plots += [] if metrics else curriculum_plots(groups, canvas or Canvas())
+    plots = draw_plots(groups, threshold, metrics, canvas)
     files = {"groups.csv": as_csv(summary), "runs.csv": as_csv(runs)}
     for plot in plots:
         files |= {f"{plot.name}.{suffix}": content for suffix, content in plot.files.items()}

@@ -4,23 +4,29 @@ import math
 import re
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
-from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
 from hrl_rollout.analysis.reports.axis_labels import X_AXES, in_words, is_share, level_of
-from hrl_rollout.analysis.reports.canvas import Canvas, look, saved
+from hrl_rollout.analysis.reports.canvas import Canvas, Files, as_files, look
+from hrl_rollout.analysis.reports.chosen_goals import chosen_goals
 from hrl_rollout.analysis.reports.groups import Group
-from hrl_rollout.analysis.reports.tables import Row, as_csv, episodes_per_test
+from hrl_rollout.analysis.reports.tables import episodes_per_test
 from hrl_rollout.analysis.runs import SUCCESS, Run
 from hrl_rollout.analysis.statistics import Curve, curve, first_reaching
 from hrl_rollout.core.errors import UserError, suggest
 from hrl_rollout.core.types import level_suffix
 
 _MARKERS_PER_LINE = 6
+_GOALS = {
+    "train/goal_coverage": "Coverage of achieved goals",
+    "train/goal_entropy": "Entropy of achieved goals (nats)",
+    "train/goal_distance": "Distance from chosen goal to the task's",
+}
 _UNITS = {"unit_drawn": "Chance that a unit counts", "unit_success": "Unit success, unmasked"}
 
 
@@ -29,8 +35,7 @@ class Plot(NamedTuple):
     name: str
     """The stem of its files."""
     title: str
-    files: dict[str, bytes]
-    """By suffix."""
+    files: Files
 
 
 class _Line(NamedTuple):
@@ -39,49 +44,44 @@ class _Line(NamedTuple):
     column: str
 
 
-class _Drawing(NamedTuple):
-    figure: Figure
-    rows: list[Row]
-    """The numbers that it shows."""
-
-
-_Drawings = Iterator[tuple[str, str, str, _Drawing | None]]
-
-
 def draw_plots(groups: Sequence[Group], threshold: float, metrics: Mapping[str, str], canvas: Canvas) -> list[Plot]:
     """One plot for each of `metrics`, which maps columns to their axes' words. Without any, all the usual ones."""
-    plotter, plots = _Plotter(groups, canvas), dict[str, Plot]()
+    plotter, plots = Plotter(groups, canvas), dict[str, Plot]()
+    usual = chain(plotter.success(threshold), plotter.levels(), plotter.curriculum())
     with canvas.styled():
-        for section, name, title, drawing in plotter.chosen(metrics) if metrics else plotter.usual(threshold):
-            if drawing:
-                name = re.sub(r"\W+", "-", name)[:100]
+        for plot in plotter.chosen(metrics) if metrics else usual:
+            if plot.files:
+                name = re.sub(r"\W+", "-", plot.name)[:100]
                 name += f"-{len(plots)}" if name.lower() in plots else ""
-                files = {kind: saved(drawing.figure, kind) for kind in ("svg", "pdf")} | {"csv": as_csv(drawing.rows)}
-                plots[name.lower()] = Plot(section, name, title, files)
+                plots[name.lower()] = plot._replace(name=name)
     return list(plots.values())
 
 
-class _Plotter:
+class Plotter:
+    """Each public method gives a section of the page."""
+
     def __init__(self, groups: Sequence[Group], canvas: Canvas) -> None:
         self._groups, self._canvas = groups, canvas
         runs = [run for group in groups for run in group.runs]
         self._columns = sorted({name for run in runs for name in run.columns if len(run.series(name)[0])})
         self._against = "updates" if any(run.axis == "updates" for run in runs) else "env_steps"
 
-    def chosen(self, metrics: Mapping[str, str]) -> _Drawings:
+    def chosen(self, metrics: Mapping[str, str]) -> Iterator[Plot]:
         for column, words in metrics.items():
             if column not in self._columns:
                 raise UserError(f"No run has logged the metric '{column}'. {suggest(column, self._columns)}")
-            yield "Metrics", column, words or in_words(column), self._compared(column, words)
+            yield Plot("Metrics", column, words or in_words(column), self._compared(column, words))
 
-    def usual(self, threshold: float) -> _Drawings:
+    def success(self, threshold: float) -> Iterator[Plot]:
         unit = "updates" if self._against == "updates" else "steps"
-        yield "Success", f"success-{unit}", f"Test success against {unit}", self._compared(SUCCESS)
-        yield "Success", "success-time", "Test success against wall time", self._compared(SUCCESS, against="wall_s")
+        yield Plot("Success", f"success-{unit}", f"Test success against {unit}", self._compared(SUCCESS))
+        title = "Test success against wall time"
+        yield Plot("Success", "success-time", title, self._compared(SUCCESS, against="wall_s"))
         title = f"{unit.capitalize()} to {threshold:.0%} test success"
-        yield "Success", f"{unit}-to-threshold", title, self._arrivals(threshold)
-        yield "Success", "return", "Test return", self._compared("test/return")
+        yield Plot("Success", f"{unit}-to-threshold", title, self._arrivals(threshold))
+        yield Plot("Success", "return", "Test return", self._compared("test/return"))
 
+    def levels(self) -> Iterator[Plot]:
         for h_level in sorted({level for column in self._columns if (level := level_of(column)) is not None}):
             suffix, met = level_suffix(h_level), "Subgoals met" if h_level else "Goals met"
             titles = {f"test{suffix}/success_rate": f"{met} in tests"} if h_level else {}
@@ -90,20 +90,25 @@ class _Plotter:
                 if level_of(column) == h_level and (column.endswith("_loss") or "/custom/" in column):
                     titles[column] = in_words(column)
             for column, title in titles.items():
-                yield f"Level {h_level}", column, title, self._compared(column)
+                yield Plot(f"Level {h_level}", column, title, self._compared(column))
 
-        for number, group in enumerate(self._groups, 1):
-            for kind, title in _UNITS.items():
+    def curriculum(self) -> Iterator[Plot]:
+        for column, words in _GOALS.items():
+            yield Plot("Curriculum", column, words, self._compared(column, words))
+        for number, (label, _, runs) in enumerate(self._groups, 1):
+            for kind, words in _UNITS.items():
                 units = sorted(int(m[1]) for c in self._columns if (m := re.fullmatch(rf"train/{kind}/(\d+)", c)))
-                lines = [_Line(f"unit {unit}", group.runs, f"train/{kind}/{unit}") for unit in units]
-                drawing = self._curves(lines, title, self._against)
-                yield "Curriculum", f"{kind}-{number}", f"{title}: {group.label}", drawing
+                lines = [_Line(f"unit {unit}", runs, f"train/{kind}/{unit}") for unit in units]
+                files = self._curves(lines, words, self._against)
+                yield Plot("Curriculum", f"{kind}-{number}", f"{words}: {label}", files)
+            title = f"Chosen goals: {label}, seed {runs[0].seed}"
+            yield Plot("Curriculum", f"chosen-goals-{number}", title, chosen_goals(runs[0], self._canvas))
 
-    def _compared(self, column: str, words: str = "", against: str = "") -> _Drawing | None:
+    def _compared(self, column: str, words: str = "", against: str = "") -> Files:
         lines = [_Line(group.label, group.runs, column) for group in self._groups]
         return self._curves(lines, words or in_words(column), against or self._against)
 
-    def _curves(self, lines: Sequence[_Line], words: str, against: str) -> _Drawing | None:
+    def _curves(self, lines: Sequence[_Line], words: str, against: str) -> Files:
         curves: dict[int, Curve] = {}
         for index, (_, runs, column) in enumerate(lines):
             held = [run.finished and column == SUCCESS for run in runs]
@@ -111,7 +116,7 @@ class _Plotter:
             if found := curve([run.series(column, against) for run in runs], held, episodes):
                 curves[index] = found
         if not curves:
-            return None
+            return {}
         keys = [(lines[index].label, Line2D([], [], markersize=3.5, **look(index))) for index in curves]
         figure, axes = self._canvas.with_legend(against, words, keys)
         rows = []
@@ -128,12 +133,12 @@ class _Plotter:
         if is_share(lines[0].column) and all(((y.value >= 0) & (y.value <= 1)).all() for _, y, _ in curves.values()):
             axes.set_ylim(-0.02, 1.02)
             axes.yaxis.set_major_formatter(PercentFormatter(1))
-        return _Drawing(figure, rows)
+        return as_files(figure, rows)
 
-    def _arrivals(self, threshold: float) -> _Drawing | None:
+    def _arrivals(self, threshold: float) -> Files:
         """A dot where a run first reached the threshold, or an arrow where it ended without."""
         if SUCCESS not in self._columns:
-            return None
+            return {}
         groups, canvas, against, rows = self._groups, self._canvas, self._against, []
         labels = [textwrap.fill(group.label, canvas.characters(0.38 * canvas.width)) for group in groups]
         text = len(groups) * canvas.line_height * (1 + max(label.count("\n") for label in labels))
@@ -143,8 +148,8 @@ class _Plotter:
                 reached = math.isfinite(x := first_reaching(*run.series(SUCCESS, against), threshold))
                 x, marker, fill = (x, "o", "full") if reached else (run.last(against), ">", "none")
                 axes.plot(x, place + shift, marker, markersize=5, color=look(place)["color"], fillstyle=fill)
-                rows.append({"label": group.label, "seed": run.config.get("seed", 0), against: x, "reached": reached})
+                rows.append({"label": group.label, "seed": run.seed, against: x, "reached": reached})
         axes.set_yticks(range(len(groups)), labels)
         axes.set(ylim=(len(groups) - 0.5, -0.5), xlim=(0, 1.05 * axes.get_xlim()[1]))
         axes.set_xlabel(f"{X_AXES[against]} to {threshold:.0%}\n● reached, ▷ not by then")
-        return _Drawing(figure, rows)
+        return as_files(figure, rows)

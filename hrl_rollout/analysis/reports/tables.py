@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 
 from hrl_rollout.analysis.reports.groups import Group
-from hrl_rollout.analysis.runs import SUCCESS, Run
+from hrl_rollout.analysis.runs import SCORE_EPISODES, SUCCESS, Run
 from hrl_rollout.analysis.statistics import estimate, first_reaching
-from hrl_rollout.analysis.sweeps.running import EPISODES
 
 Row = dict[str, Any]
 
@@ -19,7 +18,7 @@ Row = dict[str, Any]
 def run_row(group: Group, run: Run, threshold: float) -> Row:
     return {
         "group": group.label,
-        "seed": run.config.get("seed", 0),
+        "seed": run.seed,
         "state": "stopped at success" if run.solved else "finished" if run.finished else "unfinished",
         "env_steps": run.last("env_steps"),
         "wall_s": run.last("wall_s"),
@@ -36,7 +35,7 @@ def run_row(group: Group, run: Run, threshold: float) -> Row:
 def group_row(group: Group, threshold: float) -> Row:
     runs = [run_row(group, run, threshold) for run in group.runs]
     row: Row = {"group": group.label, "runs": len(runs), "finished": sum(run.finished for run in group.runs)}
-    for name, episodes in (("last_test", episodes_per_test(group.runs, last=True)), ("score", EPISODES)):
+    for name, episodes in (("last_test", episodes_per_test(group.runs, last=True)), ("score", SCORE_EPISODES)):
         known = np.array([run[name] for run in runs if not math.isnan(run[name])])
         row |= dict(zip((name, f"{name}_low", f"{name}_high"), map(float, estimate(known, episodes)), strict=True))
     row |= {"threshold": threshold, "reached": sum(math.isfinite(run["steps_to_threshold"]) for run in runs)}

@@ -65,11 +65,15 @@ class Job(NamedTuple):
     """Its case and grid values, in words."""
     case: str | None
     folder: Path
-    """Relative to the sweep's."""
     config: Config
 
+    @property
+    def unit(self) -> str:
+        """What says how far it has come."""
+        return "steps" if self.config.total_steps else "updates"
 
-def plan(path: Path) -> list[Job]:
+
+def plan(path: Path, out: Path = Path()) -> list[Job]:
     """Every run of a sweep, seed by seed, so that the first results cover every group."""
     data = read_yaml(path)
     try:
@@ -82,7 +86,7 @@ def plan(path: Path) -> list[Job]:
         if (twin := folders.setdefault(job.folder.name.lower(), job)) is not job:
             raise UserError(f"{path}: '{twin.group}' and '{job.group}' would share a folder. Rename one.")
     return [
-        job._replace(folder=job.folder / f"seed-{seed}", config=job.config.model_copy(update={"seed": seed}))
+        job._replace(folder=out / job.folder / f"seed-{seed}", config=job.config.model_copy(update={"seed": seed}))
         for seed in sweep.seeds
         for job in groups
     ]

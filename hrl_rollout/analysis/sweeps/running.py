@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from hrl_rollout.analysis.runs import CASE_FILE, SCORE_FILE, read_run
+from hrl_rollout.analysis.runs import CASE_FILE, SCORE_EPISODES, SCORE_FILE, read_run
 from hrl_rollout.analysis.sweeps.planning import Job
 from hrl_rollout.config.yaml_text import dump_yaml
 from hrl_rollout.core.errors import RunError, UserError
@@ -18,7 +18,6 @@ from hrl_rollout.runs.edits import fixed_settings
 from hrl_rollout.runs.folder import RunFolder, write_atomically
 from hrl_rollout.training.placement import CORES_VARIABLE
 
-EPISODES = 100
 LOG_FILE = "output.log"
 _PLAN_FILE = "planned.yaml"
 # A run that inherited these would take itself for a rank of the sweep's own MPI job.
@@ -35,30 +34,30 @@ class _Stopped(Exception):
     pass
 
 
+def check_folders(jobs: Sequence[Job]) -> None:
+    """Refuse a folder that holds runs with other settings. A larger budget just continues them."""
+    if blocker := next((path for path in jobs[0].folder.parents if path.is_file()), None):
+        raise UserError(f"{blocker} is a file. Choose another --out.")
+    for job in jobs:
+        folder = job.folder
+        if not (folder / "config.yaml").exists():
+            continue
+        saved, wanted = RunFolder(folder).config().model_dump(mode="json"), job.config.model_dump(mode="json")
+        saved |= fixed_settings(RunFolder(folder).trained_config().model_dump(mode="json"))  # despite edits
+        saved["total_steps"] = max(saved["total_steps"], wanted["total_steps"])
+        saved["dataset"]["updates"] = max(saved["dataset"]["updates"], wanted["dataset"]["updates"])
+        if unlike := [key for key in wanted if saved[key] != wanted[key]]:
+            raise UserError(
+                f"{folder} holds a run with another `{unlike[0]}` than the sweep asks for. "
+                "Choose another --out, or remove that run."
+            )
+
+
 class Sweep:
-    def __init__(self, out: Path) -> None:
-        self._out = out
+    def __init__(self) -> None:
         self._stopping = False
         self._cores = 1
         self._processes: set[subprocess.Popen[str]] = set()
-
-    def check(self, jobs: Sequence[Job]) -> None:
-        """Refuse a folder that holds runs with other settings. A larger budget just continues them."""
-        if blocker := next((path for path in (self._out, *self._out.parents) if path.is_file()), None):
-            raise UserError(f"{blocker} is a file. Choose another --out.")
-        for job in jobs:
-            folder = self._out / job.folder
-            if not (folder / "config.yaml").exists():
-                continue
-            saved, wanted = RunFolder(folder).config().model_dump(mode="json"), job.config.model_dump(mode="json")
-            saved |= fixed_settings(RunFolder(folder).trained_config().model_dump(mode="json"))  # despite edits
-            saved["total_steps"] = max(saved["total_steps"], wanted["total_steps"])
-            saved["dataset"]["updates"] = max(saved["dataset"]["updates"], wanted["dataset"]["updates"])
-            if unlike := [key for key in wanted if saved[key] != wanted[key]]:
-                raise UserError(
-                    f"{folder} holds a run with another `{unlike[0]}` than the sweep asks for. "
-                    "Choose another --out, or remove that run."
-                )
 
     def run(self, jobs: Sequence[Job], at_once: int, cores: int = 1) -> Iterator[Outcome]:
         """Yield each job's outcome as it ends. Those that run at once share the `cores`."""
@@ -79,23 +78,16 @@ class Sweep:
 
     def _attempt(self, job: Job) -> Outcome:
         try:
-            return Outcome(job, "skipped" if self._is_scored(job) else self._complete(job))
+            return Outcome(job, "skipped" if _is_scored(job) else self._complete(job))
         except _Stopped:
             return Outcome(job, "stopped")
         except (RunError, UserError, OSError) as error:
             return Outcome(job, "failed", str(error))
 
-    def _is_scored(self, job: Job) -> bool:
-        folder = self._out / job.folder
-        if not (folder / SCORE_FILE).exists() or not (folder / "config.yaml").exists():
-            return False
-        run = read_run(folder)
-        return not math.isnan(run.score) and (run.solved or run.progress >= job.config.budget)
-
     def _complete(self, job: Job) -> Literal["done", "stopped"]:
         if self._stopping:
             return "stopped"
-        folder = (self._out / job.folder).absolute()  # a relative path may look like an option
+        folder = job.folder.absolute()  # a relative path may look like an option
         write_atomically(folder / CASE_FILE, json.dumps({"case": job.case}).encode())
         if (folder / "config.yaml").exists():
             budget = f"total_steps={job.config.total_steps}", f"dataset.updates={job.config.dataset.updates}"
@@ -106,7 +98,7 @@ class Sweep:
         (folder / _PLAN_FILE).unlink(missing_ok=True)
         if not (run := read_run(folder)).finished:  # someone else signalled it
             return "stopped"
-        printed = self._command(folder, "evaluate", str(folder), "--episodes", str(EPISODES), "--json", capture=True)
+        printed = self._command(folder, "evaluate", str(folder), f"--episodes={SCORE_EPISODES}", "--json", capture=True)
         scores = json.loads(next(line for line in reversed(printed.splitlines()) if line.startswith('{"success')))
         scores |= {"env_steps": int(run.last("env_steps")), "progress": int(run.progress)}
         write_atomically(folder / SCORE_FILE, json.dumps(scores, indent=2).encode())
@@ -137,3 +129,10 @@ class Sweep:
             last_line = (folder / LOG_FILE).read_text(errors="replace").strip().rpartition("\n")[2]
             raise RunError(last_line.removeprefix("Error: "))
         return printed or ""
+
+
+def _is_scored(job: Job) -> bool:
+    if not all((job.folder / name).exists() for name in (SCORE_FILE, "config.yaml")):
+        return False
+    run = read_run(job.folder)
+    return not math.isnan(run.score) and (run.solved or run.progress >= job.config.budget)

@@ -1,4 +1,9 @@
-"""Where flat observations hold their goals. That follows from how the entries behave, and never from a width alone."""
+"""A dataset's observations in the task's own form.
+
+Where flat ones hold their goals follows from how the entries behave, and never from a width alone.
+"""
+
+from collections.abc import Callable
 
 import numpy as np
 
@@ -14,7 +19,35 @@ _ORDERS = [*_STATE_FIRST, (_OWN, _DESIRED), (_DESIRED, _OWN), (_OWN, _DESIRED, _
 _MOVING = 0.2  # share of the steps in which a goal changes
 
 
-def split_goals(table: Table, task: Task, seen: Probe, resuming: bool) -> None:
+def fit_observations(table: Table, task: Task, seen: Callable[[], Probe], resuming: bool) -> tuple[int, ...]:
+    """Give the table the task's own widths. Returns where observations hold the achieved goal, if no column does."""
+    size, goal_size, view = task.observation_size, task.goal_space.size, task.goal_view
+    given, width = table.observations, table.observations.shape[1]
+    if task.one_hot_from is not None and width == 1:
+        if not np.isin(given - task.one_hot_from, np.arange(size)).all():
+            raise UserError(f"its observations are not all among the environment's {size} whole numbers.")
+        table.observations = (np.arange(size) == given - task.one_hot_from).astype(np.float32)
+    elif goal_size and table.achieved_goals is None and width != size:
+        if view and view.desired_dims and width == size + goal_size:
+            table.observations = np.delete(given, view.desired_dims, 1)
+            table.achieved_goals, table.desired_goals = given.take(view.dims, 1), given.take(view.desired_dims, 1)
+        else:
+            _split_goals(table, task, seen(), resuming)
+    if not goal_size:
+        table.achieved_goals = table.desired_goals = None
+    widths = {"observations": size, "achieved_goals": goal_size, "desired_goals": goal_size}
+    for name, column in table.columns().items():
+        if name in widths and column.shape[1] != widths[name]:
+            raise UserError(
+                f"its {name} have a width of {column.shape[1]}, and the environment's of {widths[name]}. "
+                "Set env.id to the one that it was made in."
+            )
+    if not goal_size or table.achieved_goals is not None:
+        return ()
+    return view.dims if view and not view.desired_dims else _achieved_dims(task, seen())
+
+
+def _split_goals(table: Table, task: Task, seen: Probe, resuming: bool) -> None:
     """Give the goals within the table's observations their own columns."""
     sizes = {_OWN: task.observation_size, _ACHIEVED: task.goal_space.size, _DESIRED: task.goal_space.size}
 
@@ -41,7 +74,7 @@ def split_goals(table: Table, task: Task, seen: Probe, resuming: bool) -> None:
         setattr(table, name, part.copy())
 
 
-def achieved_dims(task: Task, seen: Probe) -> tuple[int, ...]:
+def _achieved_dims(task: Task, seen: Probe) -> tuple[int, ...]:
     """The run of an observation's entries that the achieved goal is a copy of."""
     same = _copies(*np.split(seen.before[:, : task.state_size], [task.observation_size], 1))
     runs = [first for first in range(task.observation_size - len(same) + 1) if same.diagonal(first).all()]
