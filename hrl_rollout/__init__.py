@@ -23,6 +23,7 @@ _HOMES = {
     "learners.gradient": ["GradientLearner"],
     "learners.ddpg": ["DdpgLearner"],
     "replay.hindsight": ["Relabeller"],
+    "replay.terms": ["RewardTerm"],
     "replay.replay": ["ReplayView"],
     "core.goal_space": ["GoalSpace", "GoalGroup"],
     "core.batch": ["Batch", "Experience"],

@@ -33,6 +33,8 @@ def choose(found: Survey, repeat: int | None = None, dataset: DatasetUse = None)
     leaps = found.speed > _LEAP and not found.task.actions.choices
     nested = detours and found.episode_steps >= _LONG_EPISODE and not leaps
     choices = list((_nested if nested else _flat)(found, repeat or (1 if dataset == "only" else None)))
+    if dataset:  # whose actions may span the whole range
+        choices = [each for each in choices if "env.action_scale" not in each.settings]
     if detours and not (nested or found.reached or dataset):
         choices += _frontier(found)
     choices += [*_from_dataset(found, dataset, nested), _goal(found)]

@@ -6,6 +6,7 @@ from functools import reduce
 import numpy as np
 
 from hrl_rollout.core.environment import Reward
+from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.goal_space import GoalSpace, masked_goal
 from hrl_rollout.core.learner import Transitions
 from hrl_rollout.core.types import Array
@@ -86,7 +87,10 @@ def outcomes(buffer: ReplayBuffer, rows: Array, goals: Array, mask: Array, rules
 
 def with_terms(rows: Outcomes, terms: tuple[RewardTerm, ...]) -> Outcomes:
     for term in terms:
-        rows = rows._replace(reward=np.asarray(term.reward(rows), np.float32), discount=term.discount(rows))
+        reward = np.asarray(term.reward(rows), np.float32)
+        if reward.shape != rows.met.shape:
+            raise UserError(f"{type(term).__name__}.reward must give the shape {rows.met.shape}, not {reward.shape}.")
+        rows = rows._replace(reward=reward, discount=term.discount(rows))
     return rows
 
 

@@ -9,6 +9,7 @@ from hrl_rollout.core.imports import find_class
 from hrl_rollout.core.settings import Count, Index, NonNegative, Positive, Settings, Share
 from hrl_rollout.core.types import Array
 from hrl_rollout.replay.hindsight import RELABELLERS, Relabeller
+from hrl_rollout.replay.terms import NamedTerm
 
 
 class Mixture(Settings, extra="allow"):
@@ -78,6 +79,8 @@ class ReplaySettings(Settings):
     """Parents: what a tested subgoal costs if the child misses it. By default the value bound."""
     count_steps: bool = False
     """Parents: a subgoal costs as long as it took, so that the quickest way wins, and not the fewest subgoals."""
+    terms: tuple[NamedTerm, ...] = ()
+    """Further terms of the reward: your own subclasses of `RewardTerm`."""
 
     @model_validator(mode="after")
     def _credit_is_partial(self) -> Self:

@@ -1,14 +1,14 @@
 """From a level's settings to the rules that its rows are scored by."""
 
 import math
-from collections.abc import Iterator
 
 from hrl_rollout.core.environment import Reward
 from hrl_rollout.core.learner import LearnerSettings
 from hrl_rollout.core.policy import Policy
-from hrl_rollout.replay import terms
 from hrl_rollout.replay.scoring import Rules
 from hrl_rollout.replay.settings import ReplaySettings
+from hrl_rollout.replay.shaping import shaping_terms
+from hrl_rollout.replay.terms import Costs
 
 _STEPS_WITHOUT_LIMIT = 50  # for the default discount, where the environment declares no time limit
 
@@ -22,13 +22,13 @@ def level_rules(
     sparse = space.size and (own is None or own.sparse)
     listed = list(shaping_terms(replay, policy)) if sparse else []
     if reward and reward.needs_info:
-        listed.append(terms.Costs(own.cost_unit if own else 1.0, reward.has_costs))
+        listed.append(Costs(own.cost_unit if own else 1.0, reward.has_costs))
     return Rules(
         space=space,
         gamma=gamma,
         ends_on_arrival=policy.stops_at_goal(h_level),
         value_bound=learner.value_bound or float(policy.horizon or 1 / max(1 - gamma, 1e-4)) if sparse else None,
-        terms=tuple(listed),
+        terms=(*listed, *(named.build() for named in replay.terms)),
         task_reward=own,
         tells_failure=bool(space.size or task.success_key),
         subgoal_space=child.goal_space if child else None,
@@ -44,16 +44,3 @@ def _usual_gamma(policy: Policy) -> float:
     # Children often finish early, so a parent's step is taken as half their horizons.
     own_steps /= math.prod((below.horizon or 1) / 2 for below in policy.levels()[1:])
     return 1 - 1 / (policy.horizon or max(own_steps, 10))
-
-
-def shaping_terms(replay: ReplaySettings, policy: Policy) -> Iterator[terms.RewardTerm]:
-    if replay.motion_bonus:
-        yield terms.MotionBonus(replay)
-    if replay.partial_credit:
-        yield terms.PartialCredit(replay)
-    if replay.progress_bonus:
-        yield terms.ProgressBonus(replay)
-    if replay.tilt_cost and (body := getattr(policy.options, "body_frame", None)):
-        yield terms.TiltCost(replay, body.tilt)
-    if replay.count_steps and policy.child_policy:
-        yield terms.Duration(replay)

@@ -210,3 +210,10 @@ def test_a_walker_has_as_long_for_a_subgoal_whatever_its_action_repeat(repeat, h
     found = Survey(task, 0, 700, speed=0.1, distance=20, blocked=1.0, body=Body(1, None, (0, 2), 1.0))
     chosen = {key: value for choice in choose(found, repeat) for key, value in choice.settings.items()}
     assert chosen["levels.1.horizon"] == horizon
+
+
+def test_a_walker_keeps_its_whole_strength_beside_a_dataset():
+    task, _ = describe(make_env("toys:Plane-v0"))
+    found = Survey(task, 0, 700, speed=0.1, distance=20, blocked=1.0, body=Body(1, None, (0, 2), 0.4))
+    scaled = [any("env.action_scale" in each.settings for each in choose(found, None, use)) for use in (None, "too")]
+    assert scaled == [True, False]

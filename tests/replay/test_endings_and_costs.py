@@ -6,7 +6,7 @@ import pytest
 from gymnasium import spaces
 from toys import Scripted
 
-from hrl_rollout import Decision, Learner, Policy, RolloutWorker, Trainer, load, load_config
+from hrl_rollout import Decision, Learner, Policy, RewardTerm, RolloutWorker, Trainer, load, load_config
 from hrl_rollout.config.models import LevelSettings
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.envs.contract.adapter import describe
@@ -139,6 +139,21 @@ def test_count_steps_scales_a_shaped_reward_like_any_other():
     (top, _), _ = learned(Scripted([1, 0, 4], Scripted([1, -1, 1, 1, 1, 1], horizon=10)), replay=shaped)
     share = 0.1 + 0.9 * 1 / 10
     assert top[1, 0] == pytest.approx((-2 * share, 0.9**share), abs=2e-3)
+
+
+class Toll(RewardTerm):
+    class Options(RewardTerm.Options):
+        price: float = 1.0
+
+    def reward(self, rows):
+        return rows.reward - self.options.price * (rows.action[:, 0] > 0)
+
+
+def test_a_users_term_is_not_clipped_and_a_crash_is_no_way_around_it():
+    terms = [{"name": f"{__name__}:Toll", "options": {"price": 30}}]
+    ((moves, value_range),) = learned(Scripted([1, -1, -1]), replay={"terms": terms})
+    assert moves == {(0, 1): (-31, 0.9), (1, 0): (-1, 0.9), (0, -1): (-310, 0)}
+    assert value_range == (-np.inf, np.inf)
 
 
 def test_a_picture_in_info_stays_out_of_replay():

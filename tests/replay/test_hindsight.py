@@ -11,7 +11,7 @@ from hrl_rollout import Batch, GoalGroup, GoalSpace
 from hrl_rollout.replay.replay import Replay
 from hrl_rollout.replay.scoring import Rules
 from hrl_rollout.replay.settings import ReplaySettings
-from hrl_rollout.training.rules import shaping_terms
+from hrl_rollout.replay.shaping import shaping_terms
 
 # A state is (episode, time), and the goal of episode e is (e, −1), so every value tells where it came from.
 SPACE = GoalSpace(dims=(0, 1), low=(0, 0), high=(9, 9), groups=[GoalGroup(dims=(0, 1), tolerance=0.1)])
