@@ -66,12 +66,14 @@ class Exploration:
 
     def perturb(self, unit: Array, situation: Situation) -> Array:
         """Add noise to the exploring rows of actions in [−1, 1]."""
+        if not (rows := situation.exploring):
+            return unit
         noise_eps, random_eps = self._strength(situation.options)
-        for row in situation.exploring if noise_eps or random_eps else ():
+        for row in rows if noise_eps or random_eps else ():
             rng, size = situation.episodes[row].rng, unit.shape[1]  # each episode has its own generator
             uniform = rng.random() < random_eps
             unit[row] = 2 * rng.random(size) - 1 if uniform else unit[row] + noise_eps * rng.standard_normal(size)
-        unit[situation.explore] = np.minimum(np.maximum(unit[situation.explore], -1), 1)  # quicker than clip
+        np.minimum(np.maximum(unit, -1), 1, out=unit, where=situation.explore[:, None])  # quicker than clip
         return unit
 
     def choose(self, greedy: Array, choices: int, situation: Situation) -> Array:

@@ -127,10 +127,10 @@ class NetworkPolicy(Policy):
         """Set it up, and try it on rows as acting has them, and as learning does."""
         feature.task, feature.goal_space = self.task, self.goal_space
         feature.setup()
-        scenes = [self._scene(*self.blank(*rows)) for rows in ((1,), (2, 3))]
-        for part in scenes[0][:-1]:
+        one, many = self._scene(*self.blank(1)), self._scene(*self.blank(2, 3))
+        for part in (one.state, one.achieved, one.goal, one.offset):
             part.flags.writeable = False
-        acting, learning = (np.shape(feature.columns(scene)) for scene in scenes)
+        acting, learning = np.shape(feature.columns(one)), np.shape(feature.columns(many))
         if acting[:-1] != (1,) or learning != (2, 3, acting[-1]):
             raise UserError(
                 f"{type(feature).__name__}.columns must return the shape (..., width), and gave {acting} for (1,) rows "

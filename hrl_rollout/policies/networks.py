@@ -52,11 +52,12 @@ class Mlp:
         return [shape for rows, columns in pairwise(self.sizes) for shape in ((rows, columns), (columns,))]
 
     @cached_property
-    def _parts(self) -> list[slice]:
+    def parts(self) -> list[slice]:
+        """Where each of those lies in it."""
         return [slice(*ends) for ends in pairwise(accumulate(map(math.prod, self.shapes), initial=0))]
 
     def check_size(self, setting: str) -> None:
-        if (size := self._parts[-1].stop) > MAX_WEIGHTS:
+        if (size := self.parts[-1].stop) > MAX_WEIGHTS:
             raise UserError(f"A network may have {MAX_WEIGHTS:,} weights, not {size:,}. Make `{setting}` smaller.")
 
     def initial(self, rng: np.random.Generator, output_scale: float = 1.0) -> Array:
@@ -69,7 +70,7 @@ class Mlp:
         return np.concatenate([part.ravel() for part in parts], dtype=np.float32)
 
     def __call__(self, weights: Any, x: Any, ops: Operations = NUMPY) -> Any:
-        parts = ops.split(weights, self._parts)
+        parts = ops.split(weights, self.parts)
         for at in range(0, len(parts), 2):
             if at:
                 if self.layer_norm:

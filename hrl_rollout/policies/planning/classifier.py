@@ -53,9 +53,8 @@ class PredicateClassifier:
         self._normaliser.set_state(state["normaliser"])
 
     def _gradient(self, x: Array, truth: Array) -> Array:
-        shapes = self._network.shapes
-        parts = np.split(self._weights, np.cumsum([np.prod(shape) for shape in shapes[:-1]]))
-        first, first_bias, second, second_bias = map(np.reshape, parts, shapes)
+        parts = [self._weights[part] for part in self._network.parts]
+        first, first_bias, second, second_bias = map(np.reshape, parts, self._network.shapes)
         hidden = np.maximum(x @ first + first_bias, 0)
         outer = (expit(hidden @ second + second_bias) - truth) / len(x)
         inner = outer @ second.T * (hidden > 0)
