@@ -36,15 +36,20 @@ _ADDED = {
 _ADDED_TO_LEVELS = {
     "exploration": None,
     "replay": {
-        "relabel": {"task": 0.0},
         "full_goal_share": 0.0,
         "other_mask_share": 0.0,
+        "partial_credit": 0.0,
+        "progress_bonus": 0.0,
         "tilt_cost": 0.0,
         "absorbing_goal": False,
         "count_steps": False,
     },
 }
-_ADDED_TO_ACTOR_CRITICS = {"critic": "mlp"}
+_ADDED_TO_OPTIONS = {  # by a key that marks the kind of policy or curriculum, since a user's may build on it
+    "see_goal": {"body_frame": None, "close_up": None, "features": []},
+    "front_end": {"critic": "mlp"},
+    "recent_candidates": {"within_bounds": False},
+}
 _DDPG_ONLY = ("action_l2", "preactivation_l2", "imitation")
 _FLAT = {"eta", "forward_hidden", "critics", *_DDPG_ONLY}
 _WITHOUT_CRITICS_KEY = ("dqn", "gcbc", "gciql", "hiql", "hiql-parent")
@@ -60,6 +65,7 @@ def settings(stored: dict[str, Any], meta: Mapping[str, Any]) -> dict[str, Any]:
     if meta.get("format") != 1:
         return stored
     new: dict[str, Any] = _filled(json.loads(json.dumps(stored)), _ADDED)  # an unquoted `no` was plain text
+    new["curriculum"] = _with_options(new["curriculum"])
     match new, meta.get("ranks", 1) == 1:
         case {"distributed": {"mode": "pipeline"} as distributed}, True:  # one process ignored it
             new["distributed"] = distributed | {"mode": "weights"}
@@ -152,11 +158,16 @@ def _filled(stored: Any, added: Any) -> Any:
     return stored | {key: _filled(stored.get(key, value), value) for key, value in added.items()}
 
 
+def _with_options(stored: Any) -> Any:
+    match stored:
+        case {"options": dict(options)}:
+            for marker in options.keys() & _ADDED_TO_OPTIONS.keys():
+                stored = _filled(stored, {"options": _ADDED_TO_OPTIONS[marker]})
+    return stored
+
+
 def _level(stored: Any) -> Any:
-    level = _filled(stored, _ADDED_TO_LEVELS)
-    match level:
-        case {"options": {"front_end": _} as options}:
-            level["options"] = _filled(options, _ADDED_TO_ACTOR_CRITICS)
+    level = _with_options(_filled(stored, _ADDED_TO_LEVELS))
     match level:
         case {"learner": {"name": str(), "options": dict()} as learner, "options": dict(options)}:
             level["learner"] = _learner(learner, samples_actions=bool(options.get("stochastic")))
@@ -167,14 +178,14 @@ def _learner(stored: dict[str, Any], samples_actions: bool) -> dict[str, Any]:
     name, options = stored["name"], dict(stored["options"])
     is_own = ":" in name
     twins = stored.get("twin_critic") if is_own else options.pop("twin_critic", stored.get("twin_critic"))
-    is_like_sac = samples_actions if is_own else name == "sac"
+    is_like_sac = is_own and samples_actions  # which class it builds on cannot be seen without importing it
     new = stored | {"options": options, "critics": stored.get("critics") or (2 if twins or is_like_sac else 1)}
     gone = {"twin_critic", "bfloat16", *(options.keys() & _FLAT)}  # of two spellings, `options` won
     # What a learner never read need not be kept, and would draw a warning once it is not the default.
-    if name == "sac":
+    if name in ("sac", *_WITHOUT_CRITICS_KEY):
         gone |= {*_DDPG_ONLY}
-    elif name in _WITHOUT_CRITICS_KEY:
-        gone |= {*_DDPG_ONLY, "critics"}
+    if name in _WITHOUT_CRITICS_KEY or (name == "sac" and not stored.get("critics")):  # SAC has twins by definition
+        gone.add("critics")
     return {key: value for key, value in new.items() if key not in gone}
 
 

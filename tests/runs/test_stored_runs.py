@@ -1,5 +1,6 @@
 """Runs of every kind of level, stored by versions 0.1.0 and 0.2.0, still open and resume. Never rewrite these fixtures.
 
+`release-0.2.0` comes from that release itself, and `stored-0.2.0` from shortly before it, which lacked some settings.
 Each `expected.json` holds what that version gave: the run's totals, and the loaded agent's actions. Runs with one
 learner have a `warm_up` longer than a round, so they learn at once after a resume only if their replay came back.
 """
@@ -19,13 +20,14 @@ import hrl_rollout
 KINDS = {
     "format-1-kinds": ["landmarks", "hac", "chac", "sac", "dqn", "planner", "mixed", "masks-noise", "many-agents"],
     "stored-0.2.0": ["landmarks", "value-landmarks", "hiro", "hits", "omega", "hiql"],
+    "release-0.2.0": ["twins-masks", "info", "cloning"],
 }
 
 
 @pytest.fixture(params=[f"{release}/{kind}" for release, kinds in KINDS.items() for kind in kinds])
 def run(request, tmp_path, monkeypatch):
     copy = shutil.copytree(Path(__file__).parents[1] / "fixtures" / request.param, tmp_path / "run")
-    monkeypatch.chdir(copy)  # where its dataset is
+    monkeypatch.chdir(copy)  # where its dataset or its environment is
     return copy
 
 
@@ -54,7 +56,12 @@ def test_it_acts_as_it_did(run, expected):
         np.testing.assert_allclose(actions, episode["actions"], atol=1e-5)
 
 
-def test_it_is_evaluated(run, monkeypatch, capsys):
+def contents(run):
+    return {path: path.read_bytes() for path in run.rglob("*") if path.is_file() and path.suffix != ".pyc"}
+
+
+def test_it_is_evaluated_and_not_written_to(run, monkeypatch, capsys):
+    before = contents(run)
     monkeypatch.setattr(sys, "argv", ["hrl-rollout", "evaluate", str(run), "--episodes", "1", "--json"])
     with pytest.raises(SystemExit) as ended:
         runpy.run_module("hrl_rollout", run_name="__main__")
@@ -62,17 +69,22 @@ def test_it_is_evaluated(run, monkeypatch, capsys):
     scores = json.loads(capsys.readouterr().out)
     assert scores["episodes"] == 1
     assert scores["test/length"] >= 1
+    assert contents(run) == before
 
 
-def test_it_resumes_and_goes_on_learning(run, expected):
+def test_it_resumes_and_goes_on_learning(run, expected, caplog):
     before, budget = logged(run), expected["steps"] + 12  # enough for one call of each learner
-    with hrl_rollout.Trainer.resume(run, [f"total_steps={budget}", "evaluation.episodes=0"]) as trainer:
+    with hrl_rollout.Trainer.resume(
+        run, [f"total_steps={budget}", f"steps_per_iteration={budget}", "evaluation.episodes=0"]
+    ) as trainer:
         result = trainer.train()
         assert trainer.done
     assert result["training_iteration"] == expected["iterations"] + 1
     assert result["timesteps_total"] > expected["steps"]
     assert result["episodes_total"] > expected["episodes"]
     assert result["info"]["num_env_steps_trained"] > expected["rows_trained"]
+
+    assert "no effect" not in caplog.text  # as an old default would be said to have
 
     *kept, new = logged(run)
     assert all(old.items() <= row.items() for old, row in zip(before, kept, strict=True))  # columns may be added
