@@ -102,6 +102,8 @@ def progress(state: State, config: Config) -> None:
     if state["format"] == 1:
         state.setdefault("tests_since_better", 0)
         rounds = state["rounds"] = {"offline_updates": 0, "source": {}, "arrival": None} | state["rounds"]
+        if config.dataset.path:  # some layouts were misread, and then have another fingerprint
+            rounds["source"]["may_be_misread"] = True
         for name, level in config.policies.items():
             student = rounds["students"][name]
             by_rows = student["trained"] // level.learner.batch_size if level.learner and name in state["replay"] else 0
@@ -179,7 +181,8 @@ def _learner(stored: dict[str, Any], samples_actions: bool) -> dict[str, Any]:
     is_own = ":" in name
     twins = stored.get("twin_critic") if is_own else options.pop("twin_critic", stored.get("twin_critic"))
     is_like_sac = is_own and samples_actions  # which class it builds on cannot be seen without importing it
-    new = stored | {"options": options, "critics": stored.get("critics") or (2 if twins or is_like_sac else 1)}
+    critics = stored.get("critics") or (2 if twins or is_like_sac else 1)
+    new = {"imitation": 0.0} | stored | {"options": options, "critics": critics}
     gone = {"twin_critic", "bfloat16", *(options.keys() & _FLAT)}  # of two spellings, `options` won
     # What a learner never read need not be kept, and would draw a warning once it is not the default.
     if name in ("sac", *_WITHOUT_CRITICS_KEY):

@@ -64,12 +64,12 @@ class DatasetSource(ExperienceSource):
                 noise.observe(batch["obs"])
 
     def get_state(self) -> State:
-        return {"fingerprint": self._fingerprint, "reread": self._reread}
+        return {"fingerprint": self._fingerprint, "may_be_misread": False}
 
     def set_state(self, state: State) -> None:
-        if state.get("fingerprint") == self._fingerprint:
+        if state["fingerprint"] == self._fingerprint:
             return
-        if self._reread and "reread" not in state:
+        if self._reread and state["may_be_misread"]:
             warn(f"This run began under a version that misread {self.config.dataset.path}. It is read correctly now.")
         else:
             raise UserError(

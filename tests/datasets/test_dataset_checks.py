@@ -128,6 +128,7 @@ def test_a_run_that_began_on_a_misread_file_resumes(tmp_path, monkeypatch):
     arrays = played(Plane())
     path = saved(tmp_path, arrays | {"truncations": arrays["terminals"]})
     with monkeypatch.context() as released:
+        released.setattr("hrl_rollout.runs.upgrade.FORMAT", 1)
         released.setattr(DatasetSource, "get_state", lambda self: {"fingerprint": "as one episode"})
         finish(Trainer(offline(path, "flat", {"env.id": "Plane-v0"}), tmp_path / "run"))
     assert finish(Trainer.resume(tmp_path / "run", {"dataset.updates": 40})).loop.levels[0].updates == 40
