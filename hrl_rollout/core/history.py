@@ -85,33 +85,18 @@ def paused(histories: Sequence[History]) -> Iterator[None]:
             history.paused = False
 
 
+def _series(name: str) -> property:
+    return property(lambda worker: worker.history.series[name])
+
+
 class HasHistory:
-    """A worker's history deques, under the names that this field uses. One entry per episode."""
+    """A worker's history deques, under the names that this field uses. One entry per episode or learner call."""
 
     history: History
 
-    @property
-    def success_history(self) -> deque[float]:
-        return self.history.series["success_rate"]
-
-    @property
-    def subgoals_given_history(self) -> deque[float]:
-        """A parent gives one subgoal per step."""
-        return self.history.series["length"]
-
-    @property
-    def subgoals_achieved_history(self) -> deque[float]:
-        return self.history.series["subgoals_achieved"]
-
-    @property
-    def q_history(self) -> deque[float]:
-        return self.history.series["mean_Q"]
-
-    @property
-    def q_loss_history(self) -> deque[float]:
-        """One entry per call of the learner, as with `pi_loss_history`."""
-        return self.history.series["q_loss"]
-
-    @property
-    def pi_loss_history(self) -> deque[float]:
-        return self.history.series["pi_loss"]
+    success_history = _series("success_rate")
+    subgoals_given_history = _series("length")  # a parent gives one subgoal per step
+    subgoals_achieved_history = _series("subgoals_achieved")
+    q_history = _series("mean_Q")
+    q_loss_history = _series("q_loss")
+    pi_loss_history = _series("pi_loss")

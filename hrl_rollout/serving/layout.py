@@ -1,6 +1,6 @@
 """Telling a ragged observation from a Tuple, whose parts may differ in length."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from itertools import accumulate
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 from hrl_rollout.config.models import Config
 from hrl_rollout.core.errors import UserError, warn
 from hrl_rollout.core.task import Task
+from hrl_rollout.envs.contract.calls import leaves
 
 
 def part_ends(config: Config, task: Task) -> list[int] | None:
@@ -33,13 +34,9 @@ def has_unlike_parts(raw: Any) -> bool:
 
 def fits(raw: Any, ends: list[int] | None) -> bool:
     """Neighbouring parts of one shape arrive as one array, so some ends may be passed over."""
-    sizes = list(_sizes(raw))
+    sizes = _sizes(raw)
     return ends is None or (all(sizes) and set(accumulate(sizes)) <= set(ends))
 
 
-def _sizes(raw: Any) -> Iterator[int]:
-    if isinstance(raw, Mapping | tuple):
-        for key in sorted(raw) if isinstance(raw, Mapping) else range(len(raw)):
-            yield from _sizes(raw[key])
-    elif not isinstance(raw, str):
-        yield int(np.size(raw))
+def _sizes(raw: Any) -> list[int]:
+    return [np.size(leaf) for leaf in leaves(raw) if not isinstance(leaf, str)]

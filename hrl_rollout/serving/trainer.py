@@ -74,6 +74,8 @@ class ServedTrainer(Trainer):
             raise UserError("`serve` works with one agent, not with `multiagent`. Use `train` for this config.")
         if config.obs_noise_coeff or config.experience:
             raise UserError("`serve` takes episodes as clients send them. Set obs_noise_coeff=0 and experience=null.")
+        if config.dataset.path:
+            raise UserError("`serve` learns from its clients alone. Train on dataset.path first, and use `init_from`.")
         if config.env.spaces:
             task = adjust_task(config.env.spaces.task(), config)
             return Simulators(OutsideEnv(task), None)

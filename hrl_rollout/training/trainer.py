@@ -101,6 +101,8 @@ class Trainer:
                 if self.communicator.size == 1:  # other ranks would have to join in
                     self.save()
                 raise
+            if result is None:
+                self.save()
         if result is None:
             raise Stopped
         if isinstance(callbacks := self.worker.callbacks, Callbacks) and self.communicator.rank == 0:
@@ -108,31 +110,25 @@ class Trainer:
         return result
 
     def _iterate(self) -> dict[str, Any] | None:
+        """Returns None if it was stopped, in training or in the test, which a resume then makes anew."""
         config, loop, before = self.config, self.loop, self._iteration_began_at
         if before >= config.budget:
             raise UserError(f"The budget of {config.total_steps:,} steps is spent. Check `done`, or raise total_steps.")
         if not (self.iteration or loop.count):
             self._test_untrained()
-        offline, every = config.dataset.updates, config.steps_per_iteration
-        start, end = (0, offline) if before < offline else (offline, config.budget)
-        finished = self._run_until(min(start + ((before - start) // every + 1) * every, end))
+        finished = self._run_until(_end_of_iteration(config, before))
         if self.evaluator is None and self._storage:
             self._standings.best = None
             self._storage.retire_best()
         if not finished:
-            self.save()
+            return None
+        try:
+            test_logs = self._test(self.iteration + 1)
+        except Abandoned:
             return None
         self.iteration += 1
         self._iteration_began_at = loop.progress
 
-        try:
-            test_logs = self._test()
-        except (Abandoned, ProcessLost) as error:  # a resume makes the test anew
-            self.iteration, self._iteration_began_at = self.iteration - 1, before
-            if isinstance(error, ProcessLost):
-                raise
-            self.save()
-            return None
         row = build_row(loop, self.iteration, self._wall_s(), test_logs)
         if config.levels:
             for cause in diagnose(row, self._standings.best_success, config.total_steps, loop.levels):
@@ -140,7 +136,7 @@ class Trainer:
         if self._storage:
             self._storage.log(row)
         self.save()
-        return build_result(loop, row, self._restored, loop.env_steps - max(before - offline, 0))
+        return build_result(loop, row, self._restored, loop.env_steps - max(before - config.dataset.updates, 0))
 
     def request_stop(self) -> None:
         """Make `train` save and raise `Stopped` once its running episodes end. Safe in a signal handler."""
@@ -209,8 +205,6 @@ class Trainer:
             if config.distributed.mode == "roles" and ranks > 1:
                 raise UserError("distributed.mode=roles cannot learn from a dataset.path. Choose another mode.")
             source.feed(levels, noise, resuming=bool(saved))
-        elif config.dataset.path:
-            raise UserError("`serve` learns from its clients alone. Train on dataset.path first, and use `init_from`.")
         _limit_threads(min(config.threads, self._share.cores))
         self.loop = loop_kind(config, ranks)(source, levels, noise, self.communicator, self.clock)
         if saved and self._storage:
@@ -235,11 +229,12 @@ class Trainer:
             with self.clock.part("evaluating"), suppress(Abandoned):
                 self._storage.keep_untrained(self.evaluator.test(0))
 
-    def _test(self) -> dict[str, float]:
-        if self.evaluator is None or (self.iteration % self.config.evaluation.every and not self.done):
+    def _test(self, iteration: int) -> dict[str, float]:
+        is_last = self._solved or self.loop.progress >= self.config.budget
+        if self.evaluator is None or (iteration % self.config.evaluation.every and not is_last):
             return {}
         with self.clock.part("evaluating"):
-            logs = self.evaluator.test(self.iteration)
+            logs = self.evaluator.test(iteration)
         is_best, self._solved = self._standings.enter(logs, self.evaluator.solved(logs))
         if is_best and self._storage:
             noise = self.loop.noise and self.loop.noise.get_state()
@@ -257,6 +252,13 @@ class Trainer:
     def _ending_rule(self) -> list[float | None]:
         """A run that stopped at success goes on if it is resumed with either of these changed."""
         return [self.config.budget, self.config.stop_at_success]
+
+
+def _end_of_iteration(config: Config, began_at: int) -> int:
+    """Iterations divide the dataset's updates, and then the simulator's steps."""
+    offline, every = config.dataset.updates, config.steps_per_iteration
+    start, end = (0, offline) if began_at < offline else (offline, config.budget)
+    return min(start + ((began_at - start) // every + 1) * every, end)
 
 
 def _limit_threads(threads: int) -> None:

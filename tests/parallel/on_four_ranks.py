@@ -118,7 +118,7 @@ time.sleep(1.0 if rank == 0 else 0)
 everyone.gather(None)
 seen["cpu_s_waiting"] = time.process_time() - began
 
-for number, mode in enumerate(["weights", "gradients", "levels", "pipeline", "overlap"]):
+for number, mode in enumerate(["weights", "overlap", "levels", "pipeline"]):
     setting = "overlap=true" if mode == "overlap" else f"distributed.mode={mode}"
     config = tiny("hierarchy", [setting, "total_steps=160", "threads=64"])
     seen[f"{mode}/4"] = describe(Trainer(config, "levels-4" if mode == "levels" else None))
@@ -142,12 +142,10 @@ except UserError as error:
     seen["roles/2"] = str(error)
 
 ddpg = ["levels.0.learner.name=ddpg", "total_steps=160", "evaluation.episodes=0"]
-trainer = Trainer(tiny("flat", [*ddpg, "distributed.mode=gradients"]))
-seen["ddpg/gradients/4"] = describe(trainer)
-seen["averaged/4"] = averaged_gradients(trainer, everyone)
-if in_first_pair:
-    seen["averaged/2"] = averaged_gradients(trainer, pair)
-else:
+if in_first_pair:  # so that only two load TensorFlow
+    trainer = Trainer(tiny("flat", [*ddpg, "distributed.mode=gradients"]), communicator=pair)
+    seen["ddpg/gradients/2"] = describe(trainer)
+    seen["averaged"] = averaged_gradients(trainer, pair)
     seen["ddpg/weights/2"] = describe(Trainer(tiny("flat", ddpg), communicator=pair))
 
 Path(f"rank-{rank}.npz").write_bytes(pack(seen))

@@ -63,9 +63,9 @@ def test_a_round_acts_with_the_weights_from_before_the_updates_that_run_beside_i
 
 @pytest.mark.parametrize("agent", ["flat", "hierarchy"])
 def test_a_run_resumes_exactly_even_from_a_round_that_was_given_up(agent, tmp_path, monkeypatch):
-    config = tiny(agent, {"overlap": True})
+    config = tiny(agent, {"overlap": True, "total_steps": 160})
     finish(Trainer(config, tmp_path / "whole"))
-    finish(Trainer(tiny(agent), tmp_path / "in turns"))
+    finish(Trainer(tiny(agent, {"total_steps": 160}), tmp_path / "in turns"))
 
     with Trainer(config, tmp_path / "run") as trainer:
         trainer.train()
@@ -100,7 +100,7 @@ class Both(Drift):
 
 def test_a_learner_that_also_reads_new_episodes_learns_between_rounds(tmp_path, caplog):
     for overlap in (True, False):
-        config = tiny("flat", {"overlap": overlap, "levels.0.learner.name": "test_overlap:Both"})
+        config = tiny("flat", {"overlap": overlap, "total_steps": 80, "levels.0.learner.name": "test_overlap:Both"})
         finish(Trainer(config, tmp_path / str(overlap)))
     assert ["overlap=false" in message for message in caplog.messages] == [True]
     assert progress(tmp_path / "True") == progress(tmp_path / "False")
