@@ -3,6 +3,8 @@
 from copy import deepcopy
 from typing import Any
 
+from gymnasium.utils import EzPickle
+
 from hrl_rollout.envs.families.making import register_robotics
 
 register_robotics()  # first, since it does so quietly
@@ -17,4 +19,4 @@ class AntMazeEndsEnv(AntMazeEnv):  # type: ignore[misc]
         cells, row, column = deepcopy(_MAPS_AND_GOALS[maze])
         cells[1][1], cells[row][column] = maps.RESET, maps.GOAL
         super().__init__(maze_map=cells, **kwargs)
-        self._ezpickle_args, self._ezpickle_kwargs = (maze,), kwargs  # a copy is made by calling this again
+        EzPickle.__init__(self, maze, **kwargs)  # a copy is made by calling this again

@@ -17,6 +17,7 @@ class GoalTask(gymnasium.Env[Observation, Any], ABC):
     """A task that pays 0 where its goal is met and -1 elsewhere."""
 
     ends_on_arrival = True
+    max_episode_steps: float = np.inf  # for a limit that follows from the arguments, and so cannot be registered
 
     def __init__(
         self, state_space: spaces.Box, goal_low: ArrayLike, goal_high: ArrayLike, render_mode: str | None
@@ -33,6 +34,7 @@ class GoalTask(gymnasium.Env[Observation, Any], ABC):
             desired_goal=spaces.Box(self._goal_low, self._goal_high, dtype=np.float64),
         )
         self.goal: Floats = np.zeros_like(self._goal_low)
+        self._steps = 0
 
     @abstractmethod
     def goal_met(self, achieved_goal: Floats, desired_goal: Floats) -> Flags:
@@ -62,15 +64,16 @@ class GoalTask(gymnasium.Env[Observation, Any], ABC):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         super().reset(seed=seed)
-        self.goal = self._start_episode()
+        self.goal, self._steps = self._start_episode(), 0
         observation, success = self._observe()
         return observation, {"is_success": success}
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         self._advance(action)
+        self._steps += 1
         observation, success = self._observe()
-        reward = 0.0 if success else -1.0
-        return observation, reward, success and self.ends_on_arrival, False, {"is_success": success}
+        terminated, truncated = success and self.ends_on_arrival, self._steps >= self.max_episode_steps
+        return observation, 0.0 if success else -1.0, terminated, truncated, {"is_success": success}
 
     def _observe(self) -> tuple[Observation, bool]:
         state, achieved = self._sense()

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from hrl_rollout.tasks.base import Flags, Floats, GoalTask, Observation
+from hrl_rollout.tasks.base import Flags, Floats, GoalTask
 
 
 class BitFlipEnv(GoalTask):
@@ -20,18 +20,12 @@ class BitFlipEnv(GoalTask):
         self.n_bits = n_bits
         self.max_episode_steps = n_bits
         self._bits = np.zeros(n_bits)
-        self._steps = 0
 
     def goal_met(self, achieved_goal: Floats, desired_goal: Floats) -> Flags:
         # Rounding lets a continuous parent propose subgoals.
         return np.asarray(((achieved_goal > 0.5) == (desired_goal > 0.5)).all(axis=-1))
 
-    def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        observation, reward, terminated, _, info = super().step(action)
-        return observation, reward, terminated, self._steps >= self.max_episode_steps, info
-
     def _start_episode(self) -> Floats:
-        self._steps = 0
         while True:
             self._bits, goal = self.np_random.integers(2, size=(2, self.n_bits)).astype(np.float64)
             if not np.array_equal(self._bits, goal):
@@ -42,7 +36,6 @@ class BitFlipEnv(GoalTask):
         if index.shape != () or index.dtype.kind not in "iu" or not 0 <= index < self.n_bits:
             raise ValueError(f"expected an integer action from 0 to {self.n_bits - 1}, got {action!r}")
         self._bits[index] = 1.0 - self._bits[index]
-        self._steps += 1
 
     def _sense(self) -> tuple[Floats, Floats]:
         return self._bits.copy(), self._bits.copy()

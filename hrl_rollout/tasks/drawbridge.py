@@ -32,17 +32,16 @@ class DrawbridgeEnv(GoalTask):
         return np.asarray(np.abs(achieved_goal - desired_goal)[..., 0] <= TOLERANCE)
 
     def _start_episode(self) -> Floats:
-        self._position = self._speed = self._sail = self._time = 0.0
+        self._position = self._speed = self._sail = 0.0
         return np.array([HARBOUR])
 
     def _advance(self, action: Any) -> None:
         self._sail = min(max(self._sail + HOISTING * float(clip_action(action, 1)[0]), 0.0), 1.0)
         self._position = min(max(self._position + self._speed, 0.0), RIVER)
         self._speed = min(self._speed + PULL * self._sail, TOP_SPEED)
-        if self._time < PASSABLE_FROM and self._position > BRIDGE and self._speed > 0:
+        if self._steps < PASSABLE_FROM and self._position > BRIDGE and self._speed > 0:
             self._speed *= -REBOUND
-        self._time += 1
 
     def _sense(self) -> tuple[Floats, Floats]:
-        state = np.array([self._position, self._speed / TOP_SPEED, self._sail, self._time / STEPS])
+        state = np.array([self._position, self._speed / TOP_SPEED, self._sail, self._steps / STEPS])
         return state, state[:1].copy()

@@ -17,12 +17,7 @@ if TYPE_CHECKING:
 
 def load_installed_model(package: str, relative_path: str) -> mujoco.MjSpec:
     """Parse a model that `package` ships, without importing the package: some print a notice if imported."""
-    found = importlib.util.find_spec(package)
-    if found is None or found.origin is None:
-        raise ModuleNotFoundError(
-            f"this task is built on a model from {package}: pip install {package.replace('_', '-')}",
-            name=package,
-        )
+    found: Any = importlib.util.find_spec(package)
     return mujoco.MjSpec.from_file(str(Path(found.origin).parent / relative_path))
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from hrl_rollout.tasks.base import Flags, Floats, GoalTask, Observation, clip_action
+from hrl_rollout.tasks.base import Flags, Floats, GoalTask, clip_action
 
 MAX_MOVE = 0.95  # along each axis. Under 1, so a step crosses at most one wall of each direction
 TOLERANCE = 0.15
@@ -44,14 +44,9 @@ class ThinMazeEnv(GoalTask):
         self.doors, self.route = _draw_maze(size, layout_seed, 3 * size - 2 if min_route is None else min_route)
         self.max_episode_steps = max(5 * size, math.ceil(1.25 * len(self.route)))
         self._position = [0.5, 0.5]
-        self._steps = 0
 
     def goal_met(self, achieved_goal: Floats, desired_goal: Floats) -> Flags:
         return np.asarray(np.square(achieved_goal - desired_goal).sum(-1) < TOLERANCE**2)
-
-    def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        observation, reward, terminated, _, info = super().step(action)
-        return observation, reward, terminated, self._steps >= self.max_episode_steps, info
 
     def render(self) -> Any:
         """The point in red and its goal in green, with y upward, as (height, width, 3) bytes."""
@@ -70,12 +65,11 @@ class ThinMazeEnv(GoalTask):
 
     def _start_episode(self) -> Floats:
         start, goal = self.np_random.uniform(_MARGIN, 1 - _MARGIN, (2, 2))
-        self._position, self._steps = start.tolist(), 0
+        self._position = start.tolist()
         return np.asarray(goal + self.size - 1)
 
     def _advance(self, action: Any) -> None:
         self._position = slide(self.doors, self._position, clip_action(action, 2, MAX_MOVE).tolist())
-        self._steps += 1
 
     def _sense(self) -> tuple[Floats, Floats]:
         return np.array(self._position), np.array(self._position)

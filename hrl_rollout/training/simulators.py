@@ -58,14 +58,15 @@ def open_simulators(
         return Simulators(pools[0], pools[1] if testing else None)
     placement = Placement(config, settings.as_found(first), first, share or Share())
     with placement.starting():
-        task = None if stored else vetted(first, config)
+        checkup = None if stored else vetted(first, config)
         own = placement.instances(1 + testing)
-        found, reward = describe(own.envs[0])  # the instance that was checked may be closed by now
+        measured = checkup if own.envs[0] is first else None  # or that instance is closed, and its reward with it
+        found, reward = (measured.task, measured.reward) if measured else describe(own.envs[0])
         if stored:
             task = next(iter(stored.values()))
             require_fit(task, with_extra_keys(found, task.extra_keys, first.observation_space), settings.action_scale)
         else:
-            task = task or found
+            task = checkup.task if checkup else found
             task = with_extra_keys(task, like.extra_keys, first.observation_space) if like else task
             task = with_reward_told(adjust_task(task, config), reward, config)
         limit = _time_limit(own.envs[0], found, config)

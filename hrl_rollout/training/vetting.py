@@ -7,7 +7,7 @@ from hrl_rollout.core.errors import RunError, UserError, warn
 from hrl_rollout.core.task import Task
 from hrl_rollout.envs.contract import calls
 from hrl_rollout.envs.contract.calls import GymEnv
-from hrl_rollout.envs.contract.checker.checkup import check, failure_in
+from hrl_rollout.envs.contract.checker.checkup import Checkup, check, failure_in
 from hrl_rollout.envs.contract.checker.finding import GO_ON, Finding, Use
 from hrl_rollout.envs.contract.reward import TaskReward
 
@@ -17,8 +17,8 @@ _REWARD_REPLACED = (
 )
 
 
-def vetted(env: GymEnv, config: Config) -> Task | None:
-    """The task as the checks found it, or None if the environment failed under them."""
+def vetted(env: GymEnv, config: Config) -> Checkup | None:
+    """What the checks found, or None if the environment failed under them."""
     try:
         checkup = check(env, brief=True, wants_goals=config.env.goal is not None)
     except (UserError, RunError):
@@ -35,7 +35,7 @@ def vetted(env: GymEnv, config: Config) -> Task | None:
         raise UserError(f"{spoiled[0]} {GO_ON}")
     for problem in checkup.problems:
         warn(problem)
-    return task
+    return checkup
 
 
 def with_reward_told(task: Task, reward: TaskReward | None, config: Config) -> Task:

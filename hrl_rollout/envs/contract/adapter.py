@@ -1,6 +1,7 @@
 """Reads an environment's conventions into a `Task`, so that nothing else has to know them."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import takewhile
 from typing import Any
 
 import gymnasium
@@ -23,6 +24,7 @@ from hrl_rollout.envs.contract.measuring import (
     region_centre,
 )
 from hrl_rollout.envs.contract.reward import TaskReward
+from hrl_rollout.envs.contract.trials import RandomPlayer
 
 _RESETS, _MOVES = 32, 10
 
@@ -48,25 +50,9 @@ def describe(env: GymEnv) -> tuple[Task, TaskReward | None]:
     samples = np.array([goal for raw in starts for goal in _goals(raw, env.observation_space)])
     task = describe_spaces(env.observation_space, env.action_space, starts)
     samples = _with_moves_if_needed(env, task, samples)
-    info = _random_step(env, task, 0)
-    reward = _reward(env, samples, info)
-    if reward.best == reward.worst:  # no goal meets itself, so its region may lie beside it
-        beside = region_centre(lambda achieved, goal: reward.single(achieved, goal) > reward.worst, reward.samples)
-        reward = _reward(env, samples, info, beside)
-    if reward.needs_info:
-        reward.calibrate([_random_step(env, task, seed, reset=True) for seed in range(_RESETS)])
-
-    goal_space = _goal_space(env.observation_space, task.observation_size, reward.samples)
-    if (met := success_test(env, reward)) and (groups := fitting_groups(met, reward.samples)):
-        if (centre := region_centre(met, reward.samples)).any():
-            both = np.vstack([reward.samples, reward.samples + centre])
-            goal_space = _goal_space(env.observation_space, task.observation_size, both)
-        measured = {"groups": groups, "centre": centre.tolist() if centre.any() else ()}
-        goal_space = GoalSpace.parse(goal_space.model_dump() | measured)
-    if keys := stated.get("goal_keys"):
-        goal_space = GoalSpace.parse(
-            goal_space.model_dump() | {"groups": cut_at_keys(goal_space.groups, dict(keys).values())}
-        )
+    info = RandomPlayer(task.actions, 0).step(env).info
+    reward = _measured_reward(env, task, samples, info)
+    goal_space = _measured_goal_space(env, task, reward)
     key = next((key for key in SUCCESS_KEYS if key in info), None)
     arrival = key == "success" or _terminates_at_goal(env, goal_space, starts[0]["desired_goal"], info)
     found = {"goal_space": goal_space, "success_key": key, "success": "arrival" if arrival else "final_step"}
@@ -83,17 +69,6 @@ def wrappers(env: GymEnv) -> Iterator[gymnasium.Wrapper[Any, Any, Any, Any]]:
 def task_facts(env: GymEnv) -> dict[str, Any]:
     """The fields of a `Task` that this package's wrappers state."""
     return {name: fact for wrapper in wrappers(env) for name, fact in vars(wrapper).get("task_facts", {}).items()}
-
-
-def goal_changing_wrapper(env: GymEnv) -> str | None:
-    """The name of a wrapper above `compute_reward` whose goals are not those of what it wraps."""
-    for wrapper in wrappers(env):
-        if hasattr(wrapper, "compute_reward") or not has_goals(wrapper.env.observation_space):
-            break
-        outer, inner, again = (calls.reset(each, 0)["desired_goal"] for each in (wrapper, wrapper.env, wrapper.env))
-        if np.array_equal(inner, again) and not (np.shape(outer) == np.shape(inner) and np.allclose(outer, inner)):
-            return type(wrapper).__name__
-    return None
 
 
 def success_test(env: GymEnv, reward: TaskReward) -> SuccessTest | None:
@@ -166,25 +141,37 @@ def with_extra_keys(task: Task, keys: Sequence[str], observations: Any) -> Task:
     return task.model_copy(update={"observation_size": size, "extra_keys": kept, "goal_space": GoalSpace.parse(space)})
 
 
-def _random_step(env: GymEnv, task: Task, seed: int, reset: bool = False) -> dict[str, Any]:
-    """Its `info`."""
-    if reset:
-        calls.reset(env, seed)
-    return calls.step(env, task.actions.for_simulator(task.actions.sample(np.random.default_rng(seed)))).info
-
-
 def _with_moves_if_needed(env: GymEnv, task: Task, samples: Array) -> Array:
     """At rest, a velocity beside a cosine and a sine has a norm of 1, and would pass for a quaternion."""
     if not (suspected := quaternions(samples.reshape(len(samples), -1))):
         return samples
-    rng, more = np.random.default_rng(0), list(samples)
-    for _ in range(_MOVES):
-        outcome = calls.step(env, task.actions.for_simulator(task.actions.sample(rng)))
-        more.append(np.array(outcome.observation["achieved_goal"], float))
-        if outcome.terminated or outcome.truncated:
-            break
+    moves = RandomPlayer(task.actions, 0).play(env, _MOVES)
+    more = np.array([*samples, *(outcome.observation["achieved_goal"] for outcome in moves)], float)
     calls.reset(env, _RESETS - 1)
-    return samples if quaternions(np.reshape(more, (len(more), -1))) == suspected else np.array(more)
+    return samples if quaternions(more.reshape(len(more), -1)) == suspected else more
+
+
+def _measured_reward(env: GymEnv, task: Task, samples: Array, info: Mapping[str, Any]) -> TaskReward:
+    def first_info(seed: int) -> dict[str, Any]:
+        calls.reset(env, seed)
+        return RandomPlayer(task.actions, seed).step(env).info
+
+    reward = _reward(env, samples, info)
+    if reward.best == reward.worst:  # no goal meets itself, so its region may lie beside it
+        beside = region_centre(lambda achieved, goal: reward.single(achieved, goal) > reward.worst, reward.samples)
+        reward = _reward(env, samples, info, beside)
+    if reward.needs_info:
+        reward.calibrate([first_info(seed) for seed in range(_RESETS)])
+    return reward
+
+
+def _measured_goal_space(env: GymEnv, task: Task, reward: TaskReward) -> GoalSpace:
+    met, samples = success_test(env, reward), reward.samples
+    groups = fitting_groups(met, samples) if met else None
+    centre = region_centre(met, samples) if met and groups else np.zeros(1)
+    guess = _goal_space(env.observation_space, task.observation_size, np.vstack([samples, samples + centre]))
+    groups = cut_at_keys(groups or guess.groups, dict(task_facts(env).get("goal_keys", ())).values())
+    return GoalSpace.parse(guess.model_dump() | {"groups": groups, "centre": centre.tolist() if centre.any() else ()})
 
 
 def _reward(env: Any, samples: Array, info: Mapping[str, Any], centre: Array | float = 0.0) -> TaskReward:
@@ -195,11 +182,13 @@ def _reward(env: Any, samples: Array, info: Mapping[str, Any], centre: Array | f
     try:
         return TaskReward(env.get_wrapper_attr("compute_reward"), samples, info, whole_within, centre)
     except (ValueError, IndexError) as error:
-        if wrapper := goal_changing_wrapper(env):
-            raise UserError(
-                f"The wrapper {wrapper} changes the goals, to shape {samples.shape[1:]}, and compute_reward below it "
-                "cannot judge those. Apply it to 'observation' alone."
-            ) from error
+        for wrapper in takewhile(lambda wrapper: not hasattr(wrapper, "compute_reward"), wrappers(env)):
+            inner: Any = wrapper.env.observation_space
+            if has_goals(inner) and inner["desired_goal"] != space:
+                raise UserError(
+                    f"The wrapper {type(wrapper).__name__} changes the goals, to shape {samples.shape[1:]}, and "
+                    "compute_reward below it cannot judge those. Apply it to 'observation' alone."
+                ) from error
         raise
 
 

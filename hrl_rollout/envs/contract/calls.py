@@ -23,6 +23,10 @@ class Outcome(NamedTuple):
     truncated: bool
     info: dict[str, Any]
 
+    @property
+    def ended(self) -> bool:
+        return self.terminated or self.truncated
+
 
 def reset(env: Any, seed: int) -> Any:
     """The first observation of an episode."""

@@ -1,7 +1,8 @@
 """One Gymnasium environment as a task sees it: an action may last several steps, and each step is judged."""
 
 import math
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
 
 from hrl_rollout.core.environment import Ending
 from hrl_rollout.core.errors import warn
@@ -23,19 +24,27 @@ class Move(NamedTuple):
     """What came of one action, over all the steps that it lasted."""
 
     raw: Any
-    scored_goal: Any
-    """The goal that the last step was judged by, or None without goals."""
     reward: float
     steps: int
     success: bool
     ending: int
     info: dict[str, Any]
-    passed: list[tuple[Any, dict[str, Any]]]
-    """The observation and `info` of each step before the last."""
-    costs: list[float]
-    """Of each step, if the reward reads `info`."""
     fault: str | None
     """What went wrong and was made good, for the user to hear of."""
+    scored_goal: Any = None
+    """The goal that the last step was judged by."""
+    passed: Sequence[tuple[Any, dict[str, Any]]] = ()
+    """The observation and `info` of each step before the last."""
+    costs: Sequence[float] = ()
+    """Of each step, if the reward reads `info`."""
+
+    @classmethod
+    def as_reported(cls, task: Task, outcome: calls.Outcome, steps: int = 1) -> Self:
+        """Where there is no `compute_reward` to judge a step by."""
+        raw, reward, terminated, truncated, info = outcome
+        fault = None if math.isfinite(reward) else NOT_FINITE
+        ending = simulator_ending(task, terminated, truncated, False)
+        return cls(raw, reward, steps, bool(reported_success(info)), ending, info, fault)
 
 
 class Simulator:
@@ -67,7 +76,7 @@ class Simulator:
                 costs.append(self._reward.cost(info))
             total, steps = total + reward, steps + 1
             ending = simulator_ending(self._task, terminated, truncated, success)
-        return Move(self._raw, goal, total, steps, success, ending, info, seen[:-1], costs, fault)
+        return Move(self._raw, total, steps, success, ending, info, fault, goal, seen[:-1], costs)
 
     def _recomputed(self, outcome: calls.Outcome, goal: Any) -> float:
         if self._reward is None:

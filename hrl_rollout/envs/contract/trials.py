@@ -1,13 +1,14 @@
-"""Episodes without a learner, kept as the environment gave them, for the checker to look at."""
+"""Episodes without a learner, by which an environment is measured and checked."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from time import perf_counter
 from typing import Any
 
 import numpy as np
 
 from hrl_rollout.core.errors import UserError
-from hrl_rollout.core.task import GOAL_KEYS, Task
+from hrl_rollout.core.task import GOAL_KEYS, ActionSpace, Task
 from hrl_rollout.core.types import Array
 from hrl_rollout.envs.contract import calls
 from hrl_rollout.envs.contract.calls import GymEnv
@@ -20,15 +21,37 @@ _EPISODES, _FEWEST, _ENOUGH_STEPS = 20, 4, 3000
 _BRIEF_STEPS, _GLANCE_STEPS = 800, 40  # in all, before training
 
 
+class RandomPlayer:
+    """Draws a new action for each step, unless it is told to `keep` the last."""
+
+    def __init__(self, actions: ActionSpace, seed: int) -> None:
+        self.keep = False
+        self.step_s: list[float] = []
+        self._actions, self._rng = actions, np.random.default_rng(seed)
+        self._action: Any = None
+
+    def play(self, env: GymEnv, steps: int) -> Iterator[calls.Outcome]:
+        """From where `env` stands, for so many steps or until its episode ends."""
+        for _ in range(steps):
+            if self._action is None or not self.keep:
+                self._action = self._actions.sample(self._rng)
+            began = perf_counter()
+            outcome = calls.step(env, self._actions.for_simulator(self._action))
+            self.step_s.append(perf_counter() - began)
+            yield outcome
+            if outcome.ended:
+                return
+
+    def step(self, env: GymEnv) -> calls.Outcome:
+        return next(self.play(env, 1))
+
+
 @dataclass
 class Trial:
-    """One episode. `observations` has one entry more than the other lists."""
+    """One episode, as the environment gave it. `observations` has one entry more than the other lists."""
 
     seed: int
-    seeking: bool
-    """An action was kept for as long as it led toward the goal. That meets goals which chance seldom does."""
     observations: list[Any]
-    actions: list[Any] = field(default_factory=list)
     outcomes: list[calls.Outcome] = field(default_factory=list)
     scored_goals: list[Any] = field(default_factory=list)
     recomputed: list[float] = field(default_factory=list)
@@ -38,7 +61,7 @@ class Trial:
 
     @property
     def ended(self) -> bool:
-        return bool(self.outcomes) and (self.outcomes[-1].terminated or self.outcomes[-1].truncated)
+        return bool(self.outcomes) and self.outcomes[-1].ended
 
     def goals(self, key: str) -> Array:
         """(steps + 1, goal size)."""
@@ -62,26 +85,22 @@ def run_trials(env: GymEnv, task: Task, reward: TaskReward | None, brief: bool =
 
 
 def run_trial(env: GymEnv, task: Task, reward: TaskReward | None, seed: int, steps: int) -> Trial:
-    rng = np.random.default_rng(seed)
-    trial = Trial(seed, reward is not None and seed % 2 == 1, [_checked(calls.reset(env, seed), env, task)])
-    watch, action, closer = DivergenceWatch(env), None, False
-    while len(trial.outcomes) < steps and not trial.ended:
-        before = trial.observations[-1]
-        if not closer:
-            action = task.actions.for_simulator(task.actions.sample(rng))
-        outcome = calls.step(env, calls.copied(action))
+    """With an odd seed, an action is kept while it nears the goal. That meets goals which chance seldom does."""
+    trial = Trial(seed, [_checked(calls.reset(env, seed), env, task)])
+    player, watch = RandomPlayer(task.actions, seed), DivergenceWatch(env)
+    for outcome in player.play(env, steps):
         if watch.diverged():
             trial.diverged = True
             break
-        trial.observations.append(now := _checked(outcome.observation, env, task))
-        trial.actions.append(action)
+        before, now = trial.observations[-1], _checked(outcome.observation, env, task)
+        trial.observations.append(now)
         trial.outcomes.append(outcome)
         goal = scored_goal(reward, before, outcome) if reward else None
         trial.successes.append(succeeded(reward, outcome, goal))
         if reward:
             trial.scored_goals.append(goal)
             trial.recomputed.append(reward.single(now["achieved_goal"], goal, outcome.info))
-            closer = trial.seeking and _distance(now, goal) < _distance(before, goal)
+            player.keep = seed % 2 == 1 and _distance(now, goal) < _distance(before, goal)
     return trial
 
 

@@ -10,7 +10,7 @@ from hrl_rollout.core.goal_view import GoalView
 from hrl_rollout.envs.contract.adapter import has_goals
 from hrl_rollout.envs.contract.calls import GymEnv
 from hrl_rollout.envs.families.dict_goals import DictGoals, Kitchen
-from hrl_rollout.envs.families.info_goals import find_goal, unseen_goal
+from hrl_rollout.envs.families.info_goals import UnseenGoal, with_goal_from_info
 from hrl_rollout.envs.families.making import comes_from
 from hrl_rollout.envs.families.ogbench import Repeatable
 from hrl_rollout.envs.families.parking import Parking
@@ -31,10 +31,8 @@ def conformed(env: Any, goal: Literal["auto"] | GoalView | None) -> Any:
     if isinstance(env, Repeatable):
         if env.known_goal:
             return ViewedGoals(env, env.known_goal)
-        return _Noted(env, unseen_goal("goal").note) if env.fixed_tasks else env
-    if not (found := find_goal(env)):
-        return env
-    return ViewedGoals(env, found.view, (found.note,)) if found.view else _Noted(env, found.note)
+        return UnseenGoal(env, "goal") if env.fixed_tasks else env
+    return with_goal_from_info(env)
 
 
 def _with_plain_goals(env: GymEnv) -> GymEnv:
@@ -42,9 +40,3 @@ def _with_plain_goals(env: GymEnv) -> GymEnv:
     if isinstance(space["desired_goal"], spaces.Dict):
         return Kitchen(env) if comes_from(env, "gymnasium_robotics.envs.franka_kitchen.") else DictGoals(env)
     return Parking(env) if comes_from(env, "highway_env.envs.parking_env") else env
-
-
-class _Noted(gymnasium.Wrapper[Any, Any, Any, Any]):
-    def __init__(self, env: GymEnv, note: str) -> None:
-        super().__init__(env)
-        self.task_facts = {"notes": (note,)}

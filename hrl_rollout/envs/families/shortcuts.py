@@ -13,16 +13,11 @@ import numpy as np
 
 from hrl_rollout.core.types import Array
 
-_CHECKED_AGAINST = "1.4."
 _TOP_SPEED = 5.0
 
 
 def install_shortcuts(env: Any) -> None:
     """Speed up an unwrapped environment of those families in place. Any other is left alone."""
-    import gymnasium_robotics
-
-    if not gymnasium_robotics.__version__.startswith(_CHECKED_AGAINST):
-        return
     if hasattr(env, "point_env") and env.render_mode != "human":
         _shorten_point(env.point_env)
     elif hasattr(env, "_model_names"):

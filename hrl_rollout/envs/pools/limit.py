@@ -3,9 +3,8 @@
 import numpy as np
 
 from hrl_rollout.core.environment import Directive, Ending, Environment, Layer, Start, Step
-from hrl_rollout.core.errors import warn
 from hrl_rollout.core.types import Array
-from hrl_rollout.envs.contract.simulator import TIME_LIMIT_ADVICE
+from hrl_rollout.envs.contract.simulator import TIME_LIMIT_ADVICE, Faults
 
 
 class TimeLimited(Layer):
@@ -14,7 +13,7 @@ class TimeLimited(Layer):
         self._limit = limit
         self._steps = np.zeros(inner.num_envs * len(inner.tasks), np.int64)
         self._cut = np.zeros(len(self._steps), bool)
-        self._told = False
+        self._faults = Faults()
 
     def reset(self, slots: Array, seeds: list[int]) -> Start:
         self._steps[slots], self._cut[slots] = 0, False
@@ -27,7 +26,7 @@ class TimeLimited(Layer):
         step = self.inner.step(slots, actions, directive)
         self._steps[slots] += np.maximum(step.steps, 1)  # of several agents, only the first is given the step
         self._cut[slots] = cut = (self._steps[slots] >= self._limit) & (step.ending == Ending.NONE)
-        if cut.any() and not self._told:
-            self._told = True
-            warn(f"An episode did not end, so episodes are cut short at {self._limit:,} steps. {TIME_LIMIT_ADVICE}")
+        if cut.any():
+            cut_short = f"An episode did not end, so episodes are cut short at {self._limit:,} steps."
+            self._faults.tell(f"{cut_short} {TIME_LIMIT_ADVICE}")
         return step._replace(ending=np.where(cut, Ending.TRUNCATED, step.ending))

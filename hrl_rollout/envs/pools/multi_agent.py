@@ -8,21 +8,18 @@ import numpy as np
 
 from hrl_rollout.core.environment import Directive, Start, Step
 from hrl_rollout.core.errors import UserError
-from hrl_rollout.core.task import reported_success
 from hrl_rollout.core.types import Array
 from hrl_rollout.envs.contract import calls
 from hrl_rollout.envs.contract.adapter import describe_spaces
-from hrl_rollout.envs.contract.simulator import NOT_FINITE, Faults, simulator_ending
+from hrl_rollout.envs.contract.simulator import Move
+from hrl_rollout.envs.pools.pool import Pool
 
 
-class MultiAgentPool:
+class MultiAgentPool(Pool):
     """An agent that ends early waits like any finished slot. Rows are as wide as the widest agent's."""
 
-    reward = None
-
     def __init__(self, envs: Sequence[Any]) -> None:
-        self.envs = list(envs)
-        self.num_envs = len(envs)
+        super().__init__(envs, len(envs))
         first = envs[0]
         self._agents = list(first.possible_agents)
         self.tasks = {
@@ -32,7 +29,6 @@ class MultiAgentPool:
             raise UserError("Goals work for a single agent only. Flatten them into each agent's observation.")
         self._width = max(task.state_size for task in self.tasks.values())
         self._seeds = [0] * len(envs)
-        self._faults = Faults()
 
     @calls.no_exit()
     def reset(self, slots: Array, seeds: list[int]) -> Start:
@@ -47,39 +43,18 @@ class MultiAgentPool:
 
     @calls.no_exit()
     def step(self, slots: Array, actions: Array, directive: Directive) -> Step:
-        results = []
+        moves = []
         for index, rows in self._by_env(slots):
             acting = {self._agents[slots[row] % len(self._agents)]: actions[row] for row in rows}
             sent = {agent: self.tasks[agent].actions.for_simulator(row) for agent, row in acting.items()}
             observations, rewards, terminated, truncated, infos = calls.five_values(self.envs[index], sent)
             for place, agent in enumerate(acting):
-                ending = simulator_ending(self.tasks[agent], terminated[agent], truncated[agent], False)
+                raw, info = calls.copied((observations[agent], infos.get(agent, {})))
+                outcome = calls.Outcome(raw, calls.as_reward(rewards[agent]), terminated[agent], truncated[agent], info)
                 steps = int(place == 0)  # the simulator stepped once for all of them
-                if not np.isfinite(reward := calls.as_reward(rewards[agent])):
-                    self._faults.tell(NOT_FINITE)
-                results.append(calls.copied((observations[agent], reward, steps, ending, infos.get(agent, {}))))
-        raw, paid, spent, endings, row_infos = zip(*results, strict=True)
-        state, goal = self._split(slots, raw)
-        return Step(
-            state,
-            goal,
-            scored_goal=goal,
-            reward=np.array(paid),
-            steps=np.array(spent),
-            success=np.array([bool(reported_success(info)) for info in row_infos]),
-            ending=np.array(endings),
-            reached=np.zeros(len(slots), bool),
-            raw=list(raw),
-            infos=list(row_infos),
-            facts={},
-        )
-
-    def get_sub_environments(self) -> list[Any]:
-        return self.envs
-
-    def close(self) -> None:
-        for env in self.envs:
-            calls.close(env)
+                moves.append(Move.as_reported(self.tasks[agent], outcome, steps))
+        state, goal = self._split(slots, [move.raw for move in moves])
+        return self._as_step(moves, state, goal, goal)
 
     def _by_env(self, slots: Array) -> list[tuple[int, list[int]]]:
         groups = groupby(range(len(slots)), lambda row: int(slots[row]) // len(self._agents))

@@ -15,51 +15,14 @@ from hrl_rollout.envs.contract.reward import TaskReward
 from hrl_rollout.envs.contract.simulator import Faults, Move, Simulator
 
 
-class EnvPool:
-    """`described` saves measuring the first environment, or overrides what that would find."""
+class Pool:
+    """What plain, vector and multi-agent environments share. Subclasses write `reset` and `step`."""
 
-    def __init__(self, envs: Sequence[GymEnv], described: tuple[Task, TaskReward | None] | None = None) -> None:
-        self.envs = list(envs)
-        self.num_envs = len(envs)
-        self.task, self._reward = described or describe(envs[0])
-        self.reward: Reward | None = self._reward
-        self.tasks = {DEFAULT_AGENT: self.task}
-        self._simulators = [Simulator(env, self.task, self._reward) for env in envs]
-        self._seeds = np.zeros(len(envs), np.int64)
+    reward: Reward | None = None
+
+    def __init__(self, envs: Sequence[Any], num_envs: int) -> None:
+        self.envs, self.num_envs = list(envs), num_envs
         self._faults = Faults()
-
-    @calls.no_exit()
-    def reset(self, slots: Array, seeds: list[int]) -> Start:
-        self._seeds[slots] = seeds
-        raw = self._reset(dict(zip(slots.tolist(), seeds, strict=True)))
-        return Start(slots, *self.task.finite_rows(raw, seeds), raw)
-
-    @calls.no_exit()
-    def step(self, slots: Array, actions: Array, directive: Directive) -> Step:
-        moves = self._step(dict(zip(slots.tolist(), self.task.actions.for_simulators(actions), strict=True)))
-        raw, scored, rewards, steps, success, ending, infos, passed, costs, faults = zip(*moves, strict=True)
-        for fault in filter(None, faults):
-            self._faults.tell(fault)
-        state, goal = self.task.finite_rows(raw, self._seeds[slots])
-        facts = {}
-        if self._reward and self._reward.needs_info:
-            facts["info"] = np.array([self._reward.encode(info) for info in infos])
-            facts["cost"], facts["last_cost"] = np.array([(sum(each), each[-1]) for each in costs], np.float32).T
-        centred = self.task.goal_space.centred
-        return Step(
-            state=state,
-            goal=goal,
-            scored_goal=centred(np.array(scored, np.float32).reshape(goal.shape)) if goal.size else goal,
-            reward=np.array(rewards),
-            steps=np.array(steps),
-            success=np.array(success),
-            ending=np.array(ending),
-            reached=np.zeros(len(slots), bool),
-            raw=list(raw),
-            infos=list(infos),
-            facts=facts,
-            passed=passed,
-        )
 
     def get_sub_environments(self) -> list[Any]:
         return self.envs
@@ -68,8 +31,57 @@ class EnvPool:
         for env in self.envs:
             calls.close(env)
 
-    def _reset(self, seeds: dict[int, int]) -> list[Any]:
-        return [self._simulators[slot].reset(seed) for slot, seed in seeds.items()]
+    def _as_step(self, moves: Sequence[Move], state: Array, goal: Array, scored_goal: Array) -> Step:
+        raw, rewards, steps, success, ending, infos, faults, _, passed, _ = zip(*moves, strict=True)
+        for fault in filter(None, faults):
+            self._faults.tell(fault)
+        return Step(
+            state=state,
+            goal=goal,
+            scored_goal=scored_goal,
+            reward=np.array(rewards),
+            steps=np.array(steps),
+            success=np.array(success),
+            ending=np.array(ending),
+            reached=np.zeros(len(moves), bool),
+            raw=list(raw),
+            infos=list(infos),
+            facts={},
+            passed=passed,
+        )
 
-    def _step(self, actions: dict[int, Any]) -> list[Move]:
-        return [self._simulators[slot].step(action) for slot, action in actions.items()]
+
+class EnvPool(Pool):
+    """`described` saves measuring the first environment, or overrides what that would find."""
+
+    def __init__(self, envs: Sequence[GymEnv], described: tuple[Task, TaskReward | None] | None = None) -> None:
+        super().__init__(envs, len(envs))
+        self.task, self._reward = described or describe(envs[0])
+        self.reward = self._reward
+        self.tasks = {DEFAULT_AGENT: self.task}
+        self._simulators = [Simulator(env, self.task, self._reward) for env in envs]
+        self._seeds: dict[int, int] = {}
+
+    @calls.no_exit()
+    def reset(self, slots: Array, seeds: list[int]) -> Start:
+        by_slot = dict(zip(slots.tolist(), seeds, strict=True))
+        self._seeds |= by_slot
+        raw = self._call("reset", by_slot)
+        return Start(slots, *self.task.finite_rows(raw, seeds), raw)
+
+    @calls.no_exit()
+    def step(self, slots: Array, actions: Array, directive: Directive) -> Step:
+        by_slot = dict(zip(slots.tolist(), self.task.actions.for_simulators(actions), strict=True))
+        moves: list[Move] = self._call("step", by_slot)
+        state, goal = self.task.finite_rows([move.raw for move in moves], [self._seeds[slot] for slot in by_slot])
+        scored = np.array([move.scored_goal for move in moves], np.float32).reshape(goal.shape) if goal.size else goal
+        step = self._as_step(moves, state, goal, self.task.goal_space.centred(scored))
+        if self._reward and self._reward.needs_info:
+            step.facts["info"] = np.array([self._reward.encode(move.info) for move in moves])
+            step.facts["cost"] = np.array([sum(move.costs) for move in moves], np.float32)
+            step.facts["last_cost"] = np.array([move.costs[-1] for move in moves], np.float32)
+        return step
+
+    def _call(self, method: str, by_slot: dict[int, Any]) -> list[Any]:
+        """Call a method of some slots' simulators, each with its own argument."""
+        return [getattr(self._simulators[slot], method)(argument) for slot, argument in by_slot.items()]

@@ -7,26 +7,25 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import iterate
 
-from hrl_rollout.core.environment import Directive, Ending, Start, Step
-from hrl_rollout.core.task import Task, reported_success
+from hrl_rollout.core.environment import Directive, Start, Step
+from hrl_rollout.core.task import Task
 from hrl_rollout.core.types import DEFAULT_AGENT, Array
 from hrl_rollout.envs.contract import calls
 from hrl_rollout.envs.contract.adapter import describe_spaces
-from hrl_rollout.envs.contract.simulator import NOT_FINITE, Faults
+from hrl_rollout.envs.contract.simulator import Move
+from hrl_rollout.envs.pools.pool import Pool
 
 
-class VectorPool:
+class VectorPool(Pool):
     """All copies move at every step, so those that wait repeat an action whose result is dropped.
 
     A copy that ends while others run restarts as the environment's autoreset mode says, which may
     take a step. Only a restart of all copies is seeded.
     """
 
-    reward = None
-
     def __init__(self, env: VectorEnv[Any, Any, Any], task: Task | None = None) -> None:
+        super().__init__([env], env.num_envs)
         self.env = env
-        self.num_envs = env.num_envs
         self.task = task or describe_spaces(env.single_observation_space, env.single_action_space)
         self.tasks = {DEFAULT_AGENT: self.task}
         self._mode = AutoresetMode(env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
@@ -37,7 +36,6 @@ class VectorPool:
         self._fresh = np.zeros(env.num_envs, bool)  # at the start of an episode
         self._raw: list[Any] = []
         self._seed = 0
-        self._faults = Faults()
 
     @calls.no_exit()
     def reset(self, slots: Array, seeds: list[int]) -> Start:
@@ -66,30 +64,11 @@ class VectorPool:
         self._ended = ended.copy()
         self._running &= ~ended
 
-        raw = [final[slot] for slot in slots]
-        infos: list[Any] = [_info_of(info, slot) for slot in slots]
-        state, goal = self._split(raw)
-        if not np.isfinite(rewards := np.ravel(rewards).astype(float)[slots]).all():
-            self._faults.tell(NOT_FINITE)
-        return Step(
-            state,
-            goal,
-            scored_goal=self._split(before)[1] if goal.size else goal,
-            reward=rewards,
-            steps=np.ones(len(slots), int),
-            success=np.array([bool(reported_success(each)) for each in infos]),
-            ending=np.where(terminated, Ending.TERMINATED, Ending.TRUNCATED * ended)[slots],
-            reached=np.zeros(len(slots), bool),
-            raw=raw,
-            infos=infos,
-            facts={},
-        )
-
-    def get_sub_environments(self) -> list[Any]:
-        return [self.env]
-
-    def close(self) -> None:
-        calls.close(self.env)
+        paid = np.ravel(rewards).astype(float)
+        outcomes = [calls.Outcome(final[i], paid[i], terminated[i], truncated[i], _info_of(info, i)) for i in slots]
+        state, goal = self._split([outcome.observation for outcome in outcomes])
+        scored_goal = self._split(before)[1] if goal.size else goal
+        return self._as_step([Move.as_reported(self.task, each) for each in outcomes], state, goal, scored_goal)
 
     def _rows(self, observations: Any) -> list[Any]:
         return list(iterate(self.env.observation_space, deepcopy(observations)))

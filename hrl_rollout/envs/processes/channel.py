@@ -1,4 +1,4 @@
-"""Messages between a run and a worker process that it started: arrays in shared memory, the rest over a socket.
+"""Messages between a run and a process that it started: arrays in shared memory, the rest over a socket.
 
 Observations and `info` may hold any object, so the rest is pickled. No other process can open either of the two.
 """

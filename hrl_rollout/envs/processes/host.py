@@ -1,4 +1,4 @@
-"""What a worker process runs: it makes its simulators, then resets and steps them as it is told."""
+"""What a simulator process runs: it makes its simulators, then resets and steps them as it is told."""
 
 import os
 import pickle
@@ -13,20 +13,20 @@ from typing import Any, NamedTuple
 
 from threadpoolctl import threadpool_limits
 
-from hrl_rollout.core.errors import Listener, listening
+from hrl_rollout.core.errors import Listener, UserError, listening
 from hrl_rollout.core.task import Task
 from hrl_rollout.core.types import Array
 from hrl_rollout.envs.contract import calls
 from hrl_rollout.envs.contract.adapter import describe
 from hrl_rollout.envs.contract.calls import GymEnv
-from hrl_rollout.envs.contract.simulator import Simulator
+from hrl_rollout.envs.contract.simulator import Move, Simulator
 from hrl_rollout.envs.pools.instances import try_out
 from hrl_rollout.envs.processes.channel import GONE, Channel
 from hrl_rollout.envs.processes.module_state import ModuleStates, loaded_modules, states
 
 
-class Unsendable(Exception):
-    """A result holds something that cannot leave its process."""
+class NeededAtHome(UserError):
+    """Only in the run's own process would the simulators be right."""
 
 
 class Reply(NamedTuple):
@@ -39,7 +39,7 @@ class Reply(NamedTuple):
 
 
 class Host:
-    """The requests that a worker answers. Simulators go by their numbers in the whole run."""
+    """The requests that a process answers. Simulators go by their numbers in the whole run."""
 
     def __init__(self) -> None:
         self._simulators: dict[int, Simulator] = {}
@@ -61,9 +61,8 @@ class Host:
     def reset(self, seeds: dict[int, int]) -> list[Any]:
         return [self._simulators[number].reset(seed) for number, seed in seeds.items()]
 
-    def step(self, actions: dict[int, Any]) -> list[tuple[Any, ...]]:
-        """The fields of each `Move`, which travel faster without their class."""
-        return [tuple(self._simulators[number].step(action)) for number, action in actions.items()]
+    def step(self, actions: dict[int, Any]) -> list[Move]:
+        return [self._simulators[number].step(action) for number, action in actions.items()]
 
     def imported(self) -> ModuleStates:
         """The environment's modules that are new since the last call. It may import one at any step."""
@@ -85,15 +84,17 @@ def main() -> None:
     channel, host, listener = Channel((int(sys.argv[1]), int(sys.argv[2]))), Host(), Listener(quiet=True)
     with listening(listener), warnings.catch_warnings(record=True) as caught, suppress(*GONE):
         while True:
-            result, error = _attempt(host, *channel.receive())
+            request, *arguments = channel.receive()
+            result, error = _attempt(host, request, *arguments)
             raised = [(str(each.message), each.category, each.filename, each.lineno) for each in caught]
             reply = Reply(result, error, list(listener.heard), raised, host.imported())
             caught.clear()
             listener.heard.clear()
             try:
-                packed = channel.pack(tuple(reply))
+                packed = channel.pack(reply)
             except Exception as refusal:  # an object refuses pickling in its own way
-                packed = channel.pack((None, Unsendable(repr(refusal)), reply.findings, [], reply.imported))
+                error = NeededAtHome(f"What {request}() returns cannot be sent between processes ({refusal!r})")
+                packed = channel.pack(reply._replace(result=None, error=error, warnings=[]))
             channel.send(packed)
     host.close()
 

@@ -1,4 +1,4 @@
-"""The state of an environment's modules, by which a run knows whether a worker process has the same."""
+"""The state of an environment's modules, by which a run knows whether another process has the same."""
 
 import sys
 from collections.abc import Iterable, Iterator

@@ -1,9 +1,10 @@
-"""Slots whose simulators run in worker processes.
+"""Slots whose simulators run in other processes.
 
 Gymnasium's `AsyncVectorEnv` cannot serve: it takes a process for each simulator, and steps them all or none.
 """
 
 from collections.abc import Callable
+from time import monotonic
 from typing import Any
 
 import cloudpickle
@@ -16,15 +17,11 @@ from hrl_rollout.core.types import Array
 from hrl_rollout.envs.contract import calls
 from hrl_rollout.envs.contract.calls import GymEnv
 from hrl_rollout.envs.contract.reward import TaskReward
-from hrl_rollout.envs.contract.simulator import Move, Simulator
+from hrl_rollout.envs.contract.simulator import Simulator
 from hrl_rollout.envs.pools.pool import EnvPool
-from hrl_rollout.envs.processes.host import Unsendable
+from hrl_rollout.envs.processes.host import NeededAtHome
 from hrl_rollout.envs.processes.module_state import ModuleStates, first_difference
-from hrl_rollout.envs.processes.process import SimulatorProcess, close_all
-
-
-class Unlike(UserError):
-    """The workers have another environment than this process would make."""
+from hrl_rollout.envs.processes.process import CLOSING_S, SimulatorProcess
 
 
 class Processes:
@@ -57,7 +54,7 @@ class Processes:
             trials = [process.answer() for process in self.processes]
             self._compare_imports()
             if rows is not None and not all(np.array_equal(theirs, rows) for theirs in trials):
-                raise Unlike("It behaves otherwise in a new process")
+                raise NeededAtHome("It behaves otherwise in a new process")
         except BaseException:
             self.close()
             raise
@@ -67,7 +64,7 @@ class Processes:
         if request == "reset" and self._package:  # the program may have had its turn since the last episode
             self._require_alike(self._own_modules)
             if Fingerprints()(self._make) != self._as_sent:
-                raise Unlike("The script has changed something that the environment reads")
+                raise NeededAtHome("The script has changed something that the environment reads")
         first, shares = pool * self.slots, dict[SimulatorProcess, dict[int, Any]]()
         for slot, argument in by_slot.items():
             shares.setdefault(self.processes[slot % len(self.processes)], {})[first + slot] = argument
@@ -80,7 +77,11 @@ class Processes:
         return [results[first + slot] for slot in by_slot]
 
     def close(self) -> None:
-        close_all(self.processes)
+        deadline = monotonic() + CLOSING_S
+        for process in self.processes:
+            process.dismiss()
+        for process in self.processes:
+            process.end(deadline)
 
     def _compare_imports(self) -> None:
         for process in self.processes:
@@ -91,11 +92,11 @@ class Processes:
 
     def _require_alike(self, theirs: ModuleStates) -> None:
         if name := first_difference(theirs, str(self._package)):
-            raise Unlike(f"{name} is not the same in this program as in a new process")
+            raise NeededAtHome(f"{name} is not the same in this program as in a new process")
 
 
 class ProcessPool(EnvPool):
-    """The `index`th pool of `workers`.
+    """The `index`th pool of `processes`.
 
     If its simulators turn out to be needed in this process, `make` makes them anew, and they repeat their episodes so
     far. Without `make`, there is room for none. The instances in `own` only have to be closed.
@@ -103,17 +104,16 @@ class ProcessPool(EnvPool):
 
     def __init__(
         self,
-        workers: Processes,
+        processes: Processes,
         index: int,
         described: tuple[Task, TaskReward | None],
         own: list[GymEnv],
         make: Callable[[], GymEnv] | None,
     ) -> None:
         super().__init__([], described)
-        self.num_envs = workers.slots
-        self._seeds = np.zeros(workers.slots, np.int64)
-        self._workers, self._index, self._own, self._make = workers, index, own, make
-        self._episodes: dict[int, tuple[int, list[Any]]] = {}  # the seed, and the actions since
+        self.num_envs = processes.slots
+        self._processes, self._index, self._own, self._make = processes, index, own, make
+        self._episodes: dict[int, list[tuple[str, Any]]] = {}  # each slot's calls, from its reset on
 
     def get_sub_environments(self) -> list[Any]:
         if not self.envs:
@@ -121,33 +121,24 @@ class ProcessPool(EnvPool):
         return self.envs
 
     def close(self) -> None:
-        self._workers.close()
+        self._processes.close()
         super().close()
         while self._own:
             calls.close(self._own.pop())
 
-    def _reset(self, seeds: dict[int, int]) -> list[Any]:
-        if (raw := self._call("reset", seeds)) is None:
-            return super()._reset(seeds)
-        self._episodes |= {slot: (seed, []) for slot, seed in seeds.items()}
-        return raw
-
-    def _step(self, actions: dict[int, Any]) -> list[Move]:
-        if (moves := self._call("step", actions)) is None:
-            return super()._step(actions)
-        for slot, action in actions.items():
-            self._episodes[slot][1].append(action)
-        return list(map(Move._make, moves))
-
-    def _call(self, request: str, by_slot: dict[int, Any]) -> list[Any] | None:
-        """None if this process has to do it."""
+    def _call(self, method: str, by_slot: dict[int, Any]) -> list[Any]:
+        if self.envs:
+            return super()._call(method, by_slot)
         try:
-            return None if self.envs else self._workers.call(request, self._index, by_slot)
-        except Unsendable as error:
-            self._bring_home(f"What {request}() returns cannot be sent between processes ({error})")
-        except Unlike as error:
-            self._bring_home(str(error))
-        return None
+            results = self._processes.call(method, self._index, by_slot)
+        except NeededAtHome as why:
+            self._bring_home(str(why))
+            return super()._call(method, by_slot)
+        for slot, argument in by_slot.items():
+            if method == "reset":
+                self._episodes[slot] = []
+            self._episodes[slot].append((method, argument))
+        return results
 
     def _bring_home(self, why: str) -> None:
         if self._make is None:
@@ -155,7 +146,6 @@ class ProcessPool(EnvPool):
         warn(f"{why}, so the simulators have moved from the workers into the run's own process.")
         self.envs = [self._make() for _ in range(self.num_envs)]
         self._simulators = [Simulator(env, self.task, self._reward) for env in self.envs]
-        for slot, (seed, actions) in self._episodes.items():
-            self._simulators[slot].reset(seed)
-            for action in actions:
-                self._simulators[slot].step(action)
+        for slot, episode in self._episodes.items():
+            for method, argument in episode:
+                super()._call(method, {slot: argument})

@@ -1,4 +1,4 @@
-"""A worker process, as the run sees it.
+"""A process that steps simulators, as the run sees it.
 
 It is a new Python, and neither a fork, which TensorFlow and MPI do not survive, nor one of `multiprocessing`'s, which
 would run the user's script again.
@@ -9,7 +9,6 @@ import signal
 import subprocess
 import sys
 import warnings
-from collections.abc import Sequence
 from contextlib import suppress
 from time import monotonic
 from typing import Any
@@ -20,16 +19,16 @@ from hrl_rollout.envs.processes.host import Reply, main
 from hrl_rollout.envs.processes.module_state import ModuleStates
 
 PATIENCE_S = 60.0
-_SLOWER = 20  # times its slowest answer so far, which a worker may take if that is longer
+_SLOWER = 20  # times its slowest answer so far, which a process may take if that is longer
 _STARTING_S = 600.0
 _LOOK_S = 0.5
-_CLOSING_S = 5.0
+CLOSING_S = 5.0
 
-_shown: dict[Any, Any] = {}  # so that Python's warnings are shown once, however many workers raise them
+_shown: dict[Any, Any] = {}  # so that Python's warnings are shown once, however many processes raise them
 
 
 class ProcessLost(RunError):
-    """A worker process has died, or hangs."""
+    """A simulator process has died, or hangs."""
 
 
 class SimulatorProcess:
@@ -97,12 +96,12 @@ class SimulatorProcess:
                 )
         with suppress(*GONE):
             if ready:
-                reply = Reply._make(self._channel.receive())
+                reply: Reply = self._channel.receive()
                 self._owes, self._slowest_s = None, max(self._slowest_s, 0 if starting else waited_s)
                 self.imported |= reply.imported
                 return reply
         with suppress(subprocess.TimeoutExpired):
-            self._process.wait(_CLOSING_S)
+            self._process.wait(CLOSING_S)
         self.end(0)
         status = self._process.returncode
         cause = f"signal {-status}, {signal.strsignal(-status)}" if status < 0 else f"exit status {status}"
@@ -110,11 +109,3 @@ class SimulatorProcess:
             f"A worker process died ({cause}) when asked to {self._owes} its simulators. "
             "The environment may have crashed, or memory run out."
         )
-
-
-def close_all(workers: Sequence[SimulatorProcess]) -> None:
-    deadline = monotonic() + _CLOSING_S
-    for worker in workers:
-        worker.dismiss()
-    for worker in workers:
-        worker.end(deadline)

@@ -1,5 +1,7 @@
 """Environments that keep their goals in some other way, or have text in their observations."""
 
+import re
+
 import gymnasium
 import numpy as np
 import pytest
@@ -10,6 +12,7 @@ import hrl_rollout
 from hrl_rollout import Trainer
 from hrl_rollout.config.env_settings import EnvSettings
 from hrl_rollout.core.errors import UserError
+from hrl_rollout.core.goal_view import GoalView
 from hrl_rollout.envs.contract import calls
 from hrl_rollout.envs.contract.adapter import describe
 from hrl_rollout.envs.contract.checker.checkup import check
@@ -110,12 +113,24 @@ def test_a_goal_in_info_is_found_and_a_loaded_agent_takes_it(goal, tmp_path, cap
         read_observation(raw.tolist(), agent.policy.task, list)
 
 
-@pytest.mark.parametrize(
-    ("kwargs", "size", "note"), [({"tolerance": 0}, 2, "is a guess"), ({"tells": False}, 0, "do not see the goal")]
-)
-def test_what_cannot_be_measured_of_a_goal_in_info_is_told(kwargs, size, note):
-    task, _ = describe(EnvSettings(id="Rover-v0", kwargs=kwargs).make())
-    assert task.goal_space.size == size and note in task.notes[0]
+def test_a_goal_in_info_without_a_success_test_is_left_out_with_a_note():
+    task, _ = describe(EnvSettings(id="Rover-v0", kwargs={"tells": False}).make())
+    assert task.goal_space.size == 0 and "do not see the goal" in task.notes[0]
+
+
+def test_a_goal_in_info_that_chance_never_meets_is_refused_with_a_setting_to_adapt():
+    settings = {"env": {"id": "Rover-v0", "kwargs": {"tolerance": 1e-6}}}
+    with pytest.raises(UserError, match=r"do not show when the goal.*env\.goal=null") as refusal:
+        Trainer(tiny("flat", settings))
+    (setting,) = re.findall(r"env\.goal='(.*)'", str(refusal.value))
+    config = hrl_rollout.load_config(settings | {"levels": [{"policy": "random"}]}, [f"env.goal={setting}"])
+    assert config.env.make().goal_view == GoalView(dims=(0, 1), tolerance=0.05, info="goal")
+
+
+def test_a_stored_run_keeps_a_goal_that_would_not_be_found_again():
+    view = GoalView(dims=(1, 2), tolerance=0.1, info="goal")
+    task, _ = describe(EnvSettings(id="Rover-v0", goal=view).make())
+    assert EnvSettings(id="Rover-v0", kwargs={"tolerance": 1e-6}).as_trained(task).make().goal_view == view
 
 
 def test_a_run_without_hindsight_must_say_whether_a_goal_in_info_replaces_its_reward():

@@ -19,7 +19,7 @@ from hrl_rollout.envs.contract.checker.wrappers import glance, hidden_goals, wra
 from hrl_rollout.envs.contract.extra_keys import fault_in, numbers_in
 from hrl_rollout.envs.contract.reward import TaskReward
 from hrl_rollout.envs.contract.simulator import DIVERGED, NOT_FINITE, TIME_LIMIT_ADVICE
-from hrl_rollout.envs.contract.trials import Trial, run_trials
+from hrl_rollout.envs.contract.trials import RandomPlayer, Trial, run_trials
 
 _REPEATED_STEPS = 20
 _LARGEST_EXTRA = 10_000  # numbers; a million rows of replay would take 80 GB
@@ -57,7 +57,7 @@ def check(env: GymEnv, brief: bool = False, wants_goals: bool = True) -> Checkup
     else:
         findings += reward_findings(env, task, reward, trials) if reward else ()
         findings += _seeding(env, task, trials)
-    return Checkup(task, reward, trials, [*findings, _arrays(env, task, trials[0])])
+    return Checkup(task, reward, trials, [*findings, _arrays(env, task)])
 
 
 def failure_in(error: Exception) -> str:
@@ -152,11 +152,9 @@ def _time_limit(task: Task, trials: Sequence[Trial]) -> Iterator[Finding]:
 
 def _seeding(env: GymEnv, task: Task, trials: Sequence[Trial]) -> Iterator[Finding]:
     first = trials[0]
-    again = [calls.reset(env, first.seed)]
-    for action in first.actions[:_REPEATED_STEPS]:
-        again.append((outcome := calls.step(env, calls.copied(action))).observation)
-        if outcome.terminated or outcome.truncated:
-            break
+    start = calls.reset(env, first.seed)
+    moves = RandomPlayer(task.actions, first.seed).play(env, min(len(first.outcomes), _REPEATED_STEPS))
+    again = [start, *(outcome.observation for outcome in moves)]
     if np.array_equal(task.flatten(again), task.flatten(first.observations[: len(again)]), equal_nan=True):
         yield Finding("ok", "The same seed and actions give the same episode.")
     else:
@@ -169,11 +167,10 @@ def _seeding(env: GymEnv, task: Task, trials: Sequence[Trial]) -> Iterator[Findi
         yield Finding("note", "Every seed gives the same start and goal, so all test episodes will be alike.")
 
 
-def _arrays(env: GymEnv, task: Task, trial: Trial) -> Finding:
-    held = env.reset(seed=trial.seed)[0]
+def _arrays(env: GymEnv, task: Task) -> Finding:
+    held = env.reset(seed=0)[0]
     held, before = (dict(held) if task.keys else {"observation": held} for held in (held, calls.copied(held)))
-    for action in trial.actions[:1]:
-        env.step(calls.copied(action))
+    RandomPlayer(task.actions, 0).step(env)
     if keys := sorted(key for key in held if not calls.same(held[key], before[key])):
         return Finding(
             "note",

@@ -1,6 +1,8 @@
 """Whether `compute_reward`, the reward of `step` and the success key all tell of one task."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import count, repeat
+from typing import Any, NamedTuple
 
 import gymnasium
 import numpy as np
@@ -9,7 +11,7 @@ from hrl_rollout.core.goal_view import GoalView
 from hrl_rollout.core.task import Task, reported_success
 from hrl_rollout.core.types import Array
 from hrl_rollout.envs.contract.adapter import success_test, wrappers
-from hrl_rollout.envs.contract.calls import GymEnv
+from hrl_rollout.envs.contract.calls import GymEnv, Outcome
 from hrl_rollout.envs.contract.checker.finding import Finding
 from hrl_rollout.envs.contract.measuring import fitting_groups
 from hrl_rollout.envs.contract.reward import TaskReward
@@ -18,13 +20,49 @@ from hrl_rollout.envs.contract.trials import Trial
 _OWN_ARGUMENTS = "It must judge the two goals that it is passed"
 
 
+class _Row(NamedTuple):
+    """One step of a trial."""
+
+    outcome: Outcome
+    goal: Any
+    recomputed: float
+    success: bool
+    seed: int
+    number: int
+    """From 1."""
+    following: Outcome | None
+
+    @property
+    def achieved(self) -> Any:
+        return self.outcome.observation["achieved_goal"]
+
+    @property
+    def where(self) -> str:
+        return f"(seed {self.seed}, step {self.number})"
+
+
 def reward_findings(env: GymEnv, task: Task, reward: TaskReward, trials: Sequence[Trial]) -> Iterator[Finding]:
-    if stateful := _reads_the_simulator(reward, trials):
-        yield stateful  # and nothing that was measured can be trusted
-        return
+    rows = [row for trial in trials for row in _rows(trial)]
+    if changed := _judged_otherwise(reward, rows, lambda info: info):  # now that the simulator is elsewhere
+        row, now = changed
+        yield Finding(
+            "problem",
+            f"compute_reward gave {row.recomputed:g} straight after a step {row.where}, and {now:g} for the same "
+            "arguments later. So it reads the live simulator's state, such as self.goal or a collision. "
+            f"{_OWN_ARGUMENTS}, and get all else from info.",
+            "replay",
+        )
+        return  # nothing that was measured can be trusted
     if not task.goal_view:  # whose reward is this package's own
-        yield _paid(env, reward, trials)
-    yield from _replayed(reward, trials)
+        yield _paid(env, reward, rows)
+    if changed := _judged_otherwise(reward, rows, reward.as_replayed):
+        row, now = changed
+        yield Finding(
+            "problem",
+            f"compute_reward gave {row.recomputed:g} for a step {row.where}, and gives {now:g} with what replay keeps "
+            "of its info. Give every key that it reads at every step, as a number, and read it as info[key].",
+            "replay",
+        )
     yield _kind(reward)
     if (met := success_test(env, reward)) and fitting_groups(met, reward.samples) is None:
         yield Finding(
@@ -34,68 +72,47 @@ def reward_findings(env: GymEnv, task: Task, reward: TaskReward, trials: Sequenc
             "target, which is met within a distance.",
         )
     yield _batches(reward)
-    yield _success(task, reward, trials)
+    yield _success(task, reward, rows)
 
 
-def _steps(trials: Sequence[Trial]) -> Iterator[tuple[Trial, int, str]]:
-    for trial in trials:
-        for step in range(len(trial.outcomes)):
-            yield trial, step, f"(seed {trial.seed}, step {step + 1})"
+def _rows(trial: Trial) -> Iterator[_Row]:
+    columns = trial.outcomes, trial.scored_goals, trial.recomputed, trial.successes
+    return map(_Row, *columns, repeat(trial.seed), count(1), [*trial.outcomes[1:], None])
 
 
-def _reads_the_simulator(reward: TaskReward, trials: Sequence[Trial]) -> Finding | None:
-    """Replay asks long after the step, so ask again now that the simulator is elsewhere."""
-    for trial, step, where in _steps(trials):
-        outcome, then = trial.outcomes[step], trial.recomputed[step]
-        now = reward.single(outcome.observation["achieved_goal"], trial.scored_goals[step], outcome.info)
-        if not _close(now, then) and np.isfinite(then):
-            return Finding(
-                "problem",
-                f"compute_reward gave {then:g} straight after a step {where}, and {now:g} for the same arguments "
-                f"later. So it reads the live simulator's state, such as self.goal or a collision. {_OWN_ARGUMENTS}, "
-                "and get all else from info.",
-                "replay",
-            )
+def _judged_otherwise(
+    reward: TaskReward, rows: Sequence[_Row], as_given: Callable[[Any], Mapping[str, Any]]
+) -> tuple[_Row, float] | None:
+    """Replay asks long after the step. This is the first row that then gets another reward, and that reward."""
+    for row in rows:
+        now = reward.single(row.achieved, row.goal, as_given(row.outcome.info))
+        if not _close(now, row.recomputed) and np.isfinite(row.recomputed):
+            return row, now
     return None
 
 
-def _paid(env: GymEnv, reward: TaskReward, trials: Sequence[Trial]) -> Finding:
-    for trial, step, where in _steps(trials):
-        paid, given = trial.outcomes[step].reward, trial.recomputed[step]
-        if _close(paid, given) or not np.isfinite(paid) or _paid_for_the_next_goal(reward, trial, step):
+def _paid(env: GymEnv, reward: TaskReward, rows: Sequence[_Row]) -> Finding:
+    for row in rows:
+        paid, given = row.outcome.reward, row.recomputed
+        if _close(paid, given) or not np.isfinite(paid) or _paid_for_the_next_goal(reward, row):
             continue
-        if trial.outcomes[step].terminated and trial.successes[step] == (paid > given):
+        if row.outcome.terminated and row.success == (paid > given):
             continue  # a fine for a crash, or a prize for arriving: replay already takes those as the worst and best
         advice = "Replay takes rewards from compute_reward, so make step() return its result, and put costs in info."
         if changers := [each for each in wrappers(env) if isinstance(each, gymnasium.RewardWrapper)]:
             name = type(changers[0]).__name__
             advice = f"Replay takes rewards from compute_reward, which the wrapper {name} leaves out. Remove it."
-        text = f"step() paid {paid:g} where compute_reward gives {given:g} {where}. {advice}"
+        text = f"step() paid {paid:g} where compute_reward gives {given:g} {row.where}. {advice}"
         return Finding("problem", text, "replay")
-    steps = sum(len(trial.outcomes) for trial in trials)
-    return Finding("ok", f"step() pays what compute_reward gives, over {steps:,} random steps.")
+    return Finding("ok", f"step() pays what compute_reward gives, over {len(rows):,} random steps.")
 
 
-def _paid_for_the_next_goal(reward: TaskReward, trial: Trial, step: int) -> bool:
+def _paid_for_the_next_goal(reward: TaskReward, row: _Row) -> bool:
     """Some tasks replace a goal that is met before they pay, and show the new one a step later. It was still met."""
-    now, *later = trial.outcomes[step : step + 2]
-    achieved, goals = now.observation["achieved_goal"], [each.observation["desired_goal"] for each in later]
-    return any(_close(now.reward, reward.single(achieved, goal, now.info)) for goal in goals)
-
-
-def _replayed(reward: TaskReward, trials: Sequence[Trial]) -> Iterator[Finding]:
-    for trial, step, where in _steps(trials):
-        outcome, then = trial.outcomes[step], trial.recomputed[step]
-        info = reward.as_replayed(outcome.info)
-        replayed = reward.single(outcome.observation["achieved_goal"], trial.scored_goals[step], info)
-        if not _close(replayed, then) and np.isfinite(then):
-            yield Finding(
-                "problem",
-                f"compute_reward gave {then:g} for a step {where}, and gives {replayed:g} with what replay keeps of "
-                "its info. Give every key that it reads at every step, as a number, and read it as info[key].",
-                "replay",
-            )
-            return
+    if row.following is None:
+        return False
+    goal = row.following.observation["desired_goal"]
+    return _close(row.outcome.reward, reward.single(row.achieved, goal, row.outcome.info))
 
 
 def _kind(reward: TaskReward) -> Finding:
@@ -122,27 +139,24 @@ def _batches(reward: TaskReward) -> Finding:
     return Finding("note", f"compute_reward {cause}. Training calls it row by row, which is right but slower.")
 
 
-def _success(task: Task, reward: TaskReward, trials: Sequence[Trial]) -> Finding:
+def _success(task: Task, reward: TaskReward, rows: Sequence[_Row]) -> Finding:
     judged = "on arrival" if task.success == "arrival" else "at the last step"
-    key, told = task.success_key or "is_success", 0
-    only_last = _tells_only_at_the_limit(trials)
-    for trial, step, where in _steps(trials):
-        outcome = trial.outcomes[step]
-        if (reported := reported_success(outcome.info)) is None or (only_last and step + 1 < len(trial.outcomes)):
-            continue
-        told += 1
-        achieved, goal = outcome.observation["achieved_goal"], trial.scored_goals[step]
-        if reward.sparse and reported != reward.met(achieved, goal, outcome.info):
-            if task.goal_view and _at_the_edge(task.goal_view, achieved, goal):
+    key = task.success_key or "is_success"
+    if _tells_only_at_the_limit(rows):
+        rows = [row for row in rows if row.following is None]
+    told = [row for row in rows if reported_success(row.outcome.info) is not None]
+    for row in told:
+        if reward.sparse and row.success != reward.met(row.achieved, row.goal, row.outcome.info):
+            if task.goal_view and _at_the_edge(task.goal_view, row.achieved, row.goal):
                 continue
-            other, advice = f"compute_reward gives {trial.recomputed[step]:g}", "Use one test for both."
+            other, advice = f"compute_reward gives {row.recomputed:g}", "Use one test for both."
             if task.goal_view:
                 other = "env.goal says otherwise"
                 advice = "Correct its dims and tolerance, or set env.goal=null to learn from step()'s reward."
             return Finding(
                 "problem",
-                f"info['{key}'] is {reported} where {other} {where}, so the agent would learn one task and be scored "
-                f"on another. {advice}",
+                f"info['{key}'] is {row.success} where {other} {row.where}, so the agent would learn one task and be "
+                f"scored on another. {advice}",
                 "replay",
             )
     if told:
@@ -160,11 +174,10 @@ def _at_the_edge(view: GoalView, achieved: Array, goal: Array) -> bool:
     return bool(nearer != farther)
 
 
-def _tells_only_at_the_limit(trials: Sequence[Trial]) -> bool:
+def _tells_only_at_the_limit(rows: Sequence[_Row]) -> bool:
     """Whether success is reported, but never before an episode's time is up."""
-    hits = [step for trial, step, _ in _steps(trials) if reported_success(trial.outcomes[step].info)]
-    longest = max(len(trial.outcomes) for trial in trials)
-    return bool(hits) and min(hits) + 1 == longest
+    hits = [row.number for row in rows if reported_success(row.outcome.info)]
+    return bool(hits) and min(hits) == max(row.number for row in rows)
 
 
 def _close(one: float, other: float) -> bool:

@@ -13,6 +13,7 @@ from hrl_rollout.envs.contract import calls
 from hrl_rollout.envs.contract.adapter import has_goals, wrappers
 from hrl_rollout.envs.contract.calls import GymEnv
 from hrl_rollout.envs.contract.checker.finding import Finding
+from hrl_rollout.envs.contract.trials import RandomPlayer
 
 _HARMLESS = ("hrl_rollout.", "gymnasium.wrappers.common")  # ours, and those that `gymnasium.make` adds
 _REPEATS = 16
@@ -52,7 +53,7 @@ def glance(env: GymEnv, task: Task) -> Glance:
     with ExitStack() as taps:
         for layer in (*wrappers(env), env.unwrapped):
             taps.enter_context(patch.object(layer, "step", noting(layer, layer.step)))
-        calls.step(env, task.actions.for_simulator(task.actions.sample(np.random.default_rng(0))))
+        RandomPlayer(task.actions, 0).step(env)
     return seen
 
 
