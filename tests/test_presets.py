@@ -1,4 +1,4 @@
-"""Every preset trains, and logs only what docs/metrics.md explains."""
+"""Every preset trains, and what runs log is what docs/metrics.md explains."""
 
 import re
 from fnmatch import fnmatch
@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from toys import plane_config
 
 from hrl_rollout import Trainer, check_train_results, load_config
 from hrl_rollout.config.reading import presets
@@ -14,31 +15,58 @@ ROOT = Path(__file__).parents[1]
 COLUMNS = (ROOT / "docs/metrics.md").read_text().partition("## The result")[0]
 DOCUMENTED = re.findall(r"^\| `(\S+)` \|", COLUMNS, re.MULTILINE)
 
+# Some metrics need a method that the toy run below lacks. This is the preset that shows each.
+SHOWN_BY = {
+    "drawbridge-hits": "subgoals_given subgoals_achieved alpha entropy",
+    "hiql": "v_loss",
+    "point-maze-large": "landmarks",
+    "thin-maze-omega": "goal_coverage goal_entropy goal_distance task_goal_share goal_cutoff",
+    "tower-1-masks": "masked_success_rate unit_success/* unit_drawn/*",
+    "tower-2-mixed": "planner_share learned_share handover_threshold",
+    "tower-2-planner": "subgoal_succ rep_correct no_plan",
+}
+# These need fixed tasks, several agents and callbacks, whose own tests check their values.
+SHOWN_ELSEWHERE = "task/* return/* custom/*"
+
+
+def logged(results):
+    """The documented metrics among these results' columns, and any other under its own name."""
+    names = {re.sub(r"^(train|test)(_\d+)?/", "", column) for result in results for column in result["metrics"]}
+    return {next((pattern for pattern in DOCUMENTED if fnmatch(name, pattern)), name) for name in names}
+
+
+def small_dataset(folder):
+    np.savez(folder / "data.npz", observations=np.eye(9, 2), actions=np.eye(9, 2), terminals=np.zeros(9))
+    return {"dataset.path": str(folder / "data.npz"), "dataset.updates": 4}
+
 
 @pytest.mark.parametrize("name", presets())
 def test_a_preset_trains(name, tmp_path):
     short = {"steps_per_iteration": 1, "rollout_batch_size": 1, "evaluation.episodes": 1, "stop_at_success": None}
-    short |= {"env.kwargs.max_episode_steps": 20}
-    if load_config(name).dataset.path:
-        np.savez(tmp_path / "data.npz", observations=np.eye(9, 2), actions=np.eye(9, 2), terminals=np.zeros(9))
-        short |= {"dataset.path": str(tmp_path / "data.npz"), "dataset.updates": 4}
-    for h_level, level in enumerate(load_config(name).levels):
+    short |= {"env.kwargs.max_episode_steps": 20, "evaluation.every": 3}
+    config = load_config(name)
+    if config.dataset.path:
+        short |= small_dataset(tmp_path)
+    for h_level, level in enumerate(config.levels):
         if level.learner:
             own = {"learner.updates_per_step": 0.2, "learner.updates_per_call": 2, "replay.warm_up": 0}
+            own |= {"options.hidden": [8]}  # each layer takes its time to compile
             short |= {f"levels.{h_level}.{key}": value for key, value in own.items()}
     with Trainer(load_config(name, short)) as trainer:
-        for _ in range(3):
-            result = check_train_results(trainer.train())
+        results = [check_train_results(trainer.train()) for _ in range(3)]
 
     learners = {student.name: student.learner for student in trainer.loop.levels if student.learner}
-    assert set(result["info"]["learner"]) == set(learners)
+    assert set(results[-1]["info"]["learner"]) == set(learners)
     assert [learner.optimizer.traces for learner in learners.values()] == [1] * len(learners)
-    assert np.isfinite(list(result["metrics"].values())).all()
-    names = {re.sub(r"^(train|test)(_\d+)?/", "", column) for column in result["metrics"]}
-    assert [name for name in names if not any(fnmatch(name, pattern) for pattern in DOCUMENTED)] == []
+    assert np.isfinite(list(results[-1]["metrics"].values())).all()
+    assert set(SHOWN_BY.get(name, "").split()) <= logged(results) <= set(DOCUMENTED)
 
 
-def test_every_documented_metric_is_in_the_code():
-    source = "".join(path.read_text() for path in (ROOT / "hrl_rollout").rglob("*.py"))
-    words = [name.removeprefix("time/").removesuffix("/*") for name in DOCUMENTED]
-    assert [word for word in words if not re.search(rf'"(\w+ )*{word}[ "/]', source)] == []
+def test_every_documented_metric_is_logged_by_some_run(tmp_path):
+    learner = {"eta": 0.5, "forward_hidden": [8], "batch_size": 8, "updates_per_step": 1, "updates_per_call": 4}
+    level = {"options": {"hidden": [8], "front_end": "gate"}, "learner": learner}
+    config = plane_config(level, env={"id": "toys:Plane-v0", "kwargs": {"needs_info": True}})
+    with Trainer(load_config(config, small_dataset(tmp_path)), tmp_path / "run") as trainer:
+        results = [trainer.train() for _ in range(2)]
+    assert SHOWN_BY.keys() <= presets().keys()
+    assert set(DOCUMENTED) - logged(results) == set(" ".join([*SHOWN_BY.values(), SHOWN_ELSEWHERE]).split())

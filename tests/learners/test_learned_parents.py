@@ -153,7 +153,7 @@ def test_a_parent_and_its_child_learn_together_and_neither_succeeds_without_what
     learner = {"batch_size": 64, "learning_rate": 3e-3, "tau": 0.1, "gamma": 0.7, "action_l2": 0.1}
     parent = {"options": {"hidden": [32], "subgoal_reach": [3, 3]}, "learner": learner | {"name": name}}
     child = {"options": {"hidden": [32]}, "learner": learner, "horizon": 3}
-    settings = {"total_steps": 4000, "steps_per_iteration": 4000, "rollout_batch_size": 8, "workers": 1}
+    settings = {"total_steps": 2400, "steps_per_iteration": 2400, "rollout_batch_size": 8, "workers": 1}
     env = {"id": "toys:Plane-v0", "kwargs": {"terminates": True}}
     trainer = Trainer(load_config(plane_config(parent, child, env=env, **settings)))
     policies = trainer.loop.levels[0].policy.levels()
