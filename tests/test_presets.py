@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from toys import plane_config
 
-from hrl_rollout import Trainer, check_train_results, load_config
+from hrl_rollout import GradientLearner, Trainer, check_train_results, load_config
 from hrl_rollout.config.reading import presets
 
 ROOT = Path(__file__).parents[1]
@@ -20,13 +20,14 @@ SHOWN_BY = {
     "drawbridge-hits": "subgoals_given subgoals_achieved alpha entropy",
     "hiql": "v_loss",
     "point-maze-large": "landmarks",
-    "thin-maze-omega": "goal_coverage goal_entropy goal_distance task_goal_share goal_cutoff",
-    "tower-1-masks": "masked_success_rate unit_success/* unit_drawn/*",
+    "tower-1-masks": "unit_success/* unit_drawn/*",
     "tower-2-mixed": "planner_share learned_share handover_threshold",
     "tower-2-planner": "subgoal_succ rep_correct no_plan",
 }
-# These need fixed tasks, several agents and callbacks, whose own tests check their values.
+# These need fixed tasks, several agents and callbacks.
 SHOWN_ELSEWHERE = "task/* return/* custom/*"
+# The other presets' DDPG differs from these in numbers alone, and a stand-in saves compiling it again.
+WITH_REAL_DDPG = ("ant-four-rooms-chac", "auto", "fetch-push", "hand-reach", "tower-2-mixed")
 
 
 def logged(results):
@@ -35,8 +36,8 @@ def logged(results):
     return {next((pattern for pattern in DOCUMENTED if fnmatch(name, pattern)), name) for name in names}
 
 
-def small_dataset(folder):
-    np.savez(folder / "data.npz", observations=np.eye(9, 2), actions=np.eye(9, 2), terminals=np.zeros(9))
+def small_dataset(folder, **more):
+    np.savez(folder / "data.npz", observations=np.eye(9, 2), actions=np.eye(9, 2), terminals=np.zeros(9), **more)
     return {"dataset.path": str(folder / "data.npz"), "dataset.updates": 4}
 
 
@@ -51,13 +52,15 @@ def test_a_preset_trains(name, tmp_path):
         if level.learner:
             own = {"learner.updates_per_step": 0.2, "learner.updates_per_call": 2, "replay.warm_up": 0}
             own |= {"options.hidden": [8]}  # each layer takes its time to compile
+            if level.learner.name == "ddpg" and name not in WITH_REAL_DDPG:
+                own |= {"learner.name": "tiny_runs:Drift"}
             short |= {f"levels.{h_level}.{key}": value for key, value in own.items()}
     with Trainer(load_config(name, short)) as trainer:
         results = [check_train_results(trainer.train()) for _ in range(3)]
 
     learners = {student.name: student.learner for student in trainer.loop.levels if student.learner}
     assert set(results[-1]["info"]["learner"]) == set(learners)
-    assert [learner.optimizer.traces for learner in learners.values()] == [1] * len(learners)
+    assert {each.optimizer.traces for each in learners.values() if isinstance(each, GradientLearner)} <= {1}
     assert np.isfinite(list(results[-1]["metrics"].values())).all()
     assert set(SHOWN_BY.get(name, "").split()) <= logged(results) <= set(DOCUMENTED)
 
@@ -65,8 +68,11 @@ def test_a_preset_trains(name, tmp_path):
 def test_every_documented_metric_is_logged_by_some_run(tmp_path):
     learner = {"eta": 0.5, "forward_hidden": [8], "batch_size": 8, "updates_per_step": 1, "updates_per_call": 4}
     level = {"options": {"hidden": [8], "front_end": "gate"}, "learner": learner}
-    config = plane_config(level, env={"id": "toys:Plane-v0", "kwargs": {"needs_info": True}})
-    with Trainer(load_config(config, small_dataset(tmp_path)), tmp_path / "run") as trainer:
+    config = plane_config(
+        level, env={"id": "toys:Plane-v0", "kwargs": {"needs_info": True}}, curriculum={"name": "mega"}
+    )
+    dataset = small_dataset(tmp_path, **{"infos/slack": np.full(9, 0.5)})
+    with Trainer(load_config(config, dataset), tmp_path / "run") as trainer:
         results = [trainer.train() for _ in range(2)]
-    assert SHOWN_BY.keys() <= presets().keys()
+    assert {*SHOWN_BY, *WITH_REAL_DDPG} <= presets().keys()
     assert set(DOCUMENTED) - logged(results) == set(" ".join([*SHOWN_BY.values(), SHOWN_ELSEWHERE]).split())

@@ -7,7 +7,7 @@ import numpy as np
 
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.learner import Learner, Stats, Transitions
-from hrl_rollout.core.types import State
+from hrl_rollout.core.types import Array, State
 from hrl_rollout.learners.backend import Tensor, Tensors, forward, tf
 from hrl_rollout.learners.curiosity import Curiosity
 from hrl_rollout.learners.optimizer import Optimizer
@@ -40,15 +40,19 @@ class GradientLearner(Learner):
             raise UserError(f"The {self.settings.name} learner needs a critic. Set the policy's option `critic`.")
         self.policy.add_critics(count, rng)
 
-    def prepare(self, rows: Transitions, rng: np.random.Generator) -> dict[str, Any]:
-        """What the loss gets, as arrays of shape (updates, batch, ...). This also updates the normaliser."""
+    def prepare_actor(self, state: Array, goal: Array, action: Array) -> dict[str, Any]:
+        """As much of `prepare` as an actor without a value needs. This also updates the normaliser."""
         policy = self.policy
-        policy.normaliser.update(policy.features(rows.state[0], rows.goal[0]), self.context.communicator)
-        seen, next_seen = policy.inputs(rows.state, rows.goal), policy.inputs(rows.next_state, rows.next_goal)
-        action, reward = policy.to_unit(rows.action, rows.state), rows.reward
+        policy.normaliser.update(policy.features(state[0], goal[0]), self.context.communicator)
+        return {"seen": policy.inputs(state, goal), "action": policy.to_unit(action, state)}
+
+    def prepare(self, rows: Transitions, rng: np.random.Generator) -> dict[str, Any]:
+        """What the loss gets, as arrays of shape (updates, batch, ...)."""
+        batch, reward = self.prepare_actor(rows.state, rows.goal, rows.action), rows.reward
         if self._curiosity:
-            reward, self._curiosity_stats = self._curiosity.reward(rows.state, action, rows.next_state, reward)
-        return {"seen": seen, "action": action, "reward": reward, "discount": rows.discount, "next_seen": next_seen}
+            reward, self._curiosity_stats = self._curiosity.reward(rows.state, batch["action"], rows.next_state, reward)
+        next_seen = self.policy.inputs(rows.next_state, rows.next_goal)
+        return batch | {"reward": reward, "discount": rows.discount, "next_seen": next_seen}
 
     def loss(self, weights: Tensors, targets: Tensors, batch: Tensors) -> tuple[Tensor, Tensors]:
         """The sum of all networks' losses, each cut off from the others' weights, and what to report."""

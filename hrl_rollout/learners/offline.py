@@ -30,12 +30,6 @@ class OfflineLearner(GradientLearner):
     heeds_only_options = True
     policy_options = {"critic": None}
 
-    def prepare_actor(self, state: Array, goal: Array, action: Array) -> dict[str, Any]:
-        """As much of `prepare` as an actor without a value needs."""
-        policy = self.policy
-        policy.normaliser.update(policy.features(state[0], goal[0]), self.context.communicator)
-        return {"seen": policy.inputs(state, goal), "action": policy.to_unit(action, state)}
-
 
 class GcbcLearner(OfflineLearner):
     """Do again what led to a goal, if only in hindsight."""

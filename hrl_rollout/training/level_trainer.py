@@ -85,8 +85,7 @@ class LevelTrainer:
     @property
     def reads_episodes(self) -> bool:
         """Whether anything but replay learns from them."""
-        learner = type(self.learner) if self.learner else Learner
-        return type(self.policy).observe is not Policy.observe or learner.observe is not Learner.observe
+        return type(self.policy).observe is not Policy.observe or self._kind.observe is not Learner.observe
 
     def observe(self, batches: Sequence[Batch], env_steps: int, rng: np.random.Generator) -> list[Stats]:
         """`batches` are this policy's new episodes, then those of the levels below."""
