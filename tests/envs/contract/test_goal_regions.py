@@ -76,8 +76,8 @@ def test_a_region_that_differs_from_goal_to_goal_has_no_centre():
 
 
 def test_policies_aim_at_the_centre_and_hindsight_pays_for_what_was_achieved():
-    trainer = Trainer(load_config("Beside-v0", {"total_steps": 100, "evaluation.episodes": 0, "workers": 1}))
-    finish(trainer)
+    settings = {"total_steps": 100, "evaluation.episodes": 0, "levels.0.learner": {"name": "tiny_runs:Drift"}}
+    trainer = finish(Trainer(load_config("Beside-v0", settings)))
     (level,), rows = trainer.loop.levels, np.arange(100)
     replay, seen = level.replay.view, Region(beside).reset(seed=0)[0]
     assert level.policy.task.split(seen)[1] == pytest.approx(seen["desired_goal"] + [0.3, 0.2], abs=1e-3)

@@ -35,7 +35,8 @@ def test_a_family_is_checked_and_trained(env_id, capsys, tmp_path):
     assert ("wrong on a batch" in output) == ("Pen" in env_id)
     assert load_config(tmp_path / "task.yaml").env.id == env_id
 
-    with Trainer(load_config("her", [f"env.id={env_id}", *SHORT])) as trainer:
+    learner = "levels.0.learner={name: tiny_runs:Drift}"  # which draws from replay as any does, without TensorFlow
+    with Trainer(load_config("her", [f"env.id={env_id}", learner, *SHORT])) as trainer:
         assert np.isfinite(trainer.train()["metrics"]["train/q_loss"])
         task = trainer.worker.policy.task
     success, groups = FAMILIES[env_id]

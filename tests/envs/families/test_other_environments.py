@@ -237,7 +237,8 @@ def test_the_kitchen_is_done_when_it_says_so():
         assert paid == terminated == info["success"] == done
 
 
-def test_parking_passes_the_checks_with_its_own_threshold():
+def test_parking_passes_the_checks_with_its_own_threshold(monkeypatch):
+    monkeypatch.setattr("hrl_rollout.envs.contract.trials._BRIEF_STEPS", 80)
     checkup = check(env := EnvSettings(id="parking-v0").make(), brief=True)
     task = checkup.task
     assert (checkup.problems, task.success, task.episode_steps, checkup.reward.sparse) == ([], "final_step", 500, False)

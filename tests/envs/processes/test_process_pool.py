@@ -79,12 +79,12 @@ def workers_pay(monkeypatch):
     monkeypatch.setattr("hrl_rollout.training.placement.best_count", lambda *_: 2)
 
 
-def test_a_hierarchy_gives_the_same_progress_on_one_four_and_two_workers(tmp_path):
+def test_a_hierarchy_gives_the_same_progress_in_one_three_and_two_processes(tmp_path):
     settings = {"overlap": True, "env.action_repeat": 2}
-    with Trainer(tiny("hierarchy", POINT | settings | {"workers": 4}), tmp_path / "run") as trainer:
+    with Trainer(tiny("hierarchy", POINT | settings | {"workers": 3}), tmp_path / "run") as trainer:
         trainer.train()
         trainer.train()
-        assert len(stepped_in(trainer.worker.levels()[-1].env) - {os.getpid()}) == 4
+        assert len(stepped_in(trainer.worker.levels()[-1].env) - {os.getpid()}) == 3
     with Trainer.resume(tmp_path / "run", ["workers=2"]) as trainer:
         trainer.train()
     finish(Trainer.resume(tmp_path / "run", ["workers=1"]))
