@@ -11,9 +11,10 @@ from made_data import offline
 from tiny_runs import finish, tiny
 from toys import Plane
 
-from hrl_rollout import Trainer
+from hrl_rollout import Trainer, load
 from hrl_rollout.api.calls import collect
 from hrl_rollout.core.errors import UserError
+from hrl_rollout.datasets.episodes import joined
 
 
 class OwnClock(Plane):
@@ -74,3 +75,14 @@ def test_an_environment_whose_action_bounds_have_changed_is_refused(run, tmp_pat
 def test_an_environment_may_keep_its_own_time(run, tmp_path):
     overrides = ["env.id=OwnClock-v0", "env.success=final_step"]
     assert collect(run, tmp_path / "long.npz", episodes=1, overrides=overrides)[0] == 1100
+
+
+def test_episodes_may_leave_out_their_success_but_not_what_rewards_read(run):
+    task = load(run).policy.task
+    plain = {"observations": [[0], [1]], "actions": [[1]], "rewards": [5], "terminations": [True], "infos": None}
+    told = plain | {"infos": {"success": [False, True], "effort": [0, 3]}}
+    arrays = joined([told, told], task, ["effort"])
+    assert (arrays["successes"].tolist(), arrays["infos/effort"].ravel().tolist()) == ([1, 0, 1, 0], [3, 0, 3, 0])
+    assert "successes" not in joined([told, plain], task, [])
+    with pytest.raises(UserError, match="only some of its episodes hold infos/effort"):
+        joined([plain, told], task, ["effort"])
