@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-import pytest
+from processes import forked, run
 from served import SPACES, play
 from toys import plane
 
@@ -35,35 +35,36 @@ def serve(*arguments, says=""):
 
 
 def test_ctrl_c_saves_a_run_that_resumes_loads_and_serves(tmp_path):
-    file, run = tmp_path / "robot.yaml", tmp_path / "run"
+    file, folder = tmp_path / "robot.yaml", tmp_path / "run"
     file.write_text(json.dumps({"env": {"spaces": SPACES}, "levels": NETWORKS}))
-    with serve(file, "--out", run, says="Saved at 5 steps") as url, PolicyClient(url) as client:
+    with serve(file, "--out", folder, says="Saved at 5 steps") as url, PolicyClient(url) as client:
         play(client)
-    with serve(run, "--resume", "total_steps=500", says="Saved at 12 steps") as url, PolicyClient(url) as client:
+    with serve(folder, "--resume", "total_steps=500", says="Saved at 12 steps") as url, PolicyClient(url) as client:
         play(client, steps=7)
 
-    agent, env, expected = hrl_rollout.load(run), plane()(), []
+    agent, env, expected = hrl_rollout.load(folder), plane()(), []
     observation, _ = env.reset(seed=3)
     for _ in range(5):
         expected.append(agent.act(observation))
         observation = env.step(expected[-1])[0]
-    with serve(run) as url:
+    with serve(folder) as url:
         for mode in ("remote", "local"):
             with PolicyClient(url, mode) as client:
                 np.testing.assert_array_equal(play(client, seed=3), expected)
                 assert client.status()["episodes_kept"] == 0
 
 
-@pytest.mark.parametrize(
-    ("blocked", "arguments", "cause"),
-    [("fastapi", ["her"], "'serve' extra"), ("", ["her", "--limit", "open_episode=1"], "'open_episodes'")],
-)
-def test_mistakes_exit_with_2_and_leave_no_folder(tmp_path, blocked, arguments, cause):
-    code = f"import sys; sys.modules['{blocked}'] = None; from hrl_rollout.cli.main import main; main()"
-    command = [sys.executable, "-c", code, "serve", *arguments, "--port=0"]
-    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert (result.returncode, cause in result.stderr) == (2, True), result.stderr
+def test_a_missing_extra_exits_with_2_and_leaves_no_folder(tmp_path):
+    code = "import sys; sys.modules['fastapi'] = None; from hrl_rollout.cli.main import main; main()"
+    status, output = run([sys.executable, "-c", code, "serve", "her", "--port=0"], tmp_path)
+    assert (status, "'serve' extra" in output) == (2, True), output
     assert not any(tmp_path.iterdir())
+
+
+def test_a_misspelt_limit_exits_with_2_and_leaves_no_folder(tmp_path):
+    status, output = forked(["serve", "her", "--limit", "open_episode=1", "--port=0"], tmp_path)
+    assert (status, "'open_episodes'" in output) == (2, True), output
+    assert not (tmp_path / "runs").exists()
 
 
 def test_the_example_trains_and_its_local_client_needs_no_tensorflow(tmp_path):

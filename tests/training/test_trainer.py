@@ -6,11 +6,13 @@ import gymnasium
 import numpy as np
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tiny_runs import finish, tiny
 from toys import plane, plane_config
 
 import hrl_rollout
 from hrl_rollout import Callbacks, Trainer, check_train_results, load_config
 from hrl_rollout.core.errors import RunError, UserError
+from hrl_rollout.core.packing import pack
 from hrl_rollout.training.evaluation import evaluate
 
 SMALL = {"options": {"hidden": [16]}, "learner": {"batch_size": 32, "updates_per_step": 0.2}}
@@ -57,17 +59,17 @@ def test_her_learns_a_users_environment(convention, tmp_path):
     assert successes >= 18
 
 
-def test_the_saved_config_repeats_the_run_and_another_seed_does_not(hierarchy, tmp_path):
+def test_the_saved_config_repeats_the_run(hierarchy, tmp_path):
     run = hierarchy[0]
-    train(run / "config.yaml", tmp_path / "same")
-    train(run / "config.yaml", tmp_path / "other", ["seed=1"])
-    assert table(tmp_path / "same") == table(run) != table(tmp_path / "other")
+    train(run / "config.yaml", tmp_path)
+    assert table(tmp_path) == table(run)
 
 
-def test_evaluating_and_logging_change_nothing_that_is_learned(hierarchy):
-    run, trainer, _ = hierarchy
-    other, _ = train(run / "config.yaml", None, ["evaluation={episodes: 1, every: 3}", "steps_per_iteration=70"])
-    np.testing.assert_equal(other.worker.get_weights(), trainer.worker.get_weights())
+def test_the_seed_changes_what_is_learned_and_evaluating_and_logging_do_not():
+    def learned(*overrides):
+        return pack(finish(Trainer(tiny("hierarchy", ["total_steps=160", *overrides]))).worker.get_weights())
+
+    assert learned("evaluation={episodes: 1, every: 3}", "steps_per_iteration=30") == learned() != learned("seed=1")
 
 
 def test_the_log_has_every_level_and_the_curriculum(hierarchy):
