@@ -30,7 +30,7 @@ _PACKAGES = ("hrl-rollout", "gymnasium", "gymnasium-robotics", "mujoco", "numpy"
 class RunFolder:
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
-        self._lock = RunLock(self.path)
+        self.lock = RunLock(self.path)
         self._made = False
 
     def meta(self) -> dict[str, Any]:
@@ -78,7 +78,7 @@ class RunFolder:
                 raise UserError(
                     f"Cannot make the folder {self.path}: {error.strerror}. Choose another --out."
                 ) from None
-            self._lock.acquire()
+            self.lock.acquire()
             self._refuse_if_used()
             self.describe(config, ranks)
 
@@ -98,40 +98,31 @@ class RunFolder:
             (self.path / name).unlink(missing_ok=True)
         for name in ("checkpoints", "tensorboard"):
             shutil.rmtree(self.path / name, ignore_errors=True)
-        self.undo_lock()
+        self.lock.release(without_trace=True)
         if self._made and not any(self.path.iterdir()):
             self.path.rmdir()
 
-    def lock(self) -> None:
-        """Claim a run that exists, if all of it can be written to."""
+    def claim(self) -> None:
+        """Lock a run that exists, if all of it can be written to."""
         advice = "Make it writable, or resume a copy of the run."
         for folder in (self.path / name for name in ("", "checkpoints", "checkpoints/replay", "tensorboard")):
             if folder.exists() and not os.access(folder, os.W_OK | os.X_OK):
                 raise UserError(f"Cannot write to {folder}, which is read-only. {advice}")
         with writing(self.path, advice):
-            self._lock.acquire()
-
-    def check_lock(self) -> None:
-        self._lock.check()
-
-    def unlock(self) -> None:
-        self._lock.release()
-
-    def undo_lock(self) -> None:
-        self._lock.release(without_trace=True)
+            self.lock.acquire()
 
     def _write_meta(self, meta: dict[str, Any]) -> None:
         write_atomically(self.path / "meta.json", json.dumps(meta, indent=2).encode())
 
     def _refuse_if_used(self) -> None:
         if any(os.path.lexists(self.path / name) for name in _CONTENTS):
-            self.unlock()
+            self.lock.release()
             raise UserError(
                 f"{self.path} already holds a run. Choose another --out, or continue that run with: "
                 f"hrl-rollout resume {self.path}"
             )
         if os.path.lexists(meta := self.path / "meta.json") and not _is_ours(meta):
-            self.unlock()
+            self.lock.release()
             raise UserError(f"A run would overwrite {meta}, which no run wrote. Move it, or choose another --out.")
 
 

@@ -45,12 +45,12 @@ class Storage:
     def opening(self, config: Config, resuming: bool) -> Iterator[State | None]:
         """Claim the folder and yield its last checkpoint. A run that cannot start leaves the folder as it was."""
         size = self._communicator.size
-        self._on_rank_0(self._folder.lock if resuming else lambda: self._folder.create(config, size))
+        self._on_rank_0(self._folder.claim if resuming else lambda: self._folder.create(config, size))
         try:
             yield self._on_rank_0(lambda: self._read(config, resuming))
         except Exception:
             if self._writes:
-                self._folder.undo_lock() if resuming else self._folder.undo_create()
+                self._folder.lock.release(without_trace=True) if resuming else self._folder.undo_create()
             raise
 
     def restore_replay(self, saved: State, loop: TrainingLoop, reward: Reward | None) -> None:
@@ -72,23 +72,23 @@ class Storage:
 
     def keep_untrained(self, scores: Mapping[str, float]) -> None:
         if self._writes:
-            self._folder.check_lock()
+            self._folder.lock.check()
             self._folder.keep_untrained(scores)
 
     def log(self, row: Mapping[str, float]) -> None:
         if self._logger:
-            self._folder.check_lock()
+            self._folder.lock.check()
             self._logger.log(row)
 
     def save(self, get_state: Callable[[], State], loop: TrainingLoop) -> None:
         with loop.replay_shards() as buffers:
             if self._logger:
-                self._folder.check_lock()
+                self._folder.lock.check()
                 self._checkpoints.save(get_state() | {"columns": self._logger.columns}, buffers)
 
     def save_best(self, state: State) -> None:
         if self._writes:
-            self._folder.check_lock()
+            self._folder.lock.check()
             self._checkpoints.save_best(state)
 
     def retire_best(self) -> None:
@@ -99,7 +99,7 @@ class Storage:
             )
 
     def close(self) -> None:
-        self._folder.unlock()
+        self._folder.lock.release()
 
     def _read(self, config: Config, resuming: bool) -> State | None:
         """The last checkpoint, after every check that could refuse the run's files."""

@@ -270,7 +270,7 @@ def test_a_process_that_lost_its_lease_writes_no_more(run, monkeypatch, brisk):
     monkeypatch.setattr(fcntl, "flock", failing(errno.ENOLCK))
     with Trainer.resume(run, MORE) as trainer:
         (run / ".lease").unlink()
-        wait_for(lambda: trainer._storage._folder._lock._lease.compromise)
+        wait_for(lambda: trainer._storage._folder.lock._lease.compromise)
         before = contents(run)
         with pytest.raises(RunError, match="took over"):
             trainer.train()
