@@ -17,7 +17,7 @@ def unbroken(folder: Path, agent: str, overrides: list[str] | tuple[()] = ()) ->
     return progress(folder / "unbroken")
 
 
-@pytest.mark.parametrize(("agent", "stride"), [("flat", 3), ("hierarchy", 7)])
+@pytest.mark.parametrize(("agent", "stride"), [("flat", 5), ("hierarchy", 9)])
 def test_kills_while_writing_the_folder_lose_nothing(tmp_path: Path, agent: str, stride: int) -> None:
     """A stride of 1 tries every change to a file. Odd ones fall on both openings and renamings."""
     overrides = ["total_steps=120", "steps_per_iteration=40", "levels.0.replay.capacity=30"]

@@ -72,7 +72,19 @@ def test_it_is_evaluated_and_not_written_to(run, monkeypatch, capsys):
     assert contents(run) == before
 
 
-def test_it_resumes_and_goes_on_learning(run, expected, caplog):
+@pytest.fixture
+def uncompiled(monkeypatch):
+    """A few updates of such small networks take far less time than compiling them. `test_formats.py` does compile."""
+    from hrl_rollout.learners.backend import tf
+
+    def call(self, *arguments):
+        results = self._function(*tf.nest.map_structure(tf.constant, arguments))
+        return tf.nest.map_structure(lambda result: tf.convert_to_tensor(result).numpy(), results)
+
+    monkeypatch.setattr("hrl_rollout.learners.compiled.Compiled.__call__", call)
+
+
+def test_it_resumes_and_goes_on_learning(run, expected, uncompiled, caplog):
     before, budget = logged(run), expected["steps"] + 12  # enough for one call of each learner
     with hrl_rollout.Trainer.resume(
         run, [f"total_steps={budget}", f"steps_per_iteration={budget}", "evaluation.episodes=0"]
