@@ -43,6 +43,7 @@ _ADDED_TO_LEVELS = {
         "tilt_cost": 0.0,
         "absorbing_goal": False,
         "count_steps": False,
+        "terms": [],
     },
 }
 _ADDED_TO_OPTIONS = {  # by a key that marks the kind of policy or curriculum, since a user's may build on it
