@@ -10,7 +10,7 @@ import pytest
 
 import hrl_rollout
 from hrl_rollout.analysis.runs import read_run
-from hrl_rollout.analysis.sweeps.running import Sweep
+from hrl_rollout.analysis.sweeps.running import check_folders
 from hrl_rollout.config.yaml_text import read_yaml
 from hrl_rollout.core.packing import unpack
 from hrl_rollout.policies.graph import LandmarkGraph
@@ -81,7 +81,7 @@ def test_train_report_and_a_study_see_the_same_settings():
     config = hrl_rollout.load_config(run / "config.yaml")
     assert (config.levels[0].learner.critics, config.levels[0].learner.action_l2) == (2, 0.5)
     assert read_run(run).config == config.model_dump(mode="json")
-    Sweep(run.parent).check([SimpleNamespace(folder=run.name, config=config)])
+    check_folders([SimpleNamespace(folder=run, config=config)])
 
 
 @pytest.mark.parametrize("name", ["format-1", "release-0.2.0/twins-masks"])
