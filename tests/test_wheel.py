@@ -11,15 +11,16 @@ ROOT = Path(__file__).parents[1]
 
 def test_the_wheel_trains_the_maze_quietly(tmp_path):
     source, site = tmp_path / "source", tmp_path / "site"
-    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "runs", "build", "*.egg-info", "__pycache__"))
+    unwanted = shutil.ignore_patterns(".*", "runs", "build", "*.egg-info")
+    shutil.copytree(ROOT, source, ignore=lambda folder, names: unwanted(folder, names) if Path(folder) == ROOT else [])
     install = ["install", "--quiet", "--no-deps", "--no-compile", "--target", site, source]  # which builds the wheel
     subprocess.run([sys.executable, "-m", "pip", *install], check=True)
 
     def shipped(folder):
         return {path.relative_to(folder) for path in folder.rglob("*.*") if "__pycache__" not in path.parts}
 
-    presets = {"configs" / path for path in shipped(source / "configs")}
-    assert shipped(site / "hrl_rollout") == shipped(source / "hrl_rollout") | presets
+    presets = {"configs" / path for path in shipped(ROOT / "configs")}
+    assert shipped(site / "hrl_rollout") == shipped(ROOT / "hrl_rollout") | presets
 
     shutil.rmtree(source)
     installed = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}, "capture_output": True, "text": True}
