@@ -14,9 +14,6 @@ levels:
       batch_size: 128
       updates_per_step: 0.02
       gamma: 0.94
-      tau: 0.05
-      action_l2: 0
-      preactivation_l2: 0.01
       critics: 2
       eta: 0.75
       value_bound: 20
@@ -29,5 +26,5 @@ levels:
     noise_eps: 0.25
     random_eps: 0.1
     options: {hidden: [96, 96], observation_range: [2, 29], see_goal: false, max_offset: 1.5}
-    learner: {batch_size: 128, updates_per_step: 0.15, gamma: 0.95, tau: 0.02, action_l2: 0, preactivation_l2: 0.01}
+    learner: {batch_size: 128, updates_per_step: 0.15, gamma: 0.95, tau: 0.02}
     replay: {moved_share: 0.6}

@@ -12,5 +12,5 @@ levels:
     noise_eps: 0.25
     random_eps: 0.1
     options: {hidden: [96, 96, 96], octaves: 2, max_offset: 3}
-    learner: {batch_size: 128, updates_per_step: 0.15, gamma: 0.98, tau: 0.02, action_l2: 0, preactivation_l2: 0.01}
+    learner: {batch_size: 128, updates_per_step: 0.15, gamma: 0.98, tau: 0.02}
     replay: {motion_bonus: 0.3, relabel: {real: 0.1, future: 0.7, actual: 0.2}}

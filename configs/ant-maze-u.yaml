@@ -20,15 +20,7 @@ levels:
       see_goal: false
       max_offset: 1.5
       body_frame: {orientation: 1, vectors: [13]}
-    learner:
-      batch_size: 128
-      updates_per_step: 0.3
-      gamma: 0.93
-      value_bound: 20
-      tau: 0.02
-      action_l2: 0
-      preactivation_l2: 0.01
-      critics: 2
+    learner: {batch_size: 128, updates_per_step: 0.3, gamma: 0.93, value_bound: 20, tau: 0.02, critics: 2}
     replay:
       capacity: 250_000
       progress_bonus: 1.5

@@ -13,5 +13,5 @@ levels:
     random_eps: 0.1
     # With the offset shortened, a far goal looks like a near one in the same direction.
     options: {hidden: [96, 96], observation_range: [2, 29], see_goal: false, max_offset: 3}
-    learner: {batch_size: 128, updates_per_step: 0.15, gamma: 0.97, tau: 0.02, action_l2: 0, preactivation_l2: 0.01}
+    learner: {batch_size: 128, updates_per_step: 0.15, gamma: 0.97, tau: 0.02}
     replay: {motion_bonus: 0.3, relabel: {real: 0.1, future: 0.9}}

@@ -10,14 +10,7 @@ rollout_batch_size: 8
 levels:
   - policy: actor-critic
     options: {hidden: [64, 64], observation_range: [0, 2], subgoal_reach: [1.5, 1.5]}
-    learner:
-      batch_size: 128
-      updates_per_step: 0.02
-      gamma: 0.94
-      tau: 0.05
-      action_l2: 0
-      preactivation_l2: 0.01
-      critics: 2
+    learner: {batch_size: 128, updates_per_step: 0.02, gamma: 0.94, critics: 2}
     # A penalty that costs less than a long walk would make the parent seek it.
     replay: {subgoal_penalty: 15, relabel: {real: 0.2, future: 0.5, actual: 0.3}}
   - policy: actor-critic
@@ -26,5 +19,5 @@ levels:
     noise_eps: 0.25
     random_eps: 0.1
     options: {hidden: [96, 96], observation_range: [2, 29], see_goal: false, max_offset: 1.5}
-    learner: {batch_size: 128, updates_per_step: 0.15, gamma: 0.95, tau: 0.02, action_l2: 0, preactivation_l2: 0.01}
+    learner: {batch_size: 128, updates_per_step: 0.15, gamma: 0.95, tau: 0.02}
     replay: {moved_share: 0.6}

@@ -13,7 +13,7 @@ levels:
     random_eps: 0.1
     options: {hidden: [64, 64, 64]}
     # The best plan lies next to a crash. SAC's spread keeps a margin from it, where DDPG swings over the edge and back.
-    learner: {name: sac, batch_size: 128, updates_per_step: 0.03, gamma: 0.98, tau: 0.05}
+    learner: {name: sac, batch_size: 128, updates_per_step: 0.03, gamma: 0.98}
     replay: {count_steps: true, subgoal_penalty: 3.5, relabel: {real: 1}}
   - policy: timed
     horizon: 15
@@ -25,4 +25,4 @@ levels:
     noise_eps: 0.1
     random_eps: 0.05
     options: {hidden: [64, 64]}
-    learner: {batch_size: 128, updates_per_step: 0.015, tau: 0.05, action_l2: 0, preactivation_l2: 0.001}
+    learner: {batch_size: 128, updates_per_step: 0.015, preactivation_l2: 0.001}

@@ -12,7 +12,7 @@ levels:
     noise_eps: 0.1
     random_eps: 0.2
     options: {hidden: [64, 64, 64], close_up: 0.06}
-    learner: {batch_size: 128, updates_per_step: 0.3, gamma: 0.88, tau: 0.05, action_l2: 0.3, critics: 2}
+    learner: {batch_size: 128, updates_per_step: 0.3, gamma: 0.88, action_l2: 0.3, critics: 2}
     replay:
       moved_share: 0.7
       motion_bonus: 0.65  # finds the grasp

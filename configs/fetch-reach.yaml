@@ -8,4 +8,4 @@ evaluation: {episodes: 8}
 rollout_batch_size: 2
 levels:
   - policy: actor-critic
-    learner: {updates_per_step: 1.0, tau: 0.02}
+    learner: {updates_per_step: 1.0}

@@ -18,7 +18,6 @@ levels:
       learning_rate: 0.0005
       gamma: 0.5
       value_bound: 6
-      tau: 0.05
       action_l2: 0.1
       imitation: 30
       critics: 2

@@ -6,4 +6,3 @@ steps_per_iteration: 2000
 rollout_batch_size: 2
 levels:
   - policy: actor-critic
-    learner: {tau: 0.02, action_l2: 0.1, preactivation_l2: 0.01}

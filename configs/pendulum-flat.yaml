@@ -11,5 +11,5 @@ levels:
     noise_eps: 0.1
     random_eps: 0.2
     options: {hidden: [64, 64, 64]}
-    learner: {updates_per_step: 0.06, gamma: 0.97, tau: 0.05, action_l2: 0, preactivation_l2: 0.01, critics: 2}
+    learner: {updates_per_step: 0.06, gamma: 0.97, critics: 2}
     replay: {relabel: {real: 0.2, future: 0.6, actual: 0.2}}

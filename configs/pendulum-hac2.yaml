@@ -12,11 +12,11 @@ levels:
     random_eps: 0.2
     options: {hidden: [64, 64, 64], close_up: 0.4}  # failures are stalls just short of the goal
     # Twin critics and a short sight keep the parent from settling on subgoals that lead nowhere.
-    learner: {updates_per_step: 0.03, gamma: 0.9, tau: 0.05, action_l2: 0, preactivation_l2: 0.01, critics: 2}
+    learner: {updates_per_step: 0.03, gamma: 0.9, critics: 2}
     replay: {subgoal_penalty: 8, relabel: {real: 0.4, future: 0.4, actual: 0.2}}
   - policy: actor-critic
     horizon: 32
     noise_eps: 0.1
     random_eps: 0.2
     options: {hidden: [64, 64, 64], close_up: 0.4}
-    learner: {updates_per_step: 0.05, gamma: 0.97, tau: 0.05, action_l2: 0, preactivation_l2: 0.01}
+    learner: {updates_per_step: 0.05, gamma: 0.97}

@@ -10,18 +10,18 @@ levels:
     noise_eps: 0.1
     random_eps: 0.2
     options: {hidden: [64, 64], layer_norm: true}
-    learner: {updates_per_step: 0.015, gamma: 0.9, tau: 0.02, action_l2: 0, preactivation_l2: 0.01, critics: 2}
+    learner: {updates_per_step: 0.015, gamma: 0.9, tau: 0.02, critics: 2}
     replay: {subgoal_penalty: 10, relabel: {real: 0.4, future: 0.4, actual: 0.2}}
   - policy: actor-critic
     horizon: 20
     noise_eps: 0.1
     random_eps: 0.2
     options: {hidden: [64, 64, 64], subgoal_reach: [1.5, 3]}
-    learner: {updates_per_step: 0.05, gamma: 0.9, tau: 0.02, action_l2: 0, preactivation_l2: 0.01, critics: 2}
+    learner: {updates_per_step: 0.05, gamma: 0.9, tau: 0.02, critics: 2}
     replay: {subgoal_penalty: 10}
   - policy: actor-critic
     horizon: 10
     noise_eps: 0.1
     random_eps: 0.2
     options: {hidden: [64, 64]}
-    learner: {updates_per_step: 0.03, gamma: 0.9, tau: 0.05, action_l2: 0, preactivation_l2: 0.01}
+    learner: {updates_per_step: 0.03, gamma: 0.9}

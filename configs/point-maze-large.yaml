@@ -10,4 +10,4 @@ levels:
   - policy: actor-critic
     horizon: 20
     options: {hidden: [64, 64, 64]}
-    learner: {updates_per_step: 0.05, gamma: 0.95, tau: 0.05, action_l2: 0, preactivation_l2: 0.01}
+    learner: {updates_per_step: 0.05, gamma: 0.95}

@@ -9,5 +9,5 @@ rollout_batch_size: 8
 levels:
   - policy: actor-critic
     options: {hidden: [64, 64, 64], octaves: 3}
-    learner: {updates_per_step: 0.06, gamma: 0.98, tau: 0.05, action_l2: 0, preactivation_l2: 0.01, critics: 2}
+    learner: {updates_per_step: 0.06, gamma: 0.98, critics: 2}
     replay: {relabel: {real: 0.1, future: 0.3, actual: 0.6}}

@@ -9,9 +9,9 @@ rollout_batch_size: 8
 levels:
   - policy: actor-critic
     options: {hidden: [64, 64, 64], octaves: 3, subgoal_reach: [1.5, 1.5]}
-    learner: {updates_per_step: 0.04, gamma: 0.95, tau: 0.05, action_l2: 0, preactivation_l2: 0.01, critics: 2}
+    learner: {updates_per_step: 0.04, gamma: 0.95, critics: 2}
     replay: {subgoal_penalty: 8, relabel: {real: 0.1, future: 0.3, actual: 0.6}}
   - policy: actor-critic
     horizon: 8
     options: {hidden: [64, 64]}
-    learner: {updates_per_step: 0.02, gamma: 0.88, tau: 0.05, action_l2: 0, preactivation_l2: 0.01}
+    learner: {updates_per_step: 0.02, gamma: 0.88}

@@ -15,7 +15,7 @@ levels:
     noise_eps: 0.1
     random_eps: 0.1
     options: {hidden: [64, 64, 64], octaves: 5, close_up: 0.3}
-    learner: {batch_size: 128, updates_per_step: 0.15, gamma: 0.98, tau: 0.05, action_l2: 0, preactivation_l2: 0.01}
+    learner: {batch_size: 128, updates_per_step: 0.15, gamma: 0.98}
     replay:
       absorbing_goal: true  # for mazes that are judged at the last step
       relabel: {real: 1, future: 5, actual: 1, achieved: 1, task: 1}

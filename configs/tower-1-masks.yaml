@@ -14,7 +14,7 @@ levels:
     noise_eps: 0.1
     random_eps: 0.2
     options: {hidden: [64, 64, 64], close_up: 0.04}
-    learner: {batch_size: 128, updates_per_step: 0.3, gamma: 0.88, tau: 0.05, action_l2: 0.3, critics: 2}
+    learner: {batch_size: 128, updates_per_step: 0.3, gamma: 0.88, action_l2: 0.3, critics: 2}
     replay:
       moved_dims: [3, 4, 5]  # the block
       moved_share: 0.7

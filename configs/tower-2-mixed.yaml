@@ -11,20 +11,14 @@ levels:
     noise_eps: 0.02
     random_eps: 0.05
     options: {hidden: [64, 64, 64]}
-    learner: {updates_per_step: 0.02, gamma: 0.9, tau: 0.02, action_l2: 0, preactivation_l2: 0.01, critics: 2}
+    learner: {updates_per_step: 0.02, gamma: 0.9, tau: 0.02, critics: 2}
   - policy: block-controller
     horizon: 7  # short, so that the planner soon repairs a slip
     goal: {tolerance: 0.02}  # tighter than the task's, or letting go would nudge the block out of it
     noise_eps: 0.1
     random_eps: 0.02  # with more, few training episodes get as far as letting go of the top block
     options: {hidden: [128, 128, 128], close_up: 0.04}
-    learner:
-      batch_size: 128
-      updates_per_step: 0.25
-      gamma: 0.88
-      value_bound: 9
-      tau: 0.05
-      critics: 2
+    learner: {batch_size: 128, updates_per_step: 0.25, gamma: 0.88, value_bound: 9, action_l2: 1, critics: 2}
     replay:
       moved_dims: [3, 4, 5, 6, 7, 8]  # the blocks
       moved_share: 0.5

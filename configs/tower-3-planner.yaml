@@ -15,13 +15,7 @@ levels:
     noise_eps: 0.1
     random_eps: 0.02  # with more, few training episodes get as far as letting go of the top block
     options: {hidden: [128, 128, 128], close_up: 0.04}
-    learner:
-      batch_size: 128
-      updates_per_step: 0.25
-      gamma: 0.88
-      value_bound: 9
-      tau: 0.05
-      critics: 2
+    learner: {batch_size: 128, updates_per_step: 0.25, gamma: 0.88, value_bound: 9, action_l2: 1, critics: 2}
     replay:
       moved_dims: [3, 4, 5, 6, 7, 8, 9, 10, 11]  # the blocks
       moved_share: 0.5

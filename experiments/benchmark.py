@@ -115,7 +115,7 @@ def operations(trainer: Trainer) -> int:
 
 def throughput() -> None:
     for hidden, steps in (([64, 64], 2000), ([256, 256, 256], 600)):
-        learner = {"name": "sac", "updates_per_step": UPDATES_PER_STEP, "batch_size": BATCH}
+        learner = {"name": "sac", "tau": 0.005, "updates_per_step": UPDATES_PER_STEP, "batch_size": BATCH}
         settings = {"env.id": PUSH, "rollout_batch_size": 4, "evaluation.episodes": 0, "total_steps": 10**6}
         settings |= {"steps_per_iteration": steps, "levels.0.options.hidden": hidden, "levels.0.learner": learner}
         turns = []

@@ -27,6 +27,6 @@ cases:
           max_offset: 3
           body_frame: {orientation: 1, vectors: [13]}
         learner:
-          {batch_size: 128, updates_per_step: 0.2, gamma: 0.99, tau: 0.02, action_l2: 0, preactivation_l2: 0.01, critics: 2}
+          {batch_size: 128, updates_per_step: 0.2, gamma: 0.99, tau: 0.02, critics: 2}
         replay: {motion_bonus: 0.3, relabel: {real: 0.1, future: 0.7, actual: 0.2}}
 seeds: [120, 121, 122]

@@ -14,7 +14,7 @@ cases:
     levels:
       - policy: actor-critic
         options: {hidden: [64, 64, 64], layer_norm: true}
-        learner: {name: gciql, gamma: 0.99, tau: 0.05, options: {alpha: 0.003}}
+        learner: {name: gciql, gamma: 0.99, options: {alpha: 0.003}}
         replay: {relabel: {future: 1}}
   hiql:
 seeds: [120, 121, 122]

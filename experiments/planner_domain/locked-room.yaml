@@ -9,4 +9,4 @@ levels:
     options: {domain: "locked_room:LockedRoomDomain"}
   - policy: actor-critic
     horizon: 20
-    learner: {updates_per_step: 0.2, tau: 0.05, action_l2: 0.1}
+    learner: {updates_per_step: 0.2, action_l2: 0.1}

@@ -184,19 +184,19 @@ def _without_goals(found: Survey) -> Iterator[Choice]:
     if found.task.actions.choices:
         level |= {"policy": "q-network", "random_eps": 0.1, "learner": {"name": "dqn", "tau": 0.01}}
     else:
-        level |= {"policy": "actor-critic", "noise_eps": 0, "random_eps": 0, "learner": {"name": "sac"}}
+        level |= {"policy": "actor-critic", "noise_eps": 0, "random_eps": 0, "learner": {"name": "sac", "tau": 0.005}}
     yield Choice({"levels": [level]}, "there are no goals, so the reward is all there is to learn from")
     yield _learner(0, "returns may come late", gamma=0.99, updates_per_step=0.5, batch_size=128)
     yield Choice({"total_steps": 200_000, "rollout_batch_size": 2}, "nothing tells when the task is solved")
 
 
 def _network(found: Survey) -> dict[str, Any]:
-    learner = {"batch_size": 128, "tau": 0.05}
+    learner = {"batch_size": 128}
     if found.task.actions.choices:
         options = {"hidden": [128, 128]}
         return {"policy": "q-network", "options": options, "random_eps": 0.2, "learner": learner | {"name": "dqn"}}
     width = 64 if found.task.actions.size <= 8 else 128
-    learner |= {"critics": 2, "action_l2": 0, "preactivation_l2": 0.01}
+    learner |= {"critics": 2}
     return {"policy": "actor-critic", "options": {"hidden": [width] * 3}, "learner": learner}
 
 

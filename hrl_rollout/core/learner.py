@@ -46,9 +46,9 @@ class ActorCriticOptions(ValueOptions):
 
 
 class DdpgOptions(ActorCriticOptions):
-    action_l2: NonNegative = 1.0
+    action_l2: NonNegative = 0.0
     """DDPG: weight of the mean squared action in the actor's loss."""
-    preactivation_l2: NonNegative = 0.0
+    preactivation_l2: NonNegative = 0.01
     """DDPG: the same before the tanh, which keeps it from saturating."""
     imitation: NonNegative = 0.0
     """DDPG: weight of the squared distance from actions that met their goal, if only in hindsight."""
@@ -75,7 +75,7 @@ class _Common(Settings):
     """The discount. By default 1 − 1/T for a level that takes at most T steps, or 0.99 without goals."""
     value_bound: Positive | None = None
     """Under sparse rewards, targets are clipped to [−bound, 0]. By default the horizon, or 1/(1 − gamma)."""
-    tau: Share = 0.005
+    tau: Share = 0.05
     """How far the target networks move after each update. 1 does without them."""
     options: dict[str, Any] = {}
     """The settings that the learner declares. Those of the built-in ones, below, may also stand directly under it."""
