@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hrl_rollout.auto.body import Body, find_body
+from hrl_rollout.auto.effector import find_manipulation, is_heading
 from hrl_rollout.auto.joints import is_jointed
 from hrl_rollout.core.goal_space import GoalGroup, GoalSpace
 from hrl_rollout.core.task import Task
@@ -45,6 +46,12 @@ class Survey(NamedTuple):
     reached: bool = False
     """Whether any episode met its goal."""
     has_costs: bool = False
+    objects: tuple[tuple[int, ...], ...] = ()
+    """The passive dimensions that are positions, object by object."""
+    effector: tuple[int, ...] | None = None
+    """Where the state has the position of what moves them."""
+    longest_stride: float = 0.0
+    """What one step in ten exceeds, of those that `speed` is the median of."""
 
 
 class _Walks:
@@ -67,7 +74,8 @@ class _Walks:
 
 
 @calls.no_exit()
-def survey(env: GymEnv) -> Survey:
+def survey(env: GymEnv, effector: tuple[int, ...] | None = None) -> Survey:
+    """`effector` is the one that the user has named."""
     task, reward, trials, _ = check(env, brief=True)
     if not (task.episode_steps or all(trial.ended for trial in trials)):
         trials = [*trials, run_trial(env, task, reward, 0, _LONGEST)]
@@ -84,8 +92,8 @@ def survey(env: GymEnv) -> Survey:
         space = GoalSpace.parse(space.model_dump() | {"groups": [group]})
     walk = _Walks(env, task := task.model_copy(update={"goal_space": space}))
     pushes, shifts = _nudge(walk)
-    passive = _passive_dims(space, shifts)
     paths = [trial.goals("achieved_goal") for trial in trials]
+    passive = _passive_dims(space, shifts, np.concatenate(paths))
     goals = space.centred(np.array([trial.goals("desired_goal")[0] for trial in trials]))
     distances = distance(space, np.array([path[0] for path in paths]), goals)
     blocked = body = None
@@ -96,22 +104,24 @@ def survey(env: GymEnv) -> Survey:
         if blocked and not body and is_jointed(walk, task):
             blocked = None
     strides = np.concatenate([[0.0], *(distance(space, path[:-1], path[1:]) for path in paths)])
-    speed = float(np.median(strides[strides >= strides.mean()]))
-    reached = any(any(trial.successes) for trial in trials)
-    far = float(np.quantile(distances, 0.75))
+    strides = strides[strides >= strides.mean()]
+    objects, effector = find_manipulation(walk, task, effector) if passive else ((), None)
     return Survey(
         task,
-        spent + walk.steps,
-        length,
-        reward.sparse,
-        origin,
-        passive,
-        speed,
-        far,
-        blocked,
-        body,
-        reached,
-        reward.has_costs,
+        steps=spent + walk.steps,
+        episode_steps=length,
+        sparse=reward.sparse,
+        tolerance_from=origin,
+        passive_dims=passive,
+        speed=float(np.median(strides)),
+        distance=float(np.quantile(distances, 0.75)),
+        blocked=blocked,
+        body=body,
+        reached=any(any(trial.successes) for trial in trials),
+        has_costs=reward.has_costs,
+        objects=tuple(tuple(map(space.dims.index, each)) for each in objects),
+        effector=effector,
+        longest_stride=float(np.quantile(strides, 0.9)),
     )
 
 
@@ -141,15 +151,19 @@ def _nudge(walk: _Walks) -> tuple[Array, Array]:
     return pushes, shifts
 
 
-def _passive_dims(space: GoalSpace, shifts: Array) -> tuple[int, ...]:
-    """A block that settles or falls does so under either action, so only the difference counts."""
+def _passive_dims(space: GoalSpace, shifts: Array, achieved: Array) -> tuple[int, ...]:
+    """A block that settles or falls does so under either action, so only the difference counts.
+
+    A car's heading shows none either, as reversing with the opposite lock turns it the same way.
+    """
     felt = np.array(_by_group(space, shifts[:, 0] - shifts[:, 1])) > _FELT
     if felt.any(0).mean() < 0.5:
         return tuple(range(space.size))
     if felt.mean(1).max() < 0.75:  # each action has a part of its own, as with switches
         return ()
     parts = [group for group, own in zip(space.groups, felt, strict=True) if own.mean() < 0.5 and len(group.dims) > 1]
-    return tuple(dim for group in parts if group.tolerance < UNLIMITED for dim in group.dims)
+    objects = [group for group in parts if group.tolerance < UNLIMITED and not is_heading(achieved[:, group.dims])]
+    return tuple(dim for group in objects for dim in group.dims)
 
 
 def _is_position(space: GoalSpace) -> bool:

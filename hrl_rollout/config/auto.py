@@ -4,7 +4,8 @@ import json
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from hrl_rollout.auto.rules import Choice, DatasetUse, choose
+from hrl_rollout.auto.plan import Choice, DatasetUse
+from hrl_rollout.auto.rules import choose
 from hrl_rollout.auto.survey import Survey, survey
 from hrl_rollout.config.env_settings import EnvSettings
 from hrl_rollout.core.errors import UserError
@@ -23,7 +24,7 @@ def measure(settings: EnvSettings) -> Survey:
         if settings.goal and settings.checks == "stop" and (hidden := next(hidden_goals(env), None)):
             raise UserError(f"{hidden.text} {GO_ON}")  # or settings without hindsight would be chosen
         with blaming(settings.id or settings.factory):
-            return survey(env)
+            return survey(env, settings.effector)
     finally:
         calls.close(env)
 

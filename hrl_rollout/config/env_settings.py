@@ -9,7 +9,7 @@ from hrl_rollout.config.stated_spaces import StatedSpaces
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.goal_view import GoalView
 from hrl_rollout.core.imports import find
-from hrl_rollout.core.settings import Count, Positive, Settings
+from hrl_rollout.core.settings import Count, Index, Positive, Settings
 from hrl_rollout.core.task import Task
 from hrl_rollout.envs.contract.adapter import has_goals, task_facts
 from hrl_rollout.envs.contract.calls import no_exit
@@ -32,6 +32,8 @@ class EnvSettings(Settings):
     """Whether reaching the goal ends the episode, or counts only at its last step. Measured by default."""
     checks: Literal["stop", "warn"] = "stop"
     """What a new run does if its first checks show that it would learn another task than the environment's."""
+    effector: tuple[Index, ...] | None = None
+    """The entries of the observation that are the position of what moves the goal's objects, such as a gripper."""
     action_repeat: Count = Field(default=1, le=10**6)
     """Simulator steps that each action of the lowest level lasts, at most a million."""
     action_scale: Positive = Field(default=1.0, le=1)

@@ -19,6 +19,28 @@ class GoalSettings(Settings):
     """One tolerance for all groups."""
     groups: tuple[GoalGroup, ...] | None = None
     """Which dimensions are judged together, and how; by default as found for the task."""
+    gaps: tuple[tuple[Index, ...], ...] = ()
+    """Objects, each as its dimensions of this goal. The goal gains the gap from `env.effector` to each, as a unit that
+    counts only under a mask."""
+
+    def with_gaps(self, space: GoalSpace, effector: tuple[int, ...] | None, task: Task, where: str) -> GoalSpace:
+        fields = space.model_dump(mode="json")
+        for part in self.gaps:
+            if not effector or len(part) != len(effector) or max(effector) >= task.state_size:
+                raise UserError(
+                    f"{where}.gaps: env.effector must name {len(part)} of the state's {task.state_size} entries, "
+                    "where the effector's position is in the same frame as the object's."
+                )
+            if max(part) >= space.size:
+                raise UserError(f"{where}.gaps: there are only {space.size} dimensions, counted from 0.")
+            first, spans = len(fields["dims"]), [space.high[dim] - space.low[dim] for dim in part]
+            tolerance = min(group.tolerance for group in space.groups if set(part) & set(group.dims))
+            fields["groups"].append({"dims": range(first, first + len(part)), "tolerance": tolerance})
+            fields["dims"] += [space.dims[dim] for dim in part]
+            fields["origins"] += effector
+            fields["low"] += [-span for span in spans]
+            fields["high"] += spans
+        return GoalSpace.parse(fields, where)
 
     def resolve(self, task: Task, where: str) -> GoalSpace:
         """The task's goal space with these settings applied."""

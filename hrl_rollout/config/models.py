@@ -163,6 +163,9 @@ class Config(Settings):
     """Budget of simulator steps for training, summed over ranks. No episode starts once it is spent."""
     stop_at_success: Share | None = None
     """End early at this test success rate."""
+    patience: Count | None = None
+    """With `stop_at_success`: also end once the run has levelled off above 50%, so that its latest tests are no better
+    than as many before them. They are this many, or a quarter of all if that is more."""
     steps_per_iteration: Count = 5000
     """Simulator steps between rows of the log, and between checkpoints. Before the first step, `dataset.updates`."""
     evaluation: EvaluationSettings = EvaluationSettings()

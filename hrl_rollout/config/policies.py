@@ -24,6 +24,7 @@ def build_policies(config: Config, tasks: Mapping[str, Task]) -> dict[str, Polic
         child, task = None, next(iter(tasks.values()))
         for h_level, (name, level) in reversed(list(enumerate(config.policies.items()))):
             space = level.goal.resolve(task, f"levels.{h_level}.goal")
+            space = level.goal.with_gaps(space, config.env.effector, task, f"levels.{h_level}.goal")
             child = _build_policy(level, config, child, goal_space=space)
             policies = {name: child} | policies
     policy_map = PolicyMap(top_policies(config, policies), mapping_fn(config))

@@ -41,6 +41,8 @@ class Directive(NamedTuple):
     explore: Array
     """Per row, whether lower levels may add noise."""
     stop: StopTest | None = None
+    masks: Array | None = None
+    """Per row, which dimensions of the child's goal count, if the parent has said."""
 
 
 class Start(NamedTuple):

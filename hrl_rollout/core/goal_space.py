@@ -32,12 +32,14 @@ class GoalSpace(Settings):
     groups: tuple[GoalGroup, ...] = ()
     centre: tuple[Real, ...] = ()
     """Where a task's success region lies from `desired_goal`, if not around it. Policies get that point as the goal."""
+    origins: tuple[Index, ...] = ()
+    """The last so many dimensions are gaps, each measured from this entry of the state."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if not len(self.low) == len(self.high) == self.size:
             raise ValueError(f"low and high need {self.size} values each, one per goal dimension.")
-        if len(self.centre) not in (0, self.size):
+        if len(self.centre) not in (0, self.size - len(self.origins)):
             raise ValueError(f"centre needs {self.size} values, one per goal dimension.")
         if any(low > high for low, high in zip(self.low, self.high, strict=True)):
             raise ValueError("low must not exceed high.")
@@ -62,7 +64,37 @@ class GoalSpace(Settings):
 
     def project(self, state: Array) -> Array:
         """What a state achieves: (..., state) to (..., goal)."""
-        return state.take(self.dims, axis=-1) if self.dims else state[..., :0]
+        achieved = state.take(self.dims, axis=-1) if self.dims else state[..., :0]
+        if not self.origins:
+            return achieved
+        gaps = achieved[..., self.plain.size :] - state.take(self.origins, axis=-1)
+        return np.concatenate([achieved[..., : self.plain.size], gaps], -1)
+
+    def extended(self, goal: Array) -> Array:
+        """A goal of the `plain` space as one of this: every gap should be 0."""
+        if not self.origins:
+            return goal
+        return np.concatenate([goal, np.zeros((*goal.shape[:-1], len(self.origins)), goal.dtype)], -1)
+
+    @cached_property
+    def plain(self) -> "GoalSpace":
+        """The space without its gaps, in which the task or a parent sets goals."""
+        if not self.origins:
+            return self
+        size = self.size - len(self.origins)
+        groups = tuple(group for group in self.groups if group.dims[0] < size)
+        return GoalSpace(dims=self.dims[:size], low=self.low[:size], high=self.high[:size], groups=groups)
+
+    @property
+    def task_mask(self) -> Array:
+        """What counts unless a mask says otherwise: all but the gaps."""
+        return np.arange(self.size) < self.size - len(self.origins)
+
+    @property
+    def gaps(self) -> list[tuple[Array, Array]]:
+        """For each gap, the masks of it alone and of its object alone."""
+        in_gap = [np.isin(np.arange(self.size), group.dims) for group in self.groups[len(self.plain.groups) :]]
+        return [(gap, np.isin(self.dims, np.array(self.dims)[gap]) & self.task_mask) for gap in in_gap]
 
     def centred(self, desired: Array) -> Array:
         """The goal that stands for an environment's `desired_goal`: (..., goal) to (..., goal)."""

@@ -52,6 +52,8 @@ class Decision(NamedTuple):
     q: Array | None = None
     extras: Mapping[str, Array] = {}
     """Further columns to record with these rows."""
+    masks: Array | None = None
+    """Parents: True where a dimension of the child's goal space counts. By default all do, but for its gaps."""
 
 
 class Exploration:
@@ -157,11 +159,13 @@ class Policy:
         self.task = task
         self.goal_space = self._own_goal_space or task.goal_space
         self.action_space = task.actions
+        if self.timed and self.goal_space.origins:
+            raise UserError("A timed policy's goals cannot have gaps. Remove one or the other.")
         if child := self.child_policy:
             child.bind(task, rng)
             if not child.goal_space.size:
                 raise UserError("A lower level needs goals, and this environment has none. Give it a `goal`.")
-            low, high = child.goal_space.low, child.goal_space.high
+            low, high = child.goal_space.plain.low, child.goal_space.plain.high
             if child.timed:
                 low, high = (*low, 1), (*high, child.horizon or 1)
             self.action_space = ActionSpace(low=low, high=high)
@@ -182,7 +186,10 @@ class Policy:
             for each in (states, goals)
         )
         achieved, calm, options = self.goal_space.project(state), np.zeros(rows, bool), ActOptions(compute_Q=compute_Q)
-        actions, q, _ = self.act(Situation(state, achieved, goal, calm, (), np.arange(rows), options))
+        if self.goal_space.origins:  # gaps do not count
+            size = self.goal_space.plain.size
+            goal = np.concatenate([goal[:, :size], achieved[:, size:]], -1)
+        actions, q, *_ = self.act(Situation(state, achieved, goal, calm, (), np.arange(rows), options))
         return Decision(actions.reshape(shape + actions.shape[1:]), None if q is None else q.reshape(shape))
 
     def observe(self, batches: Sequence[Batch]) -> None:

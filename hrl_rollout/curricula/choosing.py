@@ -103,7 +103,7 @@ class GoalCurriculum(Curriculum):
         return self._masks is not None or type(self).draw is not GoalCurriculum.draw
 
     def draw(self, rng: np.random.Generator) -> Array:
-        return self._masks.draw(rng) if self._masks else np.ones(self.n_units, bool)
+        return self._masks.draw(rng) if self._masks else self.task_units
 
     def update(self, successes: Array) -> None:
         if self._masks:

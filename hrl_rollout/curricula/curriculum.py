@@ -28,6 +28,8 @@ class Curriculum:
 
     goal_space: GoalSpace
     n_units: int
+    task_units: Array
+    """(n_units,): those that the task itself asks for. The others are gaps."""
     roaming = 0.0
     """Above 0, an episode goes on after it meets a chosen goal, and each step adds this chance of a random action."""
 
@@ -42,12 +44,16 @@ class Curriculum:
         """One episode's mask: (n_units,) booleans, True where the unit counts, and not all False."""
         raise NotImplementedError
 
+    def switch(self, mask: Array, achieved: Array, goal: Array, rng: np.random.Generator) -> Array:
+        """The mask for an episode's next decision. It and the three arrays have one entry per goal dimension."""
+        return mask
+
     def update(self, successes: Array) -> None:
         """Take in unmasked, noise-free episodes: (episodes, n_units), True where the unit ended up met."""
 
     def update_where(self, successes: Array, counted: Array) -> None:
         """Take in training episodes instead. `counted`, of the same shape, is False where a unit was masked."""
-        if (whole := counted.all(1)).any():
+        if (whole := counted[:, self.task_units].all(1)).any():
             self.update(successes[whole])
 
     def get_state(self) -> State:
@@ -73,11 +79,11 @@ class Curriculum:
             raise UserError("A curriculum works on goals, and this environment has none. Turn it off.")
         units: list[tuple[int, ...]] = []
         for group in space.groups:
-            whole = self.units == "groups" or group.metric == "quaternion"
+            whole = self.units == "groups" or group.metric == "quaternion" or not space.task_mask[group.dims[0]]
             units += [group.dims] if whole else [(dim,) for dim in group.dims]
         self.goal_space = space
         self._members = np.array([np.isin(np.arange(space.size), unit) for unit in sorted(units)])
-        self.n_units = len(units)
+        self.n_units, self.task_units = len(units), self._members @ space.task_mask
         self.setup()
 
     def draw_mask(self, rng: np.random.Generator) -> Array:

@@ -13,6 +13,7 @@ from hrl_rollout.curricula.curriculum import Curriculum, Units
 CURRICULA = {
     "stochastic3": f"{__name__}:TargetSuccessCurriculum",
     "learning-progress": f"{__name__}:LearningProgressCurriculum",
+    "relay": "hrl_rollout.curricula.relay:Relay",
     "mega": "hrl_rollout.curricula.frontier:Mega",
     "omega": "hrl_rollout.curricula.frontier:Omega",
     "skew-fit": "hrl_rollout.curricula.frontier:SkewFit",
@@ -77,7 +78,7 @@ class TargetSuccessCurriculum(RecentSuccess):
 
     def draw(self, rng: np.random.Generator) -> Array:
         if rng.random() < self.options.full_goal_percent / 100:
-            return np.ones(self.n_units, bool)
+            return self.task_units
         if self._cumulative is None:
             target = self.options.target_percent / 100
             prior = np.full(self.n_units, target ** (1 / self.n_units))

@@ -24,7 +24,7 @@ class LevelRows:
             raise UserError("A dataset holds no countdowns for a timed level. Use actor-critic there, or no dataset.")
         self._dataset, self._action_repeat = dataset, policy.task.action_repeat
         self._space = policy.goal_space
-        self._subgoals = policy.child_policy and policy.child_policy.goal_space
+        self._subgoals = policy.child_policy and policy.child_policy.goal_space.plain
         self.columns = {*_COLUMNS, "child/length", *dataset.table.facts}
         longest = int(dataset.lengths.max())
         self._stride = min(math.prod(below.horizon or 1 for below in policy.levels()[1:]), longest)
@@ -63,9 +63,9 @@ class LevelRows:
             case "goal" | "task_goal":
                 if table.desired_goals is None:
                     return self._space.project(dataset.states(end))
-                return self._space.centred(table.desired_goals.take(until - 1, 0))
+                return self._space.extended(self._space.centred(table.desired_goals.take(until - 1, 0)))
             case "mask":
-                return np.ones((*numbers.shape, self._space.size), bool)
+                return np.tile(self._space.task_mask, (*numbers.shape, 1))
             case "child/length":  # no child made an attempt
                 return np.zeros(numbers.shape, int)
             case "child_reached":

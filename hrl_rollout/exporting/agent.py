@@ -39,7 +39,7 @@ def export(top: Policy, out: Path) -> list[Path]:
     _refuse_the_rest(levels)
     for h_level, level in enumerate(levels):
         entry: State = {"horizon": level.horizon, "ends_on_arrival": level.stops_at_goal(h_level)}
-        entry["goal_space"] = level.goal_space.model_dump(mode="json")
+        entry["goal_space"] = level.goal_space.plain.model_dump(mode="json", exclude={"origins"})
         if isinstance(level, NetworkPolicy):
             path = out.with_stem(f"{out.stem}-level{h_level}") if level.child_policy else out
             files[path], entry["model"] = as_onnx(level, is_top=not h_level), path.name

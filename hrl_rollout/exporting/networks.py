@@ -19,7 +19,7 @@ def as_onnx(policy: Policy, is_top: bool) -> bytes:
     model, space, task, policy = Model(), policy.action_space, policy.task, copy.copy(policy)
     policy.exploration = Exploration()  # a user's might not be traceable, and has nothing to add
     state, goal = _observed(model, task, is_top)
-    goal = task.goal_space.centred(goal) if is_top else _input(model, "subgoal", policy.goal_space.size)
+    goal = task.goal_space.centred(goal) if is_top else _input(model, "subgoal", policy.goal_space.plain.size)
     actions = model.tensor(state.ids_of(policy.greedy(state, goal).actions))
     notes = {"action_repeat": str(task.action_repeat)}
     if policy.child_policy:

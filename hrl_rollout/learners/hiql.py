@@ -73,7 +73,7 @@ class HiqlParentLearner(OfflineLearner):
 
     def add_weights(self, rng: np.random.Generator) -> None:
         child = self.policy.child_policy
-        if child is None or child.goal_space.dims != self.policy.goal_space.dims:
+        if child is None or child.goal_space.plain.dims != self.policy.goal_space.dims:
             raise UserError("The hiql-parent learner needs a level below it whose goals have its own dimensions.")
 
     def sample_replay(self, replay: ReplayView, updates: int, batch_size: int, rng: np.random.Generator) -> Any:

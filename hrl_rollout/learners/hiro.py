@@ -38,7 +38,7 @@ class HiroLearner(DdpgLearner):
 
     def _corrected(self, replay: ReplayView, rows: Array, rng: np.random.Generator) -> Array:
         policy, child, state = self.policy, self.policy.child_policy, replay.get("obs", rows)
-        achieved = child.goal_space.project(replay.get("new_obs", rows))
+        achieved = child.goal_space.plain.project(replay.get("new_obs", rows))
         near = policy.to_unit(achieved, state) + _SPREAD * rng.standard_normal((_DRAWS, *achieved.shape))
         candidates = np.array([replay.get("actions", rows), achieved, *policy.from_unit(near.clip(-1, 1), state)])
         steps = (

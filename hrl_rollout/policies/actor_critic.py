@@ -50,7 +50,7 @@ class ActorCriticPolicy(NetworkPolicy):
             )
         super().setup(rng)
         inputs, actions, reach = self.input_size, self.action_space.size, self.options.subgoal_reach
-        if reach and (self.child_policy is None or len(reach) != self.child_policy.goal_space.size):
+        if reach and (self.child_policy is None or len(reach) != self.child_policy.goal_space.plain.size):
             raise UserError("subgoal_reach is for a parent, and needs one value per dimension of its subgoals.")
         self.add_network("actor", self.mlp(inputs, actions * (1 + self.options.stochastic)), rng, 0.1)
         self.critics: list[str] = []
@@ -95,13 +95,15 @@ class ActorCriticPolicy(NetworkPolicy):
         """The action or subgoal that an output in [−1, 1] stands for."""
         actions = self.action_space.from_unit(unit)
         if self.child_policy and (reach := self.options.subgoal_reach):  # a countdown may follow the subgoal
-            actions[..., : len(reach)] = self.child_policy.goal_space.project(state) + unit[..., : len(reach)] * reach
+            actions[..., : len(reach)] = (
+                self.child_policy.goal_space.plain.project(state) + unit[..., : len(reach)] * reach
+            )
         return actions
 
     def to_unit(self, actions: Array, state: Array) -> Array:
         unit = self.action_space.to_unit(actions)
         if self.child_policy and (reach := self.options.subgoal_reach):
-            space = self.child_policy.goal_space
+            space = self.child_policy.goal_space.plain
             offset = space.offset(space.project(state), actions[..., : space.size])
             unit[..., : space.size] = (offset / reach).clip(-1, 1)
         return unit

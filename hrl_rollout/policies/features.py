@@ -84,6 +84,14 @@ class Goal(Feature):
         return np.concatenate([scene.goal, np.sin(angles), np.cos(angles)], -1)
 
 
+class Gaps(Feature):
+    """From the effector to each object, and a close-up of that, whether or not the mask asks to close the gap."""
+
+    def columns(self, scene: Scene) -> Array:
+        gaps = scene.achieved[..., self.goal_space.plain.size :]
+        return np.concatenate([gaps, np.tanh(gaps / (1.2 * self.goal_space.tolerance))], -1)
+
+
 @dataclass
 class Octaves(Feature):
     """Waves over the goal space, at the position and at the goal. The first makes one turn across it."""

@@ -38,9 +38,9 @@ class LandmarkPolicy(Policy):
         from hrl_rollout.policies.graph import LandmarkGraph  # SciPy is slow to load, and configs are checked first
 
         space, options = self.goal_space, self.options
-        if self.child_policy is None or self.child_policy.goal_space.dims != space.dims:
+        if self.child_policy is None or self.child_policy.goal_space.plain.dims != space.dims:
             raise UserError("The landmarks policy needs a level below it whose goals have its own dimensions.")
-        self.child, self._child_meets = self.child_policy, self.child_policy.goal_space.met
+        self.child, self._child_meets = self.child_policy, self.child_policy.goal_space.plain.met
         spacing = options.spacing * space.tolerance
         self.stalled_within = _STALLED * spacing
         self.graph = LandmarkGraph(space.size, spacing, options.max_landmarks, options.failure_cost)

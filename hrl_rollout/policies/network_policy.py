@@ -10,7 +10,7 @@ from hrl_rollout.core.policy import Policy
 from hrl_rollout.core.settings import Count, Index, Positive
 from hrl_rollout.core.types import Array, State
 from hrl_rollout.policies.body_frame import BodyFrame
-from hrl_rollout.policies.features import Feature, Goal, NamedFeature, Observation, Octaves, Offset, Scene
+from hrl_rollout.policies.features import Feature, Gaps, Goal, NamedFeature, Observation, Octaves, Offset, Scene
 from hrl_rollout.policies.networks import Mlp
 from hrl_rollout.policies.normaliser import Normaliser
 
@@ -70,6 +70,7 @@ class NetworkPolicy(Policy):
         return [
             Observation(self._observed, options.body_frame),
             Offset(options.max_offset, options.body_frame, options.close_up),
+            *([Gaps()] if self.goal_space.origins else []),
             *([Goal()] if options.see_goal else []),
             *([Octaves(options.octaves)] if options.octaves else []),
         ]

@@ -6,6 +6,7 @@ POLICIES = {
     "q-network": "hrl_rollout.policies.q_network:QNetworkPolicy",
     "landmarks": "hrl_rollout.policies.landmarks:LandmarkPolicy",
     "value-landmarks": "hrl_rollout.policies.value_landmarks:ValueLandmarkPolicy",
+    "parts": "hrl_rollout.policies.parts:PartsPolicy",
     "pddl": "hrl_rollout.policies.planning.planner:PlannerPolicy",
     "mixed": "hrl_rollout.policies.planning.mixed:MixedPolicy",
     "block-controller": "hrl_rollout.policies.planning.block_controller:BlockController",

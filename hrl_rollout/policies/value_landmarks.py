@@ -68,7 +68,7 @@ class ValueLandmarkPolicy(LandmarkPolicy):
         places = np.vstack([self.graph.nodes[route], goal])[:_LOOKED_AT]
         within = np.flatnonzero(self.steps(state, places) <= self.options.lookahead)
         for node in route[within.max(initial=0) :]:
-            if not self.child.goal_space.met(self.goal_space.project(state), self.graph.nodes[node]):
+            if not self.child.goal_space.plain.met(self.goal_space.project(state), self.graph.nodes[node]):
                 return node
         return None
 

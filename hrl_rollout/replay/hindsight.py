@@ -87,4 +87,4 @@ def remask(replay: Facts, rows: Array, full: float, other: float, rng: np.random
     """The mask to replay each row under: none with the chance `full`, any row's with `other`, or else its own."""
     drawn, (first, last) = rng.random(rows.shape), replay.bounds()
     donors = np.where(drawn < full + other, rng.integers(first, last + 1, rows.shape), rows)
-    return np.asarray(replay.get("mask", donors) | (drawn < full)[..., None])
+    return np.asarray(np.where((drawn < full)[..., None], replay.goal_space.task_mask, replay.get("mask", donors)))

@@ -97,7 +97,7 @@ class Replay:
         """Store whole episodes. `below` holds the child's attempts during them."""
         starts = np.flatnonzero(batch["t"] == 0)
         lengths = np.diff(starts, append=batch.rows)
-        watched = self.settings.watched(batch["mask"])
+        watched = self.settings.watched(batch["mask"] & self.rules.space.task_mask)
         away = moved(self.rules.space, batch["obs"][starts].repeat(lengths, 0), batch["new_obs"], watched)
         columns = {name: batch[name] for name in (*_KEPT, *self.columns) if name in batch}
         if "task_goal" in self.columns:  # recorded only where a curriculum may have replaced it

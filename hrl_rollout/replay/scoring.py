@@ -59,12 +59,10 @@ def outcomes(buffer: ReplayBuffer, rows: Array, goals: Array, mask: Array, rules
     elif task is None:
         met = space.met(achieved, goal)
         reward = met.astype(np.float32) - 1
-    elif task.needs_info:  # its costs are a term of their own
-        reward = task(achieved, space.desired(goal), stored("info")) + task.cost_unit * stored("last_cost")
-        met = space.met(achieved, goal)
     else:
-        reward = task(achieved, space.desired(goal))
-        met = reward == 0 if task.sparse else space.met(achieved, goal)
+        info = stored("info") if task.needs_info else None
+        reward, met = _judged_by_task(achieved, goal, info, task, space)
+        reward = reward + task.cost_unit * stored("last_cost")  # costs are a term of their own
     # An episode that ended by succeeding says nothing about another goal. One that failed ends them all.
     failed = terminated & ~stored("success")
     ends = failed | (met & (terminated | (bool(space.size) and (rules.ends_on_arrival or absorbing))))
@@ -120,7 +118,21 @@ def as_parent(rows: Transitions, reached: Array, penalty: Array, subgoal_space: 
     return rows._replace(action=action, reward=reward, discount=discount, met=rows.met & ~penalty)
 
 
+def _judged_by_task(
+    achieved: Array, goal: Array, info: Array | None, task: Reward, space: GoalSpace
+) -> tuple[Array, Array]:
+    """(reward, met). The task knows nothing of gaps, so one that is open is paid like a middling miss."""
+    size = space.plain.size
+    reward = task(achieved[:, :size], space.desired(goal[:, :size]), info)
+    met = reward == 0 if task.sparse and info is None else space.met(achieved, goal)
+    if space.origins:
+        closed = space.met(achieved, goal, ~space.task_mask)
+        miss = sum(task.range_of_misses(space.plain)) / 2
+        reward, met = np.where(closed, reward, np.minimum(reward, miss)), met & closed
+    return reward, met
+
+
 def _range_of_misses(rules: Rules) -> Range:
     if rules.task_reward:
-        return rules.task_reward.range_of_misses(rules.space)
+        return rules.task_reward.range_of_misses(rules.space.plain)
     return (-1.0, -1.0) if rules.space.size else (0.0, 0.0)

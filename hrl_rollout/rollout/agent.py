@@ -45,7 +45,7 @@ class Agent:
     @property
     def goals(self) -> list[Array]:
         """What each level was pursuing at the last action, top first: the task's goal, then subgoals."""
-        return [worker.goals.goal[0].copy() if worker.h_level else self._goal for worker in self._workers]
+        return [worker.goals.given(0) if worker.h_level else self._goal for worker in self._workers]
 
     @property
     def q_values(self) -> list[float | None]:

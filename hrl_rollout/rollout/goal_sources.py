@@ -19,23 +19,31 @@ class GoalSource:
         self.space = policy.goal_space
         self.ends_on_arrival = policy.ends_on_arrival
         self.goal = np.zeros((slots, self.space.size), np.float32)
-        self.mask = np.ones((slots, self.space.size), bool)
+        self.mask = np.tile(self.space.task_mask, (slots, 1))
         self.t = np.zeros(slots, np.int64)
         self._horizon = np.full(slots, policy.horizon or np.inf, float)
 
     def begin(self, slots: Array, goals: Array, state: Array, explore: Array, episodes: Sequence[Episode]) -> None:
-        self.goal[slots], self.t[slots] = goals, 0
+        self.goal[slots], self.t[slots] = self.space.extended(goals), 0
+
+    def assign_masks(self, slots: Array, masks: Array | None) -> None:
+        """A parent's, for the attempts that are about to begin."""
+        self.mask[slots] = self.space.task_mask if masks is None else masks
+
+    def given(self, slot: int) -> Array:
+        """The goal as it was set, without gaps."""
+        return self.goal[slot, : self.space.plain.size].copy()
 
     def pursued(self, slots: Array, achieved: Array) -> Array:
         """The goal as the policy sees it."""
-        return self.goal.take(slots, 0)
+        return masked_goal(self.goal.take(slots, 0), achieved, self.mask.take(slots, 0))
 
     def columns(self, slots: Array, below: Step) -> dict[str, Array]:
         """What is recorded of the goal, which is stored unmasked."""
         return {"goal": self.goal.take(slots, 0), "mask": self.mask.take(slots, 0), "t": self.t[slots]}
 
     def met(self, slots: Array, state: Array) -> Array:
-        return self.space.met(self.space.project(state), self.goal.take(slots, 0))
+        return self.space.met(self.space.project(state), self.goal.take(slots, 0), self.mask.take(slots, 0))
 
     def reached(self, slots: Array, state: Array, success: Array) -> Array:
         """`success` is the simulator's own test."""
@@ -77,7 +85,7 @@ class TimedGoals(GoalSource):
         self._horizon[slots] = np.rint(goals[:, -1]).clip(1, self._longest)
 
     def pursued(self, slots: Array, achieved: Array) -> Array:
-        return np.column_stack([self.goal[slots], self._countdown(slots)])
+        return np.column_stack([super().pursued(slots, achieved), self._countdown(slots)])
 
     def columns(self, slots: Array, below: Step) -> dict[str, Array]:
         return super().columns(slots, below) | {"countdown": self._countdown(slots)}
@@ -105,7 +113,7 @@ class TaskGoals(GoalSource):
         self.ends_on_arrival = self._policy.stops_at_goal(0)  # which training may find out only as it goes
 
     def columns(self, slots: Array, below: Step) -> dict[str, Array]:
-        return super().columns(slots, below) | {"goal": below.scored_goal}
+        return super().columns(slots, below) | {"goal": self.space.extended(below.scored_goal)}
 
     def reached(self, slots: Array, state: Array, success: Array) -> Array:
         return success
@@ -114,7 +122,7 @@ class TaskGoals(GoalSource):
         return step.success
 
     def follow(self, slots: Array, step: Step) -> None:
-        self.goal[slots] = step.goal
+        self.goal[slots] = self.space.extended(step.goal)
 
     def stop_test(self, ancestors: StopTest | None) -> StopTest | None:
         return ancestors
@@ -127,13 +135,14 @@ class CurriculumGoals(TaskGoals):
         super().__init__(policy, slots)
         curriculum.bind_level(policy)
         self._curriculum = curriculum
-        self._assigned = np.zeros(slots, bool)
+        self._assigned, self._explores = np.zeros((2, slots), bool)
         self._roamed = np.zeros(slots, np.int64)  # steps since an assigned goal was met, that one included
         self._episodes: dict[int, Episode] = {}
 
     def begin(self, slots: Array, goals: Array, state: Array, explore: Array, episodes: Sequence[Episode]) -> None:
         super().begin(slots, goals, state, explore, episodes)
-        self.mask[slots], self._assigned[slots], self._roamed[slots] = True, False, 0
+        self.mask[slots], self._assigned[slots], self._roamed[slots] = self.space.task_mask, False, 0
+        goals, self._explores[slots] = self.space.extended(goals), explore
         self._episodes.update(zip(slots.tolist(), episodes, strict=True))
         if not len(rows := np.flatnonzero(explore)):
             return
@@ -141,13 +150,12 @@ class CurriculumGoals(TaskGoals):
             self.mask[slots[row]] = self._curriculum.draw_mask(episodes[row].rng)
         self.goal[slots[rows]] = chosen = self._curriculum.draw_goals(state[rows], goals[rows], episodes[rows[0]].rng)
         self._assigned[slots[rows]] = (chosen != goals[rows]).any(1)
-
-    def pursued(self, slots: Array, achieved: Array) -> Array:
-        return masked_goal(self.goal.take(slots, 0), achieved, self.mask.take(slots, 0))
+        self._switch(slots, state)
 
     def columns(self, slots: Array, below: Step) -> dict[str, Array]:
-        goal = np.where(self._assigned[slots, None], self.goal[slots], below.scored_goal)
-        return super().columns(slots, below) | {"goal": goal, "task_goal": below.scored_goal}
+        task_goal = self.space.extended(below.scored_goal)
+        goal = np.where(self._assigned[slots, None], self.goal[slots], task_goal)
+        return super().columns(slots, below) | {"goal": goal, "task_goal": task_goal}
 
     def met(self, slots: Array, state: Array) -> Array:
         met = self.space.met(self.space.project(state), self.goal[slots], self.mask[slots])
@@ -157,7 +165,7 @@ class CurriculumGoals(TaskGoals):
         return np.asarray(self.met(slots, state) | (success & ~self._altered(slots)))
 
     def follow(self, slots: Array, step: Step) -> None:
-        self.goal[slots] = np.where(self._assigned[slots, None], self.goal[slots], step.goal)
+        self.goal[slots] = np.where(self._assigned[slots, None], self.goal[slots], self.space.extended(step.goal))
 
     stop_test = GoalSource.stop_test
 
@@ -165,6 +173,7 @@ class CurriculumGoals(TaskGoals):
         self, slots: Array, state: Array, success: Array, below: Array, ancestors: StopTest | None
     ) -> tuple[Array, Array]:
         """An episode that roams goes on after its goal is met, and counts as having reached it from then on."""
+        self._switch(slots, state)
         reached, ending = super().judge(slots, state, success, below, ancestors)
         if not (step := self._curriculum.roaming):
             return reached, ending
@@ -175,6 +184,14 @@ class CurriculumGoals(TaskGoals):
         goes_on = Ending.of_attempt(below, roams, False, False, self.t[slots] >= self._horizon[slots])
         return reached | roams, np.where(roams, goes_on, ending)
 
+    def _switch(self, slots: Array, state: Array) -> None:
+        if type(self._curriculum).switch is Curriculum.switch:
+            return
+        for slot, achieved in zip(slots.tolist(), self.space.project(state), strict=True):
+            if self._explores[slot]:
+                episode = self._episodes[slot]
+                self.mask[slot] = self._curriculum.switch(self.mask[slot], achieved, self.goal[slot], episode.rng)
+
     def _altered(self, slots: Array) -> Array:
         """Where the simulator's test is not of the goal that is pursued."""
-        return np.asarray(self._assigned[slots] | ~self.mask[slots].all(1))
+        return np.asarray(self._assigned[slots] | (self.mask[slots] != self.space.task_mask).any(1))

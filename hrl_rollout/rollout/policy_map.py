@@ -148,6 +148,10 @@ def _checked(policy: Policy, situation: Situation) -> Decision:
     shape = (rows,) if space.choices else (rows, space.size)
     if not isinstance(decision, Decision) or getattr(decision.actions, "shape", None) != shape:
         raise UserError(f"{type(policy).__name__}.act must return a Decision whose actions have shape {shape}.")
+    if decision.masks is not None:
+        shape = (rows, policy.child_policy.goal_space.size if policy.child_policy else 0)
+        if np.shape(decision.masks) != shape or not np.any(decision.masks, 1).all():
+            raise UserError(f"{type(policy).__name__}'s masks need a child, the shape {shape}, and a True in each row.")
     return decision
 
 

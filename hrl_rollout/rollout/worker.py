@@ -120,7 +120,7 @@ class RolloutWorker(HasHistory, HasPolicies):
         tested = self._draw_tests(situation)
         self.history.seconds_acting += perf_counter() - began
 
-        directive = Directive(situation.explore & ~tested, self.goals.stop_test(stop))
+        directive = Directive(situation.explore & ~tested, self.goals.stop_test(stop), decision.masks)
         if self.child_rollout:
             below = yield from self.child_rollout.attempt(slots, decision.actions, directive)
         else:
@@ -135,6 +135,7 @@ class RolloutWorker(HasHistory, HasPolicies):
 
     def attempt(self, slots: Array, goals: Array, directive: Directive) -> Routine[Step]:
         """Pursue each goal until that ends, which is one step of the parent. Slots that end early wait for the rest."""
+        self.goals.assign_masks(slots, directive.masks)
         self.begin(slots, goals, directive.explore)
         first = yield from self.step(slots, directive.stop)
         whole = first.copy()  # the first is recorded as it is

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 from hrl_rollout.config.models import Config
 
 CHANGEABLE = (
-    "total_steps stop_at_success steps_per_iteration evaluation rollout_batch_size workers overlap threads distributed"
+    "total_steps stop_at_success patience steps_per_iteration evaluation rollout_batch_size workers overlap threads "
+    "distributed"
 ).split()
 
 

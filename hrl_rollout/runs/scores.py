@@ -49,7 +49,8 @@ def each_episode(top: Batch, lowest: Batch, task: Task, seeds: Sequence[int]) ->
         spent[slot] += steps
         record: State = {"seed": seed} | ({"task": seed % task.fixed_tasks + 1} if task.fixed_tasks else {})
         record |= {"success": bool(top["success"][rows[-1]]), "return": float(top["rewards"][rows].sum())}
-        record |= {"steps": steps, "start": task.goal_space.project(top["obs"][rows[0]]), "goal": top["goal"][rows[0]]}
+        record |= {"steps": steps, "start": task.goal_space.project(top["obs"][rows[0]])}
+        record["goal"] = top["goal"][rows[0], : task.goal_space.size]
         states = np.concatenate([lowest["obs"][own], lowest["new_obs"][own[-1:]]])
         records.append(record | {"states": states, "actions": task.actions.for_simulators(lowest["actions"][own])})
     return records

@@ -25,8 +25,9 @@ FORMAT = 2
 
 # The keys that a config of format 1 may lack, with the values that do what it did. Its other keys are written out.
 _ADDED = {
-    "env": {"goal": "auto", "checks": "stop"},
+    "env": {"goal": "auto", "checks": "stop", "effector": None},
     "curriculum": {"rates_from": "probes"},
+    "patience": None,
     "experience": None,
     "dataset": {"path": None, "updates": 0, "share": 0.25, "cloning": 1.0},
     "workers": "auto",
@@ -35,6 +36,7 @@ _ADDED = {
 }
 _ADDED_TO_LEVELS = {
     "exploration": None,
+    "goal": {"gaps": []},
     "replay": {
         "full_goal_share": 0.0,
         "other_mask_share": 0.0,
@@ -102,6 +104,7 @@ def progress(state: State, config: Config) -> None:
     """Upgrade what only a resumed run reads of a state file, in place."""
     if state["format"] == 1:
         state.setdefault("tests_since_better", 0)
+        state.setdefault("successes", [])
         rounds = state["rounds"] = {"offline_updates": 0, "source": {}, "arrival": None} | state["rounds"]
         if config.dataset.path:  # some layouts were misread, and then have another fingerprint
             rounds["source"]["may_be_misread"] = True

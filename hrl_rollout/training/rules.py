@@ -31,7 +31,7 @@ def level_rules(
         terms=(*listed, *(named.build() for named in replay.terms)),
         task_reward=own,
         tells_failure=bool(space.size or task.success_key),
-        subgoal_space=child.goal_space if child else None,
+        subgoal_space=child.goal_space.plain if child else None,
         child_horizon=child.horizon if child else None,
         longest_step=task.action_repeat * math.prod(below.horizon or 1 for below in policy.levels()[1:]),
     )

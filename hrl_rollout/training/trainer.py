@@ -195,7 +195,8 @@ class Trainer:
         width = max(task.state_size for task in env.tasks.values())
         noise = NoiseScale(config.obs_noise_coeff, width) if config.obs_noise_coeff else None
         self.worker = build_worker(config, with_noise(env, noise), self.policies, [config.seed, Stream.TRAIN], False)
-        self._standings = Standings(has_goals=self.worker.policy.goal_space.size > 0)
+        patience = None if config.stop_at_success is None else config.patience
+        self._standings = Standings(self.worker.policy.goal_space.size > 0, patience)
         self.evaluator = None
         if test_env:
             tests = build_worker(config, with_noise(test_env, noise), self.policies, [0], exploit=True)

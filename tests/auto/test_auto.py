@@ -123,7 +123,7 @@ def test_slow_steps_are_repeated_and_the_discount_counts_decisions():
 def test_contact_is_sought_only_where_actions_seldom_move_the_goal():
     direct, passive = (chosen(crate=crate).levels[0].replay for crate in (False, True))
     assert (direct.motion_bonus, direct.moved_share) == (0, 0)
-    assert min(passive.motion_bonus, passive.moved_share) > 0.5
+    assert (passive.motion_bonus, passive.moved_share, passive.other_mask_share) == (0, 0.5, 0.5)
 
 
 @pytest.mark.parametrize("kind", [{}, {"crate": True}, {"fence": True, "pace": 0.03}], ids=str)

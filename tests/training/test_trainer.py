@@ -14,6 +14,7 @@ from hrl_rollout import Callbacks, Trainer, check_train_results, load_config
 from hrl_rollout.core.errors import RunError, UserError
 from hrl_rollout.core.packing import pack
 from hrl_rollout.training.evaluation import evaluate
+from hrl_rollout.training.standings import Standings
 
 SMALL = {"options": {"hidden": [16]}, "learner": {"batch_size": 32, "updates_per_step": 0.2}}
 
@@ -182,3 +183,14 @@ def test_a_learned_parent_over_a_frozen_child_under_landmarks(tmp_path):
     scores = evaluate(tmp_path / "all")
     assert scores["success_rate"] >= 0.9
     assert scores["test_1/success_rate"] >= 0.7
+
+
+@pytest.mark.parametrize(
+    ("successes", "ends_at"),
+    [([0.0] * 20, None), ([0.2, 0.6] + [0.94] * 18, 8), (np.linspace(0.5, 0.95, 20), None)],
+    ids=["nothing learned yet", "level", "still rising"],
+)
+def test_patience_ends_a_run_that_has_levelled_off(successes, ends_at):
+    standings = Standings(has_goals=True, patience=3)
+    ends = [standings.enter({"test/success_rate": each}, False)[1] for each in successes]
+    assert (ends.index(True) + 1 if any(ends) else None) == ends_at

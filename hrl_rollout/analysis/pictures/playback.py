@@ -121,5 +121,5 @@ class Playback:
     def _in_task_space(self, state: Array, goals: list[Array]) -> Array:
         wished = np.tile(state, (len(goals), 1))
         for row, level, goal in zip(wished, self.levels, goals, strict=True):
-            row[list(level.goal_space.dims)] = goal
+            row[list(level.goal_space.plain.dims)] = goal
         return self.task.goal_space.project(wished)

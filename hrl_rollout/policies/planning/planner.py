@@ -56,7 +56,7 @@ class PlannerPolicy(Policy):
             raise UserError("A planner gives subgoals, so it needs a level below it. Add one to `levels`.")
         options, space = self.options, self.goal_space
         self.domain: Domain = find_class(options.domain, Domain, DOMAINS)(
-            self.task, space, self.child_policy.goal_space
+            self.task, space, self.child_policy.goal_space.plain
         )
         self._solver = Solver(Path(self.domain.pddl), self.domain.objects(), options.search, options.timeout)
         self.plan_cache = PlanCache(self._solver.solve, options.cache_size)

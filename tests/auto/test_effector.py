@@ -1,0 +1,104 @@
+"""A goal's objects and their effector are found from the outside."""
+
+import gymnasium
+import numpy as np
+import pytest
+from habits import Sound, plane
+
+from hrl_rollout.auto.effector import Manipulation, find_manipulation
+from hrl_rollout.auto.survey import _Walks, survey
+from hrl_rollout.config.env_settings import EnvSettings
+from hrl_rollout.envs.contract.adapter import describe
+
+
+class Crates(Sound):
+    """The cart drags any crate that it touches. `shown` names the pairs that make up the observation."""
+
+    def __init__(self, shown=("cart",), crates=1, unit=1.0, inertia=0.0):
+        self.shown, self.count, self.unit, self.inertia = shown, crates, unit, inertia
+        seen, goal = (plane(2 * pairs, bound=np.inf) for pairs in (len(shown), crates))
+        self.observation_space = gymnasium.spaces.Dict(observation=seen, achieved_goal=goal, desired_goal=goal)
+
+    def compute_reward(self, achieved, desired, info):
+        pairs = (np.reshape(goal, (*goal.shape[:-1], -1, 2)) / self.unit for goal in (achieved, desired))
+        return self.near(*pairs).all(-1) - 1.0
+
+    def reset(self, *, seed=None, options=None):
+        gymnasium.Env.reset(self, seed=seed)
+        self.crates, self.marks = self.np_random.uniform(-0.7, 0.7, (2, self.count, 2))
+        self.cart = self.before = self.drone = self.np_random.uniform(-0.7, 0.7, 2)
+        self.speed = np.zeros(2)
+        return self.seen(), {}
+
+    def step(self, action):
+        self.speed = self.inertia * self.speed + (1 - self.inertia) * 0.08 * action
+        self.crates = self.crates + self.speed * self.near(self.cart, self.crates)[:, None]
+        self.before, self.cart, self.drone = self.cart, self.cart + self.speed, self.drone - 0.1 * action[::-1]
+        seen = self.seen()
+        return seen, float(self.compute_reward(seen["achieved_goal"], seen["desired_goal"], {})), False, False, {}
+
+    def seen(self):
+        pairs = vars(self) | {"gap": self.crates[0] - self.cart}
+        seen = {"observation": [pairs[name] for name in self.shown], "achieved_goal": self.crates}
+        return {key: self.unit * np.ravel(value) for key, value in (seen | {"desired_goal": self.marks}).items()}
+
+
+def found(env):
+    walk = _Walks(env, describe(env)[0])
+    manipulation = find_manipulation(walk, walk.task)
+    assert walk.steps <= 3050
+    return manipulation
+
+
+@pytest.mark.parametrize("kind", [{}, {"unit": 1000}, {"unit": 0.001}, {"inertia": 0.9}], ids=str)
+def test_the_effector_is_told_from_its_last_frame_its_speed_its_gap_and_another_body(kind):
+    assert found(Crates(("before", "speed", "drone", "gap", "cart"), **kind)) == Manipulation(((10, 11),), (8, 9))
+
+
+def test_each_crate_is_an_object():
+    assert found(Crates(crates=3)) == Manipulation(((2, 3), (4, 5), (6, 7)), (0, 1))
+
+
+def test_there_is_no_effector_where_the_observation_lacks_it():
+    assert found(Crates(("drone", "speed"))) == Manipulation(((4, 5),), None)
+
+
+def test_a_goal_that_actions_move_has_no_object():
+    assert found(Sound()) == Manipulation()
+
+
+def test_fetch_s_gripper_is_found():
+    assert found(EnvSettings(id="FetchPush-v4").make()) == Manipulation(((25, 26, 27),), (0, 1, 2))
+
+
+class Car(Sound):
+    """Its goal is a place and a heading. Reversing with the opposite lock turns it as driving forward does."""
+
+    def __init__(self):
+        self.observation_space = gymnasium.spaces.Dict(
+            observation=plane(), achieved_goal=plane(4), desired_goal=plane(4)
+        )
+
+    def compute_reward(self, achieved, desired, info):
+        facing = np.linalg.norm((achieved - desired)[..., 2:], axis=-1) < 0.5
+        return (self.near(achieved[..., :2], desired[..., :2]) & facing) - 1.0
+
+    def reset(self, *, seed=None, options=None):
+        self.heading = seed
+        return super().reset(seed=seed)
+
+    def step(self, action):
+        self.heading += 0.2 * action[0] * action[1]
+        return super().step(0.2 * action[0] * np.array([np.cos(self.heading), np.sin(self.heading)]))
+
+    def info(self, action):
+        return {}
+
+    def seen(self):
+        pose = np.array([*self.cart, np.cos(self.heading), np.sin(self.heading)])
+        return super().seen() | {"achieved_goal": pose, "desired_goal": np.array([*self.mark, 0, 1])}
+
+
+def test_a_car_s_heading_is_no_object():
+    assert survey(gymnasium.wrappers.TimeLimit(Car(), 30)).passive_dims == ()
+    assert found(Car()) == Manipulation()
