@@ -23,7 +23,8 @@ _PART_DECISIONS = 10  # for one subgoal; short, so that the parent soon repairs 
 def choose(found: Survey, repeat: int | None = None, dataset: DatasetUse = None) -> list[Choice]:
     """`repeat` is the user's action repeat."""
     plan = Plan(repeat or (1 if dataset == "only" else None), dataset)
-    with_goals = [_actor, _landmarks, _parts, _pace, _horizon, _precision, _contact, _gaps, _walker, _frontier, _goal]
+    with_goals = [_actor, _landmarks, _parts, _reward, _pace, _horizon, _precision]
+    with_goals += [_contact, _gaps, _walker, _frontier, _goal]
     for rule in (*(with_goals if found.task.goal_space.size else [_without_goals]), _dataset):
         rule(found, plan)
     return plan.choices()
@@ -53,6 +54,11 @@ def _parts(found: Survey, plan: Plan) -> None:
     if found.effector and len(found.objects) > 1 and plan.dataset != "only":
         plan.add_level({"policy": "parts"}, f"the goal has {len(found.objects)} objects, to be placed one by one")
         plan.choose({"actor.options.hidden": [128] * 3}, "one network learns to handle them all")
+
+
+def _reward(found: Survey, plan: Plan) -> None:
+    if found.could_be_sparse:
+        plan.choose({"env.reward": "success"}, "hindsight does better on the success test than on a dense distance")
 
 
 def _pace(found: Survey, plan: Plan) -> None:
@@ -90,9 +96,9 @@ def _horizon(found: Survey, plan: Plan) -> None:
     rate = 1.0 if _is_open(found) and steps <= 100 else round(float(np.clip(15 / steps, 0.05, 0.3)), 2)
     plan.choose_under("actor.learner", f"an episode has {steps:,} steps", updates_per_step=rate)
     if found.blocked is None and not found.task.actions.choices:
-        plan.choose_under("actor.learner", "no simple model steers the achieved goal", updates_per_step=0.6)
+        plan.choose_under("actor.learner", "no simple model steers the achieved goal", updates_per_step=1.0)
     _relabel(plan, "actions move the achieved goal", real=0.2, future=0.6, actual=0.2)
-    _schedule(found, plan, episodes=40, budget=500_000, solved=0.99)
+    _schedule(found, plan, episodes=40, budget=500_000, solved=0.99, most=20_000 if _has_detours(found) else 10_000)
     plan.choose(
         {"rollout_batch_size": 2 if _is_open(found) else 8}, "easy tasks gain most from learning between episodes"
     )
@@ -120,7 +126,7 @@ def _contact(found: Survey, plan: Plan) -> None:
     if not found.task.actions.choices:
         gentle = {"actor.noise_eps": 0.1, "actor.random_eps": 0.2, "actor.learner.action_l2": 0.3}
         plan.choose(gentle, "rough actions lose hold of an object")
-    if found.sparse and not found.effector:
+    if (found.sparse or found.could_be_sparse) and not found.effector:
         bonus = {"motion_bonus": 0.65, "motion_bonus_rows": 70_000} | ({} if whole else {"partial_credit": 0.7})
         plan.choose_under("actor.replay", "no effector was found to lead to it, so moving it pays at first", **bonus)
     _schedule(found, plan, episodes=200, budget=1_000_000, solved=0.97, most=10_000)

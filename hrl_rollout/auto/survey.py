@@ -12,7 +12,7 @@ from hrl_rollout.core.goal_space import GoalGroup, GoalSpace
 from hrl_rollout.core.task import Task
 from hrl_rollout.core.types import Array
 from hrl_rollout.envs.contract import calls
-from hrl_rollout.envs.contract.adapter import success_test
+from hrl_rollout.envs.contract.adapter import has_success_test, success_test
 from hrl_rollout.envs.contract.calls import GymEnv
 from hrl_rollout.envs.contract.checker.checkup import check
 from hrl_rollout.envs.contract.measuring import UNLIMITED
@@ -46,6 +46,8 @@ class Survey(NamedTuple):
     reached: bool = False
     """Whether any episode met its goal."""
     has_costs: bool = False
+    could_be_sparse: bool = False
+    """The reward is dense and follows from the goals alone, and the environment can test any pair of goals too."""
     objects: tuple[tuple[int, ...], ...] = ()
     """The passive dimensions that are positions, object by object."""
     effector: tuple[int, ...] | None = None
@@ -76,7 +78,8 @@ class _Walks:
 @calls.no_exit()
 def survey(env: GymEnv, effector: tuple[int, ...] | None = None) -> Survey:
     """`effector` is the one that the user has named."""
-    task, reward, trials, _ = check(env, brief=True)
+    checkup = check(env, brief=True)
+    task, reward, trials, _ = checkup
     if not (task.episode_steps or all(trial.ended for trial in trials)):
         trials = [*trials, run_trial(env, task, reward, 0, _LONGEST)]
     spent = sum(len(trial.outcomes) for trial in trials)
@@ -119,6 +122,7 @@ def survey(env: GymEnv, effector: tuple[int, ...] | None = None) -> Survey:
         body=body,
         reached=any(any(trial.successes) for trial in trials),
         has_costs=reward.has_costs,
+        could_be_sparse=has_success_test(env) and not (reward.sparse or reward.needs_info or checkup.problems),
         objects=tuple(tuple(map(space.dims.index, each)) for each in objects),
         effector=effector,
         longest_stride=float(np.quantile(strides, 0.9)),

@@ -15,6 +15,7 @@ from hrl_rollout.envs.contract.adapter import has_goals, task_facts
 from hrl_rollout.envs.contract.calls import no_exit
 from hrl_rollout.envs.families.conforming import conformed
 from hrl_rollout.envs.families.making import make_env
+from hrl_rollout.envs.families.success_reward import SuccessAsReward
 
 
 class EnvSettings(Settings):
@@ -28,6 +29,8 @@ class EnvSettings(Settings):
     """For `serve`, which then makes no environment: the spaces of the outside simulator."""
     goal: Literal["auto"] | GoalView | None = "auto"
     """Where the goals are, if observations do not name them. `auto` looks in `info`; null leaves the task as it is."""
+    reward: Literal["own", "success"] = "own"
+    """With `success`, the reward is 1 where the environment's `_is_success(achieved, desired)` holds, and else 0."""
     success: Literal["arrival", "final_step"] | None = None
     """Whether reaching the goal ends the episode, or counts only at its last step. Measured by default."""
     checks: Literal["stop", "warn"] = "stop"
@@ -58,7 +61,8 @@ class EnvSettings(Settings):
         if not (self.id or self.factory):
             raise UserError("This config has env.spaces but no environment. Set env.id, or use `hrl-rollout serve`.")
         env = make_env(self.id, kwargs) if self.id else find(str(self.factory), "function")(**kwargs)
-        return conformed(env, self.goal)
+        env = conformed(env, self.goal)
+        return SuccessAsReward(env) if self.reward == "success" else env
 
     def as_found(self, env: Any) -> Self:
         """For more instances like `env`, which then need not search for its goal again."""

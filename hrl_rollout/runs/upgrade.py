@@ -25,7 +25,7 @@ FORMAT = 2
 
 # The keys that a config of format 1 may lack, with the values that do what it did. Its other keys are written out.
 _ADDED = {
-    "env": {"goal": "auto", "checks": "stop", "effector": None},
+    "env": {"goal": "auto", "checks": "stop", "effector": None, "reward": "own"},
     "curriculum": {"rates_from": "probes"},
     "patience": None,
     "experience": None,
@@ -69,6 +69,9 @@ def settings(stored: dict[str, Any], meta: Mapping[str, Any]) -> dict[str, Any]:
         return stored
     new: dict[str, Any] = _filled(json.loads(json.dumps(stored)), _ADDED)  # an unquoted `no` was plain text
     new["curriculum"] = _with_options(new["curriculum"])
+    match stored.get("env"):
+        case {"id": str(name), "goal": "auto"} as env if "parking-" in name:  # which always learned from its test
+            new["env"]["reward"] = env.get("reward", "success")
     match new, meta.get("ranks", 1) == 1:
         case {"distributed": {"mode": "pipeline"} as distributed}, True:  # one process ignored it
             new["distributed"] = distributed | {"mode": "weights"}

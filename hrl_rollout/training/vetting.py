@@ -46,6 +46,8 @@ def with_reward_told(task: Task, reward: TaskReward | None, config: Config) -> T
         terms = "".join(f", plus {weight:g} × info['{key}']" for key, weight in view.terms.items())
         rest = "" if terms else " Keep its penalties with env.goal.terms, or all of it with env.goal=null."
         source = f"1 at the goal and 0 elsewhere{terms}, in place of the reward of step().{rest}"
+    elif config.env.reward == "success":
+        source = "the success test, 1 at the goal and 0 elsewhere, in place of the reward of step()."
     elif reward and "replay" in uses:
         kind = "sparse" if reward.sparse else "dense"
         source = f"compute_reward, which is {kind}{' and reads info' if reward.needs_info else ''}."

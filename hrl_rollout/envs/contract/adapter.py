@@ -71,11 +71,16 @@ def task_facts(env: GymEnv) -> dict[str, Any]:
     return {name: fact for wrapper in wrappers(env) for name, fact in vars(wrapper).get("task_facts", {}).items()}
 
 
+def has_success_test(env: GymEnv) -> bool:
+    """Fetch, Hand and parking keep theirs under this name, beside a dense reward, and others have followed them."""
+    return env.has_wrapper_attr("_is_success")
+
+
 def success_test(env: GymEnv, reward: TaskReward) -> SuccessTest | None:
     """The environment's own test of any pair of flat goals, if it has one."""
     if reward.sparse:
         return lambda achieved, goal: reward.single(achieved, goal) == reward.best
-    if env.has_wrapper_attr("_is_success"):  # Fetch and Hand, whose dense variants keep their tolerance there
+    if has_success_test(env):
         return lambda achieved, goal: bool(env.get_wrapper_attr("_is_success")(achieved, goal))
     if "goal_keys" in task_facts(env) and reward.has_plateau():  # it counts the keys that are met
         return lambda achieved, goal: reward.single(achieved, goal) == reward.best

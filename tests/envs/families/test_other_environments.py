@@ -9,7 +9,7 @@ from gymnasium import spaces
 from tiny_runs import finish, progress, tiny
 
 import hrl_rollout
-from hrl_rollout import Trainer
+from hrl_rollout import Trainer, load_config
 from hrl_rollout.config.env_settings import EnvSettings
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.goal_view import GoalView
@@ -235,6 +235,13 @@ def test_the_kitchen_is_done_when_it_says_so():
         env.unwrapped.data.joint(joint).qpos = angle
         _, paid, terminated, _, info = env.step(np.zeros(9))
         assert paid == terminated == info["success"] == done
+
+
+def test_auto_learns_from_the_success_test_of_a_dense_task_unless_told_otherwise():
+    chosen, own = (load_config("FetchReachDense-v4", more).env for more in ([], ["env.reward=own"]))
+    (_, sparse), (_, dense) = describe(chosen.make()), describe(own.make())
+    assert (chosen.reward, sparse.sparse, dense.sparse) == ("success", True, False)
+    assert sparse(np.array([[0, 0, 0.04], [0, 0, 0.06]]), np.zeros((2, 3))).tolist() == [0, -1]
 
 
 def test_parking_passes_the_checks_with_its_own_threshold(monkeypatch):
