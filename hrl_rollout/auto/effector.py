@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hrl_rollout.auto.body import Walk
-from hrl_rollout.core.task import ActionSpace, Task
+from hrl_rollout.core.actions import ActionSpace
+from hrl_rollout.core.task import Task
 from hrl_rollout.core.types import Array
 from hrl_rollout.envs.contract.measuring import UNLIMITED
 

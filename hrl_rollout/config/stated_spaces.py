@@ -4,9 +4,10 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
+from hrl_rollout.core.actions import ActionSpace
 from hrl_rollout.core.goal_space import GoalGroup, GoalSpace
 from hrl_rollout.core.settings import Count, Positive, Real, Settings
-from hrl_rollout.core.task import ActionSpace, Task
+from hrl_rollout.core.task import Task
 
 
 class _Box(Settings):

@@ -8,12 +8,13 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from hrl_rollout.core.actions import ActionSpace
 from hrl_rollout.core.batch import Batch
 from hrl_rollout.core.episode import Episode
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.goal_space import GoalSpace
 from hrl_rollout.core.settings import Settings
-from hrl_rollout.core.task import ActionSpace, Task
+from hrl_rollout.core.task import Task
 from hrl_rollout.core.types import Array, State
 
 

@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
+from hrl_rollout.core.actions import ActionSpace
 from hrl_rollout.core.environment import Environment
 from hrl_rollout.core.errors import UserError, warn
-from hrl_rollout.core.task import ActionSpace, Task
+from hrl_rollout.core.task import Task
 from hrl_rollout.core.types import Array
 from hrl_rollout.datasets.checking import check_against
 from hrl_rollout.datasets.dataset import Dataset

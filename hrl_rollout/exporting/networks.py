@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from hrl_rollout.core.actions import ActionSpace
 from hrl_rollout.core.goal_view import GoalView
 from hrl_rollout.core.policy import Exploration, Policy
-from hrl_rollout.core.task import GOAL_KEYS, ActionSpace, Task
+from hrl_rollout.core.task import GOAL_KEYS, Task
 from hrl_rollout.exporting.model import Model
 from hrl_rollout.exporting.tracing import Traced
 

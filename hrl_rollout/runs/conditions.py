@@ -6,8 +6,9 @@ import numpy as np
 
 from hrl_rollout.config.models import Config
 from hrl_rollout.config.reading import Overrides, load_config, parse_overrides
+from hrl_rollout.core.actions import ActionSpace
 from hrl_rollout.core.errors import UserError
-from hrl_rollout.core.task import ActionSpace, Task
+from hrl_rollout.core.task import Task
 from hrl_rollout.envs.contract.adapter import describe, with_extra_keys
 from hrl_rollout.envs.pools.opening import is_plain
 

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from hrl_rollout.core.actions import ActionSpace
 from hrl_rollout.core.goal_view import GoalView
-from hrl_rollout.core.task import GOAL_KEYS, ActionSpace, Task, flat, flat_size
+from hrl_rollout.core.task import GOAL_KEYS, Task, flat, flat_size
 from hrl_rollout.core.types import Array
 from hrl_rollout.serving.layout import fits, has_unlike_parts
 from hrl_rollout.serving.protocol import MAX_MAGNITUDE, Refusal

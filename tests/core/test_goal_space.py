@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from hrl_rollout import GoalGroup, GoalSpace
+from hrl_rollout.core.actions import ActionSpace
 from hrl_rollout.core.errors import UserError
-from hrl_rollout.core.task import ActionSpace
 
 
 def space(*groups):

@@ -5,8 +5,9 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from hrl_rollout import ActorCriticPolicy, GoalGroup, GoalSpace
+from hrl_rollout.core.actions import ActionSpace
 from hrl_rollout.core.errors import UserError
-from hrl_rollout.core.task import ActionSpace, Task
+from hrl_rollout.core.task import Task
 
 FRAME = {"orientation": 1, "vectors": [5]}
 

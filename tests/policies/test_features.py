@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from hrl_rollout import ActorCriticPolicy, Feature, GoalGroup, GoalSpace, QNetworkPolicy
-from hrl_rollout.core.task import ActionSpace, Task
+from hrl_rollout.core.actions import ActionSpace
+from hrl_rollout.core.task import Task
 
 OBSERVATION, ACHIEVED, GOAL, OFFSET = [7, 8, 9], [1, 2], [4, 6], [3, 4]
 HALF = 0.5**0.5

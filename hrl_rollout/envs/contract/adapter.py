@@ -8,9 +8,10 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
+from hrl_rollout.core.actions import ActionSpace
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.goal_space import GoalGroup, GoalSpace
-from hrl_rollout.core.task import GOAL_KEYS, SUCCESS_KEYS, ActionSpace, Task, flat_size
+from hrl_rollout.core.task import GOAL_KEYS, SUCCESS_KEYS, Task, flat_size
 from hrl_rollout.core.types import Array
 from hrl_rollout.envs.contract import calls
 from hrl_rollout.envs.contract.calls import GymEnv

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from hrl_rollout.core.actions import ActionSpace
 from hrl_rollout.core.errors import UserError
-from hrl_rollout.core.task import GOAL_KEYS, ActionSpace, Task
+from hrl_rollout.core.task import GOAL_KEYS, Task
 from hrl_rollout.core.types import Array
 from hrl_rollout.envs.contract import calls
 from hrl_rollout.envs.contract.calls import GymEnv
