@@ -48,7 +48,11 @@ def find(name: str, kind: str, built_in: Mapping[str, str] | None = None) -> Any
 
 
 def find_class(name: str, base: type, built_in: Mapping[str, str] | None = None) -> Any:
-    found = find(name, base.__name__.lower(), built_in)
+    """A subclass of `base`, with its own version of all that `base.must_define` lists."""
+    found = find(name, re.sub(r"\B(?=[A-Z])", " ", base.__name__).lower(), built_in)
     if not (isinstance(found, type) and issubclass(found, base)):
         raise UserError(f"'{name}' must be a subclass of hrl_rollout.{base.__name__}.")
+    needed = getattr(base, "must_define", ())
+    if lacking := [each for each in needed if getattr(found, each, None) is getattr(base, each, None)]:
+        raise UserError(f"'{name}' must define {', '.join(lacking)}.")
     return found

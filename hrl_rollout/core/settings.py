@@ -8,6 +8,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from hrl_rollout.core.errors import UserError, suggest
 from hrl_rollout.core.imports import find_class
 
+_IN_YAML_TERMS = {"tuple_type": "expected a list, in [brackets]", "model_type": "expected {key: value} pairs"}
+
 
 def _not_a_flag(value: object) -> object:
     if isinstance(value, bool):
@@ -46,7 +48,7 @@ class Settings(BaseModel):
         except ValidationError as error:
             first = error.errors()[0]
             path = ".".join(str(part) for part in (where, *first["loc"]) if part != "")
-            reason = first["msg"].removeprefix("Value error, ")
+            reason = _IN_YAML_TERMS.get(first["type"], first["msg"].removeprefix("Value error, "))
             if first["type"] not in ("value_error", "missing"):
                 reason += f", not {first['input']!r:.80}."
             raise UserError(f"{path}: {reason}" if path else reason) from None

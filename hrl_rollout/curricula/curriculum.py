@@ -26,6 +26,7 @@ class Curriculum:
     class Options(Settings):
         """Subclass this to declare the keyword arguments, which a config gives as `options`."""
 
+    must_define = ("draw",)
     goal_space: GoalSpace
     n_units: int
     task_units: Array

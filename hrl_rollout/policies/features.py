@@ -29,6 +29,7 @@ class Scene(NamedTuple):
 class Feature(Configurable):
     """Some of a network's inputs. Subclasses write `columns`, in NumPy, which serves for the export too."""
 
+    must_define = ("columns",)
     task: Task
     goal_space: GoalSpace
 

@@ -88,6 +88,8 @@ def with_terms(rows: Outcomes, terms: tuple[RewardTerm, ...]) -> Outcomes:
         reward = np.asarray(term.reward(rows), np.float32)
         if reward.shape != rows.met.shape:
             raise UserError(f"{type(term).__name__}.reward must give the shape {rows.met.shape}, not {reward.shape}.")
+        if not np.isfinite(reward).all() and np.isfinite(rows.reward).all():
+            raise UserError(f"{type(term).__name__}.reward gave NaN or infinity.")
         rows = rows._replace(reward=reward, discount=term.discount(rows))
     return rows
 

@@ -37,6 +37,8 @@ class Outcomes(NamedTuple):
 class RewardTerm(Configurable):
     """Subclasses write `reward`. A term is not saved, so it keeps no state."""
 
+    must_define = ("reward",)
+
     def reward(self, rows: Outcomes) -> Array:
         """`rows.reward`, with this term in it."""
         raise NotImplementedError

@@ -19,6 +19,7 @@ class Domain:
     `state` is one row of [observation, achieved_goal], and `goal` one goal of the planner's level.
     """
 
+    must_define = ("facts", "wanted", "subgoal", "pddl")
     pddl: str | Path
     """The PDDL domain file."""
 

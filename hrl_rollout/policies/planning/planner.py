@@ -41,10 +41,7 @@ class PlannerPolicy(Policy):
         @field_validator("domain")
         @classmethod
         def _domain_exists(cls, name: str) -> str:
-            domain = find_class(name, Domain, DOMAINS)
-            lacking = [m for m in ("facts", "wanted", "subgoal") if getattr(domain, m) is getattr(Domain, m)]
-            if lacking := lacking + ([] if hasattr(domain, "pddl") else ["pddl"]):
-                raise ValueError(f"'{name}' must define {', '.join(lacking)}.")
+            find_class(name, Domain, DOMAINS)
             return name
 
     def setup(self, rng: np.random.Generator) -> None:
