@@ -3,6 +3,7 @@
 import os
 import pickle
 import signal
+import socket
 import sys
 import threading
 import traceback
@@ -21,7 +22,7 @@ from hrl_rollout.envs.contract.adapter import describe
 from hrl_rollout.envs.contract.calls import GymEnv
 from hrl_rollout.envs.contract.simulator import Move, Simulator
 from hrl_rollout.envs.pools.instances import try_out
-from hrl_rollout.envs.processes.channel import GONE, Channel
+from hrl_rollout.envs.processes.channel import GONE, Channel, pickled
 from hrl_rollout.envs.processes.module_state import ModuleStates, loaded_modules, states
 
 
@@ -81,7 +82,7 @@ def main() -> None:
     _end_with_run()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1):
         signal.signal(number, lambda *_: None)  # a scheduler signals every process, and the run ends its round first
-    channel, host, listener = Channel((int(sys.argv[1]), int(sys.argv[2]))), Host(), Listener(quiet=True)
+    channel, host, listener = Channel(socket.socket(fileno=int(sys.argv[1]))), Host(), Listener(quiet=True)
     with listening(listener), warnings.catch_warnings(record=True) as caught, suppress(*GONE):
         while True:
             request, *arguments = channel.receive()
@@ -91,10 +92,10 @@ def main() -> None:
             caught.clear()
             listener.heard.clear()
             try:
-                packed = channel.pack(reply)
+                packed = pickled(reply)
             except Exception as refusal:  # an object refuses pickling in its own way
                 error = NeededAtHome(f"What {request}() returns cannot be sent between processes ({refusal!r})")
-                packed = channel.pack(reply._replace(result=None, error=error, warnings=[]))
+                packed = pickled(reply._replace(result=None, error=error, warnings=[]))
             channel.send(packed)
     host.close()
 

@@ -6,6 +6,7 @@ would run the user's script again.
 
 import os
 import signal
+import socket
 import subprocess
 import sys
 import warnings
@@ -14,7 +15,7 @@ from time import monotonic
 from typing import Any
 
 from hrl_rollout.core.errors import RunError, warn
-from hrl_rollout.envs.processes.channel import GONE, Channel, open_ends
+from hrl_rollout.envs.processes.channel import GONE, Channel, pickled
 from hrl_rollout.envs.processes.host import Reply, main
 from hrl_rollout.envs.processes.module_state import ModuleStates
 
@@ -33,17 +34,16 @@ class ProcessLost(RunError):
 
 class SimulatorProcess:
     def __init__(self) -> None:
-        near, far = open_ends()
+        near, far = socket.socketpair()
         self._channel = Channel(near)
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-c", f"from {main.__module__} import main; main()", *map(str, far)],
+            [sys.executable, "-P", "-c", f"from {main.__module__} import main; main()", str(far.fileno())],
             stdin=subprocess.PIPE,
-            pass_fds=far,
+            pass_fds=[far.fileno()],
             process_group=0,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
         )
-        for descriptor in far:
-            os.close(descriptor)
+        far.close()
         self._owes: str | None = None
         self._slowest_s = 0.0
         self.imported: ModuleStates = {}
@@ -53,7 +53,7 @@ class SimulatorProcess:
         """Have it start on one of `Host`'s methods."""
         if self._owes:  # the wait for it was interrupted
             self._reply()
-        packed = self._channel.pack((request, *arguments))
+        packed = pickled((request, *arguments))
         self._owes = request
         with suppress(ConnectionError):  # the wait for its answer tells of that
             self._channel.send(packed)

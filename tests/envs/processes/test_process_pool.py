@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import socket
 import sys
 from contextlib import closing
 from dataclasses import replace
@@ -19,7 +20,7 @@ from tiny_runs import finish, progress, tiny
 from hrl_rollout import Callbacks, RandomPolicy, RolloutWorker, Trainer
 from hrl_rollout.cli.main import main
 from hrl_rollout.core.errors import RunError, UserError
-from hrl_rollout.envs.processes.channel import Channel, open_ends
+from hrl_rollout.envs.processes.channel import Channel, pickled
 from hrl_rollout.envs.processes.pool import ProcessPool
 from hrl_rollout.training.placement import CORES_VARIABLE, Share, best_count
 from hrl_rollout.training.simulators import open_simulators
@@ -292,24 +293,19 @@ def test_ranks_have_workers_of_their_own(tmp_path):
     assert progress(tmp_path / "run1") == progress(tmp_path / "run2") != []
 
 
-def test_arrays_travel_in_shared_memory_while_they_fit(monkeypatch):
-    monkeypatch.setattr("hrl_rollout.envs.processes.channel._SHARED_BYTES", 10_000)
-    near, far = map(Channel, open_ends())
+def test_arrays_arrive_as_they_were_sent():
+    near, far = map(Channel, socket.socketpair())
     message = {
-        "fits": np.arange(1000.0),
-        "too large": np.ones(500),
+        "plain": np.arange(1000.0),
         "empty": np.zeros((0, 3)),
         "scalars": [np.float32(0.1), np.True_, np.array(3)],
         "text": np.array(["a"]),
         "strided": np.eye(3)[:, 0],
     }
-    packed = near.pack(message)
-    assert 4000 < len(packed) < 5000
-    near.send(packed)
+    near.send(pickled(message))
     received = far.receive()
-    far.pack(np.zeros(1000))
     np.testing.assert_equal(received, message)
-    assert received["fits"].flags.writeable and received["too large"].flags.writeable
+    assert received["plain"].flags.writeable
     assert list(map(type, received["scalars"])) == [np.float32, np.bool_, np.ndarray]
     near.close()
     far.close()
