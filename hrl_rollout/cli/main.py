@@ -9,11 +9,9 @@ import logging
 import typer
 
 from hrl_rollout.cli.check_env import check_env
-from hrl_rollout.cli.collect import collect
 from hrl_rollout.cli.evaluate import evaluate
-from hrl_rollout.cli.export import export
+from hrl_rollout.cli.outputs import collect, export, report
 from hrl_rollout.cli.presets import presets
-from hrl_rollout.cli.report import report
 from hrl_rollout.cli.serve import serve
 from hrl_rollout.cli.sweep import sweep
 from hrl_rollout.cli.train import resume, train

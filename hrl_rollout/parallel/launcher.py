@@ -1,4 +1,4 @@
-"""Starting ranks, and telling whether this process is one. Neither needs an MPI library."""
+"""Starting ranks, and what a launcher tells each: its number, and so its GPU. None of it needs an MPI library."""
 
 import ctypes
 import os
@@ -21,6 +21,7 @@ _VARIABLES = (
     ("PMI_SIZE", "PMI_RANK"),  # MPICH, Intel MPI, MVAPICH, and srun --mpi=pmi2
     ("SLURM_STEP_NUM_TASKS", "SLURM_PROCID"),  # srun; a batch script's own shell has no step
 )
+_LOCAL_RANKS = ("OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID")  # mpiexec's outrank srun's
 _OFFERS_OF_MPI = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "PMIX_RANK"}
 _SET_BY_MPIEXEC = {"OMPI_COMM_WORLD_SIZE", "MPI_LOCALRANKID"}
 _PR_SET_PDEATHSIG = 1  # from linux/prctl.h
@@ -99,3 +100,20 @@ def _typed_in_a_slurm_shell() -> bool:
     if "SLURM_STEP_NUM_TASKS" not in os.environ or not _SET_BY_MPIEXEC.isdisjoint(os.environ):
         return False
     return psutil.Process().terminal() is not None and os.getsid(0) != os.getpid()
+
+
+def take_own_gpu() -> None:
+    """Or a node's ranks all take the first. CUDA reads the choice once, so call this before MPI or TensorFlow do."""
+    local_rank = next((int(os.environ[name]) for name in _LOCAL_RANKS if name in os.environ), None)
+    if local_rank is not None and len(gpus := _visible_gpus()) > 1:
+        os.environ["CUDA_VISIBLE_DEVICES"] = gpus[local_rank % len(gpus)]
+
+
+def _visible_gpus() -> list[str]:
+    """Those that the user or the scheduler allows, or else all."""
+    if (allowed := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
+        return allowed.replace(",", " ").split()
+    if not shutil.which("nvidia-smi"):
+        return []
+    query = subprocess.run(["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"], capture_output=True, text=True)
+    return [] if query.returncode else query.stdout.split()

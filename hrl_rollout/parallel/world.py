@@ -14,8 +14,7 @@ from typing import TYPE_CHECKING, NoReturn
 
 from hrl_rollout.core.communicator import Alone, Communicator
 from hrl_rollout.core.errors import UserError, missing_extra
-from hrl_rollout.parallel.gpus import take_own_gpu
-from hrl_rollout.parallel.launcher import Launch, launched
+from hrl_rollout.parallel.launcher import Launch, launched, take_own_gpu
 
 if TYPE_CHECKING:
     from hrl_rollout.parallel.mpi import MpiCommunicator

@@ -16,7 +16,7 @@ from hrl_rollout.config.policies import build_policies
 from hrl_rollout.config.reading import Overrides
 from hrl_rollout.core.communicator import Communicator
 from hrl_rollout.core.episode import Stream
-from hrl_rollout.core.errors import UserError, warn
+from hrl_rollout.core.errors import Findings, UserError, warn
 from hrl_rollout.core.imports import find_class
 from hrl_rollout.core.patience import Abandoned, abandonable
 from hrl_rollout.core.task import Task
@@ -25,7 +25,6 @@ from hrl_rollout.envs.pools.noise import NoiseScale, with_noise
 from hrl_rollout.envs.processes.process import ProcessLost
 from hrl_rollout.parallel.world import cores_per_rank, world
 from hrl_rollout.rollout.callbacks import Callbacks
-from hrl_rollout.runs.findings import Findings
 from hrl_rollout.runs.loading import open_run
 from hrl_rollout.training.assembly import build_levels, build_worker, loop_kind
 from hrl_rollout.training.clock import Clock

@@ -12,7 +12,7 @@ import hrl_rollout
 from hrl_rollout import Trainer, load_config
 from hrl_rollout.analysis.reports.axis_labels import in_words
 from hrl_rollout.analysis.runs import SUCCESS, read_run
-from hrl_rollout.cli.report import report
+from hrl_rollout.cli.outputs import report
 from hrl_rollout.core.errors import UserError
 
 

@@ -18,7 +18,7 @@ from hrl_rollout import (
     Trainer,
     load,
 )
-from hrl_rollout.cli.export import export as command
+from hrl_rollout.cli.outputs import export as command
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.task import Task
 from hrl_rollout.exporting.agent import export

@@ -13,7 +13,7 @@ from tiny_runs import tiny_file
 
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.parallel import launcher
-from hrl_rollout.parallel.gpus import take_own_gpu
+from hrl_rollout.parallel.launcher import take_own_gpu
 from hrl_rollout.parallel.world import cores_per_rank
 
 

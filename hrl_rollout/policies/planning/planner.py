@@ -1,6 +1,7 @@
 """A parent that abstracts the state to predicates, plans, and hands down the plan's next step as a subgoal."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -15,10 +16,10 @@ from hrl_rollout.core.imports import find_class
 from hrl_rollout.core.policy import Decision, Policy, Situation
 from hrl_rollout.core.settings import Count, Positive
 from hrl_rollout.core.types import Array, State
-from hrl_rollout.policies.planning.cache import Facts, PlanCache
 from hrl_rollout.policies.planning.classifier import PredicateClassifier
-from hrl_rollout.policies.planning.domain import Domain, Plan
+from hrl_rollout.policies.planning.domain import Atom, Domain, Plan
 
+Facts = frozenset[Atom]
 DOMAINS = {"tower": "hrl_rollout.policies.planning.tower:TowerDomain"}
 
 
@@ -154,3 +155,33 @@ def _share_completed(steps_left: Array) -> float:
     if np.isinf(first):
         return 0.0
     return float(1 - steps_left.min() / first) if first else 1.0
+
+
+class PlanCache:
+    """The planner is slow and its questions recur, so this holds the `size` latest used answers, "no plan" included.
+
+    An entry is only ever the planner's answer to that very question, never the rest of an earlier plan.
+    So what the cache holds changes no decision, and it need not be saved or shared between ranks.
+    """
+
+    def __init__(self, solve: Callable[[Facts, Facts], Plan | None], size: int) -> None:
+        self._solve = lru_cache(maxsize=size)(solve)
+
+    def __call__(self, facts: Facts, wanted: Facts) -> Plan | None:
+        return self._solve(facts, wanted)
+
+    def __len__(self) -> int:
+        return self._solve.cache_info().currsize
+
+    @property
+    def hits(self) -> int:
+        return self._solve.cache_info().hits
+
+    @property
+    def misses(self) -> int:
+        return self._solve.cache_info().misses
+
+    @property
+    def hit_rate(self) -> float:
+        """Over all look-ups of this process."""
+        return self.hits / max(self.hits + self.misses, 1)

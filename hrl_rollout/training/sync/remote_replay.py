@@ -14,7 +14,7 @@ from hrl_rollout.replay.buffer import ReplayBuffer
 from hrl_rollout.replay.replay import Replay
 
 if TYPE_CHECKING:
-    from hrl_rollout.parallel.mailbox import Mailbox, Message
+    from hrl_rollout.parallel.mpi import Mailbox, Message
 
 LEARNER = 0
 REQUESTS = ("draw", "since", "restore")

@@ -27,8 +27,7 @@ from hrl_rollout.training.sync.remote_replay import LEARNER, REQUESTS, RemoteRep
 from hrl_rollout.training.sync.synchronous import Pipeline
 
 if TYPE_CHECKING:  # these load the MPI library
-    from hrl_rollout.parallel.mailbox import Message
-    from hrl_rollout.parallel.mpi import MpiCommunicator
+    from hrl_rollout.parallel.mpi import Message, MpiCommunicator
 
 _PATIENCE_S = 20.0
 

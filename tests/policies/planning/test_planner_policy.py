@@ -10,8 +10,8 @@ import pytest
 import hrl_rollout
 from hrl_rollout import PlannerPolicy, RolloutWorker
 from hrl_rollout.core.errors import UserError
-from hrl_rollout.policies.planning.cache import PlanCache
 from hrl_rollout.policies.planning.classifier import PredicateClassifier
+from hrl_rollout.policies.planning.planner import PlanCache
 
 DOMAIN = "locked_room:LockedRoomDomain"
 
