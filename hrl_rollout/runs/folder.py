@@ -72,12 +72,7 @@ class RunFolder:
         with writing(self.path, "Choose another --out."):
             self._refuse_if_used()
             self._made = not self.path.exists()
-            try:
-                self.path.mkdir(parents=True, exist_ok=True)
-            except (FileExistsError, NotADirectoryError, PermissionError) as error:
-                raise UserError(
-                    f"Cannot make the folder {self.path}: {error.strerror}. Choose another --out."
-                ) from None
+            self.path.mkdir(parents=True, exist_ok=True)
             self.lock.acquire()
             self._refuse_if_used()
             self.describe(config, ranks)
