@@ -73,6 +73,6 @@ class EnvSettings(Settings):
 
     def as_trained(self, task: Task) -> Self:
         """For a run that has stored its `task`, which keeps the goals that it had then, or its lack of them."""
-        if self.goal != "auto" or (task.conformed and not task.goal_view):
+        if self.goal != "auto" or (task.goal_space.size and not task.goal_view):
             return self
         return self.model_copy(update={"goal": task.goal_view})

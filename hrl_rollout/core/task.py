@@ -34,8 +34,6 @@ class Task(Settings):
     """Where the goals are in the environment's own observations, if those do not name them."""
     goal_keys: tuple[tuple[str, int], ...] = ()
     """Where the environment's own goals are dicts: each key and its size, in the order of the flat goal."""
-    conformed: bool = False
-    """A wrapper gives the environment its goals or its `compute_reward`, as `env.goal` asks."""
     notes: tuple[str, ...] = ()
     """What a user would not expect of how the environment is read."""
     fixed_tasks: int = 0

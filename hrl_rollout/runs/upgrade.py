@@ -34,7 +34,7 @@ _ADDED = {
     "overlap": False,
     "distributed": {"batch_scale": 1},
 }
-_ADDED_TO_LEVELS = {
+_ADDED_TO_LEVELS: dict[str, Any] = {
     "exploration": None,
     "goal": {"gaps": []},
     "replay": {
@@ -70,8 +70,8 @@ def settings(stored: dict[str, Any], meta: Mapping[str, Any]) -> dict[str, Any]:
     new: dict[str, Any] = _filled(json.loads(json.dumps(stored)), _ADDED)  # an unquoted `no` was plain text
     new["curriculum"] = _with_options(new["curriculum"])
     match stored.get("env"):
-        case {"id": str(name), "goal": "auto"} as env if "parking-" in name:  # which always learned from its test
-            new["env"]["reward"] = env.get("reward", "success")
+        case {"id": str(name), "goal": "auto"} if "parking-" in name:  # which always learned from its test
+            new["env"]["reward"] = stored["env"].get("reward", "success")
     match new, meta.get("ranks", 1) == 1:
         case {"distributed": {"mode": "pipeline"} as distributed}, True:  # one process ignored it
             new["distributed"] = distributed | {"mode": "weights"}
@@ -95,7 +95,9 @@ def source(given: str | Path | Mapping[str, Any]) -> str | Path | Mapping[str, A
 
 
 def checkpoint(state: State) -> None:
-    """Upgrade the policies of a state file or of `best.npz`, in place."""
+    """Upgrade the tasks and policies of a state file or of `best.npz`, in place."""
+    for task in state.get("tasks", {}).values():
+        task.pop("conformed", None)
     if state["format"] == 1:
         students = state["rounds"]["students"].values() if "rounds" in state else ()
         for policy in [*state.get("policies", {}).values(), *(student["policy"] for student in students)]:

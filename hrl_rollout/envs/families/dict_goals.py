@@ -31,7 +31,7 @@ class DictGoals(gymnasium.ObservationWrapper[Any, Any, Any]):
         if not env.has_wrapper_attr("compute_reward"):
             raise UserError("The environment has goals but no compute_reward(achieved, desired, info). Add one.")
         sizes = {key: int(np.prod(part.shape)) for key, part in self._parts.items()}
-        self.task_facts = {"conformed": True, "goal_keys": tuple(sizes.items())}
+        self.task_facts = {"goal_keys": tuple(sizes.items())}
         self._cuts = np.cumsum(list(sizes.values()))[:-1]
         self.observation_space = spaces.Dict({**own, **{key: _flat_box(own[key]) for key in GOAL_KEYS[1:]}})
 

@@ -17,7 +17,6 @@ class Parking(gymnasium.Wrapper[Any, Any, Any, Any]):
             env = gymnasium.wrappers.TimeLimit(env, int(np.ceil(config["duration"] * config["policy_frequency"])))
         super().__init__(env)
         self._lot = lot
-        self.task_facts = {"conformed": True}
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         start = self.env.reset(seed=seed, options=options)

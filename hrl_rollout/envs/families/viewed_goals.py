@@ -20,7 +20,7 @@ class ViewedGoals(gymnasium.Wrapper[Any, Any, Any, Any]):
     def __init__(self, env: GymEnv, view: GoalView, notes: tuple[str, ...] = ()) -> None:
         super().__init__(env)
         self.goal_view = view
-        self.task_facts = {"conformed": True, "goal_view": view, "notes": notes}
+        self.task_facts = {"goal_view": view, "notes": notes}
         self._given: Array | None = None
         size = len(flat(env.observation_space.sample()))
         if (last := max(view.dims + (view.desired_dims or ()))) >= size:

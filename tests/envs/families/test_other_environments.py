@@ -252,7 +252,7 @@ def test_parking_passes_the_checks_with_its_own_threshold(monkeypatch):
     assert tolerances_in_words(task.goal_space) == "within 0.0144, 0.048, 0.72 (2 of them anywhere)"
     assert {group.metric for group in task.goal_space.groups} == {"euclidean"}
 
-    stock = EnvSettings(id="parking-v0").as_trained(task.model_copy(update={"conformed": False})).make()
+    stock = EnvSettings(id="parking-v0", goal=None).make()
     ours, theirs = ((calls.reset(each, 0), calls.step(each, np.ones(2)))[1] for each in (env, stock))
     assert calls.same(ours.observation, theirs.observation) and theirs.reward == ours.reward
 
