@@ -42,7 +42,8 @@ class Level:
     def decide(self, observation, state, child):
         values = observation | {"subgoal": self.goal}
         feed = {each.name: np.float32(values[each.name]).reshape(1, -1) for each in self.model.get_inputs()}
-        return self.model.run(None, feed)[0][0]
+        outputs = [output[0] for output in self.model.run(None, feed)]
+        return outputs[0] if child else outputs
 
 
 class Landmarks(Level):
@@ -124,7 +125,7 @@ class ExportedAgent:
         levels[0].goal = np.float32(observation["desired_goal"]).ravel()
         for parent, child in zip(levels[deciding:], levels[deciding + 1 :], strict=False):
             child.begin(parent.decide(observation, state, child))
-        return levels[-1].decide(observation, state, None)
+        return nested(self.description["action_parts"], levels[-1].decide(observation, state, None))
 
     def end_attempts(self, state):
         """From the bottom up. Returns the lowest level whose attempt goes on."""
@@ -135,6 +136,17 @@ class ExportedAgent:
             if not arrived and level.decisions < level.entry["horizon"]:
                 return number
         return 0
+
+
+def nested(paths, outputs):
+    """The action whose parts these are. A number in a path is an index of a tuple, and text a key of a dict."""
+    if not paths[0]:
+        return outputs[0]
+    action = {}
+    for key in dict.fromkeys(path[0] for path in paths):
+        own = [at for at, path in enumerate(paths) if path[0] == key]
+        action[key] = nested([paths[at][1:] for at in own], [outputs[at] for at in own])
+    return tuple(action.values()) if 0 in action else action
 
 
 def success_rate(agent, env, episodes):

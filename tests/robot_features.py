@@ -4,7 +4,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import gymnasium
-from tiny_runs import finish, tiny
+import numpy as np
+from gymnasium import spaces
+from tiny_runs import Walk, finish, tiny
 
 from hrl_rollout import Trainer
 from hrl_rollout.core.packing import pack
@@ -17,8 +19,25 @@ class Row(NamedTuple):
     """The id that a user would drive the trained agent in, if not the run's own."""
 
 
+class Geared(Walk):
+    """Its actions have every kind of part. Nothing moves without the clutch, and keys add to the velocity."""
+
+    def __init__(self):
+        super().__init__()
+        keys = spaces.MultiDiscrete([[3], [5]], np.int32, start=[[-1], [-2]])
+        switches = spaces.Tuple([spaces.Discrete(2, start=4), spaces.MultiBinary(2)])
+        self.action_space = spaces.Dict(velocity=self.action_space, switches=switches, keys=keys)
+
+    def _advance(self, action):
+        assert action in self.action_space
+        clutch, brakes = action["switches"]
+        super()._advance((0.5 * action["velocity"] + 0.25 * action["keys"].ravel()) * (clutch - 4) / (1 + brakes))
+
+
+gymnasium.register("Geared-v0", Geared, max_episode_steps=10)
+
 FEATURES = {
-    "none": Row({}),
+    "action parts": Row({"env.id": "robot_features:Geared-v0"}),
 }
 
 

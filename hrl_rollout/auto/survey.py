@@ -138,17 +138,17 @@ def _by_group(space: GoalSpace, offset: Array) -> list[Array]:
     return [np.linalg.norm(offset[..., group.dims], axis=-1) / max(group.tolerance, 1e-12) for group in space.groups]
 
 
-def _nudge(walk: _Walks) -> tuple[Array, Array]:
+def _nudge(walk: _Walks, starts: int = _NUDGES) -> tuple[Array, Array]:
     """From each of some starts, hold two actions in turn: (starts, 2, action) and the (starts, 2, goal) shifts."""
     actions, space, rng = walk.task.actions, walk.task.goal_space, np.random.default_rng(0)
     if actions.choices:
-        held = np.array([rng.choice(actions.choices, 2, replace=actions.choices < 2) for _ in range(_NUDGES)])
+        held = np.array([rng.choice(actions.choices, 2, replace=actions.choices < 2) for _ in range(starts)])
         pushes = np.eye(actions.choices)[held]
     else:
-        pushes = rng.uniform(-1, 1, (_NUDGES, 1, actions.size)) * np.array([[1], [-1]])
+        pushes = rng.uniform(-1, 1, (starts, 1, actions.size)) * np.array([[1], [-1]])
         held = actions.from_unit(pushes)
-    shifts = np.zeros((_NUDGES, 2, space.size))
-    for seed, turn in np.ndindex(_NUDGES, 2):
+    shifts = np.zeros((starts, 2, space.size))
+    for seed, turn in np.ndindex(starts, 2):
         path = space.project(walk(seed, _NUDGE_STEPS, lambda _, action=held[seed, turn]: action))  # type: ignore[misc]
         offsets = space.offset(path[:1], path)
         shifts[seed, turn] = offsets[np.abs(offsets).sum(1).argmax()]  # the farthest, as a switch may flip back
@@ -178,19 +178,34 @@ def _is_position(space: GoalSpace) -> bool:
 
 def _steer(walk: _Walks, pushes: Array, shifts: Array) -> tuple[float, list[Array]]:
     """Push toward the goal as the nudges suggest. Returns the share that got stuck, and the paths up to there."""
-    effect = np.linalg.lstsq(pushes.reshape(2 * _NUDGES, -1), shifts.reshape(2 * _NUDGES, -1), rcond=None)[0]
+    actions = walk.task.actions
+    menu = np.arange(actions.choices) if actions.choices else None
+    if actions.parts and not actions.continuous.all():
+        menu, effect = _telling_actions(walk)
+    else:
+        effect = np.linalg.lstsq(pushes.reshape(2 * _NUDGES, -1), shifts.reshape(2 * _NUDGES, -1), rcond=None)[0]
     paths, stuck = [], 0
     for seed in range(_STEERED):
-        pilot = _Pilot(walk.task, effect, np.random.default_rng(seed))
+        pilot = _Pilot(walk.task, effect, menu, np.random.default_rng(seed))
         paths.append(walk.task.goal_space.project(walk(seed, _STEERING_STEPS + _GROPING_STEPS, pilot))[: pilot.steered])
         stuck += pilot.stuck
     return stuck / _STEERED, paths
 
 
+def _telling_actions(walk: _Walks) -> tuple[Array, Array]:
+    """Those that moved the goal well, and where to. No linear model fits a switch that changes what other parts do."""
+    pushes, shifts = (np.concatenate(each) for each in _nudge(walk, 4 * _NUDGES))
+    lengths = np.linalg.norm(shifts, axis=1)
+    strong = lengths >= 0.9 * lengths.mean()
+    return walk.task.actions.from_unit(pushes[strong]), shifts[strong]
+
+
 class _Pilot:
     """Steers by one linear model. That fails at a wall, but also on a jointed arm, which groping then brings nearer."""
 
-    def __init__(self, task: Task, effect: Array, rng: np.random.Generator) -> None:
+    def __init__(self, task: Task, effect: Array, menu: Array | None, rng: np.random.Generator) -> None:
+        """With a `menu` of actions to pick from, `effect` has a row for each."""
+        self._menu = menu
         self._task, self._effect, self._inverse, self._rng = task, effect, np.linalg.pinv(effect, 0.05), rng
         self._gaps: list[float] = []
         self._action: Any = None
@@ -217,8 +232,9 @@ class _Pilot:
             if len(gaps) == self.steered or gaps[-1] >= gaps[-2]:
                 self._action = actions.sample(self._rng)
             return self._action
-        if actions.choices:
-            return (self._effect @ offset / np.maximum(np.linalg.norm(self._effect, axis=1), 1e-12)).argmax()
+        if self._menu is not None:
+            headway = self._effect @ offset / np.maximum(np.linalg.norm(self._effect, axis=1), 1e-12)
+            return self._menu[headway.argmax()]
         return actions.from_unit((push := offset @ self._inverse) / max(np.abs(push).max(), 1e-12))
 
 

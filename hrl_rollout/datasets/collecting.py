@@ -11,7 +11,7 @@ import numpy as np
 from hrl_rollout.core.environment import Ending
 from hrl_rollout.core.episode import Stream, episode_seed, level_rng
 from hrl_rollout.core.errors import UserError, warn
-from hrl_rollout.core.task import Task
+from hrl_rollout.core.task import Task, flat
 from hrl_rollout.datasets.episodes import Steps, joined
 from hrl_rollout.datasets.minari_folder import minari_id, require_minari, write_minari
 from hrl_rollout.envs.contract import calls
@@ -107,7 +107,7 @@ def _play(
     return {
         "seed": seed,
         "observations": _stacked(observations),
-        "actions": np.array(actions),
+        "actions": _stacked(actions),
         "rewards": np.array(rewards),
         "terminations": is_last & terminal,
         "truncations": is_last & (not terminal),
@@ -119,11 +119,15 @@ def _perturbed(action: Any, task: Task, noise: float, rng: np.random.Generator) 
     space = task.actions
     if space.choices:
         return space.for_simulator(space.sample(rng)) if rng.random() < noise else action
-    return space.for_simulator(space.from_unit(space.to_unit(np.ravel(action)) + rng.normal(0, noise, space.size)))
+    entries, (low, high, discrete) = flat(action), space.entry_bounds()
+    for entry in np.flatnonzero(discrete):
+        entries[entry] = rng.integers(low[entry], high[entry] + 1) if rng.random() < noise else entries[entry]
+    unit = space.to_unit(space.from_entries(entries[None])[0])
+    return space.for_simulator(space.from_unit(unit + rng.normal(0, noise, space.size) * space.continuous))
 
 
 def _stacked(rows: list[Any]) -> Any:
-    """Observations of one structure, as that structure of columns."""
+    """Values of one structure, as that structure of columns."""
     if isinstance(first := rows[0], Mapping):
         return {key: _stacked([row[key] for row in rows]) for key in first}
     return (

@@ -31,7 +31,7 @@ def joined(episodes: Iterable[Steps], task: Task, info_keys: Sequence[str]) -> d
 
 def as_arrays(steps: Steps, task: Task, info_keys: Sequence[str]) -> dict[str, Array]:
     """Of one episode. The last row is only a next state."""
-    infos, rows = steps["infos"] or {}, np.arange(len(steps["actions"]) + 1)
+    infos, rows = steps["infos"] or {}, np.arange(len(steps["rewards"]) + 1)
     stepped = {name: _flat(steps[name]) for name in ("actions", "rewards")}
     stepped |= {f"infos/{key}": _flat(infos[key])[-rows[-1] :] for key in info_keys if key in infos}  # less the reset's
     padded = {name: np.concatenate([column, np.zeros_like(column[:1])]) for name, column in stepped.items()}

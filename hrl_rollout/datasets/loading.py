@@ -73,23 +73,21 @@ def _check_numbers(table: Table) -> None:
 
 
 def _fitting_actions(table: Table, space: ActionSpace) -> Array:
-    """As policies give them: discrete ones count from 0."""
-    actions = table.actions
-    if actions.shape[1] != space.size:
-        raise UserError(f"its actions have a width of {actions.shape[1]}, and the environment's of {space.size}.")
-    bounds = ([space.first], [space.first + space.choices - 1]) if space.choices else (space.low, space.high)
-    low, high = np.array(bounds, np.float32)
+    """As policies give them."""
+    actions, (low, high, discrete) = table.actions, space.entry_bounds()
+    if actions.shape[1] != len(low):
+        raise UserError(f"its actions have a width of {actions.shape[1]}, and the environment's of {len(low)}.")
+    low, high = np.array([low, high], np.float32)
     actions[table.ends] = low
-    slack = 0 if space.choices else _ROUNDING * (high - low)
-    wrong = actions != actions.round() if space.choices else actions < low - slack
-    if (wrong := wrong | (actions > high + slack) | (actions < low - slack)).any():
+    slack = _ROUNDING * (high - low) * ~discrete
+    if (wrong := (discrete & (actions != actions.round())) | (actions > high + slack) | (actions < low - slack)).any():
         row, entry = np.unravel_index(wrong.argmax(), wrong.shape)
         raise UserError(
             f"actions has {actions[row, entry]:g} in row {row:,}, entry {entry}, which is out of bounds: the agent's "
-            f"are {'whole numbers ' if space.choices else ''}from {low[entry]:g} to {high[entry]:g}. Scale or clip it"
-            f"{'' if space.choices else ', or raise env.action_scale if that is below 1'}."
+            f"are {'whole numbers ' if discrete[entry] else ''}from {low[entry]:g} to {high[entry]:g}. Scale or clip it"
+            f"{'' if discrete[entry] else ', or raise env.action_scale if that is below 1'}."
         )
-    return (actions[:, 0] - space.first).astype(np.int64) if space.choices else actions
+    return space.from_entries(actions)
 
 
 def _facts_of_info(table: Table, reward: TaskReward, resuming: bool) -> dict[str, Array]:

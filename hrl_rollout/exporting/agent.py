@@ -48,6 +48,7 @@ def export(top: Policy, out: Path) -> list[Path]:
         entries.append(entry)
     task = top.task.model_dump(mode="json", include={"action_repeat", "goal_view"})
     description = {"format": FORMAT, **task, "state": top.task.keys[:-1] or ["observation"], "levels": entries}
+    description["action_parts"] = [part.path for part in top.task.actions.parts] or [[]]
     files[described] = json.dumps(description, indent=1).encode()
     with writing(out, "Choose another --out."):
         for path, content in files.items():

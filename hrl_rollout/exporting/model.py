@@ -74,10 +74,12 @@ class Model:
             "Gather", self.op("Concat", *names, axis=1), np.concatenate(held).searchsorted(ids.ravel()), axis=1
         )
 
-    def finished(self, name: str, x: str, shape: Sequence[int], dtype: DTypeLike, notes: Mapping[str, str]) -> bytes:
-        """The file, with `x` as its output."""
+    def output(self, name: str, x: str, shape: Sequence[int], dtype: DTypeLike) -> None:
         self._graph.node.append(onnx.helper.make_node("Reshape", [x, self.constant([-1, *shape])], [name]))
         self._graph.output.append(_described(name, shape, dtype))
+
+    def finished(self, notes: Mapping[str, str]) -> bytes:
+        """The file."""
         opsets = [onnx.helper.make_opsetid("", OPSET)]
         model = onnx.helper.make_model_gen_version(self._graph, opset_imports=opsets, producer_name="hrl_rollout")
         onnx.helper.set_model_props(model, dict(notes))

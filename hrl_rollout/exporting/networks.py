@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from hrl_rollout.core.actions import ActionSpace
+from hrl_rollout.core.actions import ActionSpace, Part, name_of
 from hrl_rollout.core.goal_view import GoalView
 from hrl_rollout.core.policy import Exploration, Policy
 from hrl_rollout.core.task import GOAL_KEYS, Task
@@ -21,15 +21,29 @@ def as_onnx(policy: Policy, is_top: bool) -> bytes:
     policy.exploration = Exploration()  # a user's might not be traceable, and has nothing to add
     state, goal = _observed(model, task, is_top)
     goal = task.goal_space.centred(goal) if is_top else _input(model, "subgoal", policy.goal_space.plain.size)
-    actions = model.tensor(state.ids_of(policy.greedy(state, goal).actions))
-    notes = {"action_repeat": str(task.action_repeat)}
+    actions = state.like(state.ids_of(policy.greedy(state, goal).actions))
     if policy.child_policy:
-        return model.finished("next_subgoal", actions, [space.size], np.float32, notes)
-    if space.choices:
-        choice = model.op("Add", model.cast(actions, np.int64), space.first)
-        return model.finished("action", choice, [], np.int64, notes)
-    shape = (space.size,) if space.shape is None else space.shape
-    return model.finished("action", _legal(model, space, actions), shape, space.dtype, notes)
+        model.output("next_subgoal", model.tensor(actions.ids), [space.size], np.float32)
+    elif space.choices:
+        _choice_output(model, Part(path=(), shape=(), dtype="int64", first=(space.first,)), actions)
+    elif not space.parts:
+        _box_output(model, "action", space, actions)
+    for part, own, box in space.pieces:
+        if part.choices:
+            _choice_output(model, part, part.chosen(actions[None, own]))
+        else:
+            _box_output(model, name_of(part.path), box, actions[own])
+    return model.finished({"action_repeat": str(task.action_repeat)})
+
+
+def _choice_output(model: Model, part: Part, chosen: Any) -> None:
+    numbers = model.op("Add", model.cast(model.tensor(chosen.ids), np.int64), part.first)
+    model.output(name_of(part.path), model.cast(numbers, part.dtype), part.shape, part.dtype)
+
+
+def _box_output(model: Model, name: str, box: ActionSpace, actions: Any) -> None:
+    shape = (box.size,) if box.shape is None else box.shape
+    model.output(name, _legal(model, box, model.tensor(actions.ids)), shape, box.dtype)
 
 
 def _traced(model: Model, tensor: str, width: int) -> Any:

@@ -13,7 +13,7 @@ class QNetworkPolicy(NetworkPolicy):
 
     def setup(self, rng: np.random.Generator) -> None:
         if not self.action_space.choices:
-            raise UserError("The q-network policy needs discrete actions. Use policy actor-critic for these.")
+            raise UserError("The q-network policy needs discrete actions, in one part. Use policy actor-critic here.")
         super().setup(rng)
         self._choices = self.action_space.choices
         self.add_network("critic", self.mlp(self.input_size, self._choices), rng, 0.1)

@@ -46,10 +46,10 @@ def require_fit(trained: Task, found: Task, action_scale: float) -> None:
         )
     given, known = found.actions, scaled(trained.actions, 1 / action_scale)
     slack = 1e-6 * np.abs([known.low, known.high]).max(initial=0) / action_scale  # scaling rounds to float32
-    same_choices = (given.choices, given.first) == (known.choices, known.first)
+    same_choices = (given.choices, given.first, given.parts) == (known.choices, known.first, known.parts)
     if not (same_choices and np.allclose([given.low, given.high], [known.low, known.high], atol=slack)):
         raise UserError(
-            f"The run was trained on actions from {_bounds(known)}, and the environment has {_bounds(given)}. "
+            f"The run was trained on actions from {known.in_words()}, and the environment has {given.in_words()}. "
             "Use the environment that it was trained on, or map the bounds with Gymnasium's RescaleAction."
         )
 
@@ -58,13 +58,8 @@ def scaled(actions: ActionSpace, factor: float) -> ActionSpace:
     """About their centre."""
     if factor == 1:
         return actions
-    if actions.choices:
+    if not actions.continuous.any():
         raise UserError("env.action_scale is for continuous actions, and these are discrete. Remove it.")
-    low, high = (actions.from_unit(np.full(actions.size, sign * factor)).tolist() for sign in (-1, 1))
+    reach = np.where(actions.continuous, factor, 1)
+    low, high = (actions.from_unit(sign * reach).tolist() for sign in (-1, 1))
     return actions.parse(actions.model_dump() | {"low": low, "high": high})
-
-
-def _bounds(actions: ActionSpace) -> str:
-    if actions.choices:
-        return f"{actions.first} to {actions.first + actions.choices - 1}"
-    return " to ".join(f"[{', '.join(f'{bound:.5g}' for bound in side)}]" for side in (actions.low, actions.high))

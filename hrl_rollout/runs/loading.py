@@ -102,14 +102,7 @@ def level_to_start_from(run: str, h_level: int, policy: Policy) -> State:
 
 
 def _meaning_of_actions(policy: Policy) -> State:
-    space = policy.action_space
-    low, high = (", ".join(f"{bound:.5g}" for bound in side) for side in (space.low, space.high))
-    return {
-        "the action bounds": f"{space.first} to {space.first + space.choices - 1}"
-        if space.choices
-        else f"[{low}] to [{high}]",
-        "env.action_repeat": policy.task.action_repeat,
-    }
+    return {"the action bounds": policy.action_space.in_words(), "env.action_repeat": policy.task.action_repeat}
 
 
 def _shape_of(policy: Policy) -> State:

@@ -2,10 +2,13 @@
 
 import os
 from collections.abc import Mapping
+from functools import reduce
+from operator import getitem
 from typing import Any, Literal, Self
 
 import numpy as np
 
+from hrl_rollout.core.actions import nested
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.serving.episodes import Reply
 from hrl_rollout.serving.protocol import TOKEN_VARIABLE, encode
@@ -52,8 +55,12 @@ class PolicyClient:
         return str(self._call("start_episode", episode_id=episode_id, training_enabled=training_enabled)["episode_id"])
 
     def get_action(self, episode_id: str, observation: Any) -> Any:
-        """An array, or an int for discrete actions."""
-        action = self._call("get_action", episode_id=episode_id, observation=observation)["action"]
+        """An array, or an int for a Discrete space. One with parts comes as that space has it."""
+        reply = self._call("get_action", episode_id=episode_id, observation=observation)
+        action = reply["action"]
+        if parts := reply.get("parts"):
+            arrays = [np.array(reduce(getitem, part["path"], action), part["dtype"])[()] for part in parts]
+            return nested([part["path"] for part in parts], arrays)
         return action if isinstance(action, int) else np.array(action, np.float32)
 
     def log_action(self, episode_id: str, observation: Any, action: Any) -> None:

@@ -68,7 +68,8 @@ class Episodes:
         return {"episode_id": episode_id}
 
     def _get_action(self, request: protocol.GetAction) -> Reply:
-        return {"action": self._act(self._find(request.episode_id), request)}
+        parts = [{"path": part.path, "dtype": part.dtype} for part in self._actor.task.actions.parts]
+        return {"action": self._act(self._find(request.episode_id), request)} | ({"parts": parts} if parts else {})
 
     def _log_action(self, request: protocol.LogAction) -> Reply:
         episode, task = self._find(request.episode_id), self._actor.task

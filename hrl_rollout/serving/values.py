@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from hrl_rollout.core.actions import ActionSpace
+from hrl_rollout.core.actions import ActionSpace, Part, name_of
 from hrl_rollout.core.goal_view import GoalView
 from hrl_rollout.core.task import GOAL_KEYS, Task, flat, flat_size
 from hrl_rollout.core.types import Array
@@ -90,10 +90,29 @@ def read_action(value: object, space: ActionSpace) -> Array:
     """The action as a policy would have given it."""
     if space.choices:
         return np.array(_read_choice(value, "action", space.first, space.choices) - space.first)
-    action: Array = _sized(read_numbers(value, "action"), space.size, "action").ravel()
-    if not within(action, space):
-        raise Refusal(422, f"action must lie between {list(space.low)} and {list(space.high)}.")
+    if space.parts:
+        entries = [_read_part(value, part, box) for part, _, box in space.pieces]
+        return np.ravel(space.from_entries(np.concatenate(entries)[None]))
+    return _read_box(value, "action", space)
+
+
+def _read_box(value: object, name: str, box: ActionSpace) -> Array:
+    action: Array = _sized(read_numbers(value, name), box.size, name).ravel()
+    if not within(action, box):
+        raise Refusal(422, f"{name} must lie between {list(box.low)} and {list(box.high)}.")
     return action
+
+
+def _read_part(action: Any, part: Part, box: ActionSpace) -> Array:
+    name = name_of(part.path)
+    for key in part.path:
+        if key not in (range(len(action)) if isinstance(action, list) else action if isinstance(action, dict) else ()):
+            raise Refusal(422, f"{name} is missing. Send a Dict as an object, and a Tuple as a list.")
+        action = action[key]
+    if not part.choices:
+        return _read_box(action, name, box)
+    entries = zip(_sized(read_numbers(action, name), len(part.first), name).flat, part.first, part.choices, strict=True)
+    return np.array([_read_choice(entry.item(), name, first, count) for entry, first, count in entries])
 
 
 def within(actions: Array, space: ActionSpace) -> bool:

@@ -60,7 +60,8 @@ def _stuck(row: Mapping[str, float], levels: Sequence[LevelTrainer], rows: Mappi
         )
     space = levels[-1].policy.action_space
     # Noise and random actions pull over half of them off the bound that the actor sits on.
-    if rows and not space.choices and (np.abs(space.to_unit(rows["actions"])) > 0.99).mean() > 0.3:
+    amounts = space.continuous
+    if rows and amounts.any() and (np.abs(space.to_unit(rows["actions"])[:, amounts]) > 0.99).mean() > 0.3:
         yield (
             "Actions saturate: most lie at their bounds, where the actor gets no gradient. Raise the lowest learner's "
             "action_l2 or preactivation_l2, or check that the action space is wide enough."

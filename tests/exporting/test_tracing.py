@@ -16,7 +16,8 @@ MASK, MATRIX = np.arange(6) % 2 == 0, np.arange(12).reshape(6, 2) / 10
 def traced(function):
     model = Model()
     result = function(Traced(model, model.ids(model.input("x", [6]), (1, 6))))
-    content = model.finished("y", model.tensor(result.ids), result.shape[1:], np.float32, {})
+    model.output("y", model.tensor(result.ids), result.shape[1:], np.float32)
+    content = model.finished({})
     return onnxruntime.InferenceSession(content).run(["y"], {"x": ROWS})[0]
 
 

@@ -8,12 +8,12 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from hrl_rollout.core.actions import ActionSpace
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.goal_space import GoalGroup, GoalSpace
 from hrl_rollout.core.task import GOAL_KEYS, SUCCESS_KEYS, Task, flat_size
 from hrl_rollout.core.types import Array
 from hrl_rollout.envs.contract import calls
+from hrl_rollout.envs.contract.action_spaces import declared_bounds, read_action_space
 from hrl_rollout.envs.contract.calls import GymEnv
 from hrl_rollout.envs.contract.extra_keys import NUMERIC, informs
 from hrl_rollout.envs.contract.measuring import (
@@ -116,7 +116,7 @@ def _is_text(space: Space) -> bool:
 
 def describe_spaces(observations: Any, actions: Space, starts: Sequence[Any] = ()) -> Task:
     """As much of a task as its spaces tell, and perhaps some first observations. The goal tolerance is a guess."""
-    action_space = _action_space(actions)
+    action_space = read_action_space(actions)
     if isinstance(observations, spaces.Discrete):
         size, first = int(observations.n), int(observations.start)
         return Task(observation_size=size, one_hot_from=first, actions=action_space)
@@ -183,7 +183,7 @@ def _measured_goal_space(env: GymEnv, task: Task, reward: TaskReward) -> GoalSpa
 def _reward(env: Any, samples: Array, info: Mapping[str, Any], centre: Array | float = 0.0) -> TaskReward:
     space, whole_within = env.observation_space["desired_goal"], None
     if np.dtype(space.dtype).kind in "biu" and (samples == samples.round()).all():
-        low, high = _declared_bounds(space)
+        low, high = declared_bounds(space)
         whole_within = np.minimum(low, samples.min(0)), np.maximum(high, samples.max(0))
     try:
         return TaskReward(env.get_wrapper_attr("compute_reward"), samples, info, whole_within, centre)
@@ -198,15 +198,6 @@ def _reward(env: Any, samples: Array, info: Mapping[str, Any], centre: Array | f
         raise
 
 
-def _declared_bounds(space: Any) -> tuple[Array, Array]:
-    if isinstance(space, spaces.Box):
-        return space.low, space.high
-    first = np.broadcast_to(getattr(space, "start", 0), space.shape)
-    if isinstance(space, spaces.MultiBinary):
-        return first, first + 1
-    return first, first + (space.n if isinstance(space, spaces.Discrete) else space.nvec) - 1
-
-
 def _goals(raw: Any, space: Any) -> list[Array]:
     if not isinstance(raw, Mapping) or not set(GOAL_KEYS) <= set(raw):
         raise UserError(f"reset() must return (observation, info), the observation a dict of {', '.join(GOAL_KEYS)}.")
@@ -219,22 +210,12 @@ def _goals(raw: Any, space: Any) -> list[Array]:
     return list(goals.values())
 
 
-def _action_space(space: Space) -> ActionSpace:
-    if isinstance(space, spaces.Discrete):
-        return ActionSpace(choices=int(space.n), first=int(space.start))
-    if not isinstance(space, spaces.Box) or not space.is_bounded():
-        raise UserError(f"Actions must be Discrete or a Box with finite bounds, not {space}. Wrap the environment.")
-    shape = None if len(space.shape) == 1 else space.shape
-    low, high = (tuple(bound.ravel().tolist()) for bound in (space.low, space.high))
-    return ActionSpace(low=low, high=high, shape=shape, dtype=str(space.dtype))
-
-
 def _goal_space(observations: Any, observation_size: int, samples: Array) -> GoalSpace:
     """Declared bounds where they are finite, and the padded range of `samples` elsewhere."""
     low, high = samples.min(0), samples.max(0)
     low, high = low - 0.1 * (high - low), high + 0.1 * (high - low)
     if isinstance(declared := observations["desired_goal"], NUMERIC):
-        least, most = (np.ravel(bound).astype(float) for bound in _declared_bounds(declared))
+        least, most = (np.ravel(bound).astype(float) for bound in declared_bounds(declared))
         usable = (np.abs(least) < 1e30) & (np.abs(most) < 1e30)
         low, high = np.where(usable, least, low), np.where(usable, most, high)
     dims = tuple(range(len(low)))

@@ -87,6 +87,7 @@ def _when_judged(task: Task, trials: Sequence[Trial]) -> Literal["arrival", "fin
 
 def _spaces(space: Any, task: Task, trials: Sequence[Trial]) -> Iterator[Finding]:
     actions = f"one of {task.actions.choices}" if task.actions.choices else f"{task.actions.size} bounded numbers"
+    actions = task.actions.in_words() if task.actions.parts else actions
     goal = f"a goal {task.goal_space.size}" if task.goal_space.size else "there is no goal"
     yield Finding("ok", f"An observation is {task.observation_size} numbers, {goal}, an action {actions}.")
     yield from (Finding("note", text) for text in task.notes)
