@@ -34,10 +34,10 @@ class Geared(Walk):
         super()._advance((0.5 * action["velocity"] + 0.25 * action["keys"].ravel()) * (clutch - 4) / (1 + brakes))
 
 
-gymnasium.register("Geared-v0", Geared, max_episode_steps=10)
+gymnasium.register("Clutched-v0", Geared, max_episode_steps=10)
 
 FEATURES = {
-    "action parts": Row({"env.id": "robot_features:Geared-v0"}),
+    "action parts": Row({"env.id": "robot_features:Clutched-v0"}),
 }
 
 
