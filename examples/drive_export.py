@@ -43,6 +43,7 @@ class Level:
         values = observation | {"subgoal": self.goal}
         feed = {each.name: np.float32(values[each.name]).reshape(1, -1) for each in self.model.get_inputs()}
         outputs = [output[0] for output in self.model.run(None, feed)]
+        self.memory = outputs.pop() if "memory" in feed and not child else ()
         return outputs[0] if child else outputs
 
 
@@ -107,7 +108,9 @@ class ExportedAgent:
         self.reset()
 
     def reset(self):
-        self.steps = 0
+        lowest = self.levels[-1]
+        widths = {each.name: each.shape[-1] for each in lowest.model.get_inputs()}
+        self.steps, lowest.memory = 0, np.zeros(widths.get("memory", 0))
 
     def act(self, observation):
         if self.steps % self.description["action_repeat"] == 0:
@@ -118,6 +121,7 @@ class ExportedAgent:
     def decide(self, observation):
         state = np.concatenate([np.ravel(observation[key]) for key in self.description["state"]], dtype=np.float32)
         levels, deciding = self.levels, 0
+        observation = observation | {"memory": levels[-1].memory}  # only a run with env.history takes it
         if self.steps == 0:
             levels[0].begin(None)
         else:

@@ -5,6 +5,7 @@ level come first, since the pace and the discount depend on whether there is a p
 """
 
 import decimal
+import math
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,7 @@ def choose(found: Survey, repeat: int | None = None, dataset: DatasetUse = None)
     plan = Plan(repeat or (1 if dataset == "only" else None), dataset)
     with_goals = [_actor, _landmarks, _parts, _reward, _pace, _horizon, _precision]
     with_goals += [_contact, _gaps, _walker, _frontier, _goal]
-    for rule in (*(with_goals if found.task.goal_space.size else [_without_goals]), _dataset):
+    for rule in (*(with_goals if found.task.goal_space.size else [_without_goals]), _dataset, _memory):
         rule(found, plan)
     return plan.choices()
 
@@ -228,6 +229,12 @@ def _dataset(found: Survey, plan: Plan) -> None:
             learner = {"name": "gcbc"} if cloned else {"name": "gciql", "tau": 0.02}
             why = "a cloned child cannot drift from the data" if cloned else "its values stay within the data"
             plan.choose_under("actor", why, learner=learner, replay={"relabel": {"future": 1}})
+
+
+def _memory(found: Survey, plan: Plan) -> None:
+    if found.past:
+        why = f"the next observation also depends on the last {found.past} steps, as under lag or unseen velocities"
+        plan.choose({"env.history": math.ceil(found.past / plan.repeat)}, why.replace("last 1 steps", "last step"))
 
 
 def _is_open(found: Survey) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 from hrl_rollout.auto.body import Body, find_body
 from hrl_rollout.auto.effector import find_manipulation, is_heading
 from hrl_rollout.auto.joints import is_jointed
+from hrl_rollout.auto.memory import needed_past
 from hrl_rollout.core.goal_space import GoalGroup, GoalSpace
 from hrl_rollout.core.task import Task
 from hrl_rollout.core.types import Array
@@ -54,6 +55,8 @@ class Survey(NamedTuple):
     """Where the state has the position of what moves them."""
     longest_stride: float = 0.0
     """What one step in ten exceeds, of those that `speed` is the median of."""
+    past: int = 0
+    """How many earlier steps it takes to predict the next observation."""
 
 
 class _Walks:
@@ -84,8 +87,10 @@ def survey(env: GymEnv, effector: tuple[int, ...] | None = None) -> Survey:
         trials = [*trials, run_trial(env, task, reward, 0, _LONGEST)]
     spent = sum(len(trial.outcomes) for trial in trials)
     length = task.episode_steps or max(len(trial.outcomes) for trial in trials)
+    past = needed_past(walk := _Walks(env, task), task)
+    spent += walk.steps
     if reward is None:
-        return Survey(task, spent, length)
+        return Survey(task, spent, length, past=past)
 
     space, origin = _with_bounds(task.goal_space, trials), None
     if success_test(env, reward) is None and len(space.groups) == 1:
@@ -94,14 +99,14 @@ def survey(env: GymEnv, effector: tuple[int, ...] | None = None) -> Survey:
         group = GoalGroup(dims=space.groups[0].dims, tolerance=tolerance or space.tolerance)
         space = GoalSpace.parse(space.model_dump() | {"groups": [group]})
     walk = _Walks(env, task := task.model_copy(update={"goal_space": space}))
-    pushes, shifts = _nudge(walk)
+    pushes, shifts = _nudge(walk, past)
     paths = [trial.goals("achieved_goal") for trial in trials]
     passive = _passive_dims(space, shifts, np.concatenate(paths))
     goals = space.centred(np.array([trial.goals("desired_goal")[0] for trial in trials]))
     distances = distance(space, np.array([path[0] for path in paths]), goals)
     blocked = body = None
     if not passive and _is_position(space):
-        blocked, steered = _steer(walk, pushes, shifts)
+        blocked, steered = _steer(walk, pushes, shifts, past)
         body = find_body(walk, task) if blocked else None
         paths = paths if body else steered
         if blocked and not body and is_jointed(walk, task):
@@ -126,6 +131,7 @@ def survey(env: GymEnv, effector: tuple[int, ...] | None = None) -> Survey:
         objects=tuple(tuple(map(space.dims.index, each)) for each in objects),
         effector=effector,
         longest_stride=float(np.quantile(strides, 0.9)),
+        past=past,
     )
 
 
@@ -138,7 +144,7 @@ def _by_group(space: GoalSpace, offset: Array) -> list[Array]:
     return [np.linalg.norm(offset[..., group.dims], axis=-1) / max(group.tolerance, 1e-12) for group in space.groups]
 
 
-def _nudge(walk: _Walks, starts: int = _NUDGES) -> tuple[Array, Array]:
+def _nudge(walk: _Walks, past: int, starts: int = _NUDGES) -> tuple[Array, Array]:
     """From each of some starts, hold two actions in turn: (starts, 2, action) and the (starts, 2, goal) shifts."""
     actions, space, rng = walk.task.actions, walk.task.goal_space, np.random.default_rng(0)
     if actions.choices:
@@ -149,7 +155,8 @@ def _nudge(walk: _Walks, starts: int = _NUDGES) -> tuple[Array, Array]:
         held = actions.from_unit(pushes)
     shifts = np.zeros((starts, 2, space.size))
     for seed, turn in np.ndindex(starts, 2):
-        path = space.project(walk(seed, _NUDGE_STEPS, lambda _, action=held[seed, turn]: action))  # type: ignore[misc]
+        rows = walk(seed, _NUDGE_STEPS + past, lambda _, action=held[seed, turn]: action)  # type: ignore[misc]
+        path = space.project(rows)
         offsets = space.offset(path[:1], path)
         shifts[seed, turn] = offsets[np.abs(offsets).sum(1).argmax()]  # the farthest, as a switch may flip back
     return pushes, shifts
@@ -176,25 +183,28 @@ def _is_position(space: GoalSpace) -> bool:
     }
 
 
-def _steer(walk: _Walks, pushes: Array, shifts: Array) -> tuple[float, list[Array]]:
+def _steer(walk: _Walks, pushes: Array, shifts: Array, past: int) -> tuple[float, list[Array]]:
     """Push toward the goal as the nudges suggest. Returns the share that got stuck, and the paths up to there."""
     actions = walk.task.actions
     menu = np.arange(actions.choices) if actions.choices else None
     if actions.parts and not actions.continuous.all():
-        menu, effect = _telling_actions(walk)
+        menu, effect = _telling_actions(walk, past)
     else:
         effect = np.linalg.lstsq(pushes.reshape(2 * _NUDGES, -1), shifts.reshape(2 * _NUDGES, -1), rcond=None)[0]
     paths, stuck = [], 0
     for seed in range(_STEERED):
         pilot = _Pilot(walk.task, effect, menu, np.random.default_rng(seed))
         paths.append(walk.task.goal_space.project(walk(seed, _STEERING_STEPS + _GROPING_STEPS, pilot))[: pilot.steered])
+        if pilot.stuck and past:  # at full strength, lag and momentum may only have made it circle the goal
+            pilot = _Pilot(walk.task, effect, menu, np.random.default_rng(seed), past)
+            walk(seed, _STEERING_STEPS + _GROPING_STEPS, pilot)
         stuck += pilot.stuck
     return stuck / _STEERED, paths
 
 
-def _telling_actions(walk: _Walks) -> tuple[Array, Array]:
+def _telling_actions(walk: _Walks, past: int) -> tuple[Array, Array]:
     """Those that moved the goal well, and where to. No linear model fits a switch that changes what other parts do."""
-    pushes, shifts = (np.concatenate(each) for each in _nudge(walk, 4 * _NUDGES))
+    pushes, shifts = (np.concatenate(each) for each in _nudge(walk, past, 4 * _NUDGES))
     lengths = np.linalg.norm(shifts, axis=1)
     strong = lengths >= 0.9 * lengths.mean()
     return walk.task.actions.from_unit(pushes[strong]), shifts[strong]
@@ -203,9 +213,12 @@ def _telling_actions(walk: _Walks) -> tuple[Array, Array]:
 class _Pilot:
     """Steers by one linear model. That fails at a wall, but also on a jointed arm, which groping then brings nearer."""
 
-    def __init__(self, task: Task, effect: Array, menu: Array | None, rng: np.random.Generator) -> None:
-        """With a `menu` of actions to pick from, `effect` has a row for each."""
-        self._menu = menu
+    def __init__(self, task: Task, effect: Array, menu: Array | None, rng: np.random.Generator, past: int = 0) -> None:
+        """With a `menu` of actions to pick from, `effect` has a row for each.
+
+        Told of a `past` that matters, it aims from where it is coasting to, and eases off near the goal.
+        """
+        self._menu, self._past = menu, past
         self._task, self._effect, self._inverse, self._rng = task, effect, np.linalg.pinv(effect, 0.05), rng
         self._gaps: list[float] = []
         self._action: Any = None
@@ -232,10 +245,13 @@ class _Pilot:
             if len(gaps) == self.steered or gaps[-1] >= gaps[-2]:
                 self._action = actions.sample(self._rng)
             return self._action
+        if self._past:
+            offset -= (2 + self._past) * space.offset(*space.project(np.array([rows[0], *rows][-2:])))
         if self._menu is not None:
             headway = self._effect @ offset / np.maximum(np.linalg.norm(self._effect, axis=1), 1e-12)
             return self._menu[headway.argmax()]
-        return actions.from_unit((push := offset @ self._inverse) / max(np.abs(push).max(), 1e-12))
+        push = offset @ self._inverse / (1 + self._past / 2)
+        return actions.from_unit(push / max(np.abs(push).max(), 1 if self._past else 1e-12))
 
 
 def _stalled(gaps: Sequence[float]) -> bool:

@@ -23,7 +23,8 @@ def evaluate(
     last: Last = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print one object with every test metric.")] = False,
     by: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Also score by region: distance, goal.N or start.N.")
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Also score by distance, goal.N, start.N, or a key of reset's info."),
     ] = None,
     save: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the episodes themselves, as .jsonl.")] = None,
     video: Annotated[Path | None, typer.Option(metavar="FILE", help="Film the first episodes: GIF or MP4.")] = None,

@@ -19,14 +19,16 @@ class EnvRecipe:
         self._settings = settings
         self._module, _, self._name = str(settings.id or settings.factory).rpartition(":")
         self._spec = gymnasium.registry.get(self._name) if settings.id else None
-        home, _, name = str(self._spec.entry_point if self._spec else settings.factory).partition(":")
-        self._from_script = {name: find(f"{home}:{name}", "function")} if home == SCRIPT else {}
+        code = [self._spec.entry_point if self._spec else settings.factory, *(each.name for each in settings.wrappers)]
+        places = [str(each).partition(":") for each in code]
+        self._from_script = {name: find(f"{home}:{name}", "function") for home, _, name in places if home == SCRIPT}
+        self._modules = {self._module, *(home for home, _, _ in places[1:])}
 
     def require_importable(self) -> None:
         stack = traceback.walk_stack(None)
         running = {frame.f_globals.get("__name__") for frame, _ in stack if frame.f_code.co_name == "<module>"}
-        if self._module in running - {SCRIPT}:
-            raise UserError(f"Importing {self._module} starts training.")
+        if training := self._modules & running - {SCRIPT}:
+            raise UserError(f"Importing {training.pop()} starts training.")
 
     def __call__(self) -> Any:
         vars(sys.modules[SCRIPT]).update(self._from_script)

@@ -1,6 +1,7 @@
 """What a config says about the task, and the environment that it names."""
 
 from collections.abc import Mapping
+from copy import deepcopy
 from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -18,6 +19,32 @@ from hrl_rollout.envs.families.making import make_env
 from hrl_rollout.envs.families.success_reward import SuccessAsReward
 
 
+class NamedWrapper(Settings):
+    """Its class is looked for only when an environment is made, so that a run loads without it."""
+
+    name: str
+    """The class, as `module:Class`. Without options, the entry may be this alone."""
+    options: dict[str, Any] = {}
+    """Its keyword arguments, beside the environment."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_alone(cls, data: Any) -> Any:
+        return {"name": data} if isinstance(data, str) else data
+
+    def around(self, env: Any) -> Any:
+        kind = find(self.name, "wrapper")
+        try:
+            wrapped = kind(env, **deepcopy(self.options))
+        except UserError:
+            raise
+        except (TypeError, ValueError, AssertionError) as error:  # Gymnasium's own use all three
+            raise UserError(f"env.wrappers: {self.name} does not take this environment and options: {error}") from None
+        if not hasattr(wrapped, "step"):
+            raise UserError(f"env.wrappers: {self.name} must give an environment, and gave {wrapped!r:.80}.")
+        return wrapped
+
+
 class EnvSettings(Settings):
     id: str | None = None
     """Passed to `gymnasium.make`. `module:Id` imports your module first, also from the working directory."""
@@ -25,6 +52,8 @@ class EnvSettings(Settings):
     """Instead of `id`: a `module:function` that returns a Gymnasium, vector or PettingZoo environment."""
     kwargs: dict[str, Any] = {}
     """Passed to either."""
+    wrappers: tuple[NamedWrapper, ...] = ()
+    """Put around the environment, the first innermost. `env.goal` and all other settings apply to the result."""
     spaces: StatedSpaces | None = None
     """For `serve`, which then makes no environment: the spaces of the outside simulator."""
     goal: Literal["auto"] | GoalView | None = "auto"
@@ -39,6 +68,8 @@ class EnvSettings(Settings):
     """The entries of the observation that are the position of what moves the goal's objects, such as a gripper."""
     action_repeat: Count = Field(default=1, le=10**6)
     """Simulator steps that each action of the lowest level lasts, at most a million."""
+    history: Index = Field(default=0, le=100)
+    """How many past decisions policies see: each one's action, and how it changed the observation."""
     action_scale: Positive = Field(default=1.0, le=1)
     """The share of the action range, about its centre, that the agent uses."""
 
@@ -61,6 +92,8 @@ class EnvSettings(Settings):
         if not (self.id or self.factory):
             raise UserError("This config has env.spaces but no environment. Set env.id, or use `hrl-rollout serve`.")
         env = make_env(self.id, kwargs) if self.id else find(str(self.factory), "function")(**kwargs)
+        for wrapper in self.wrappers:
+            env = wrapper.around(env)
         env = conformed(env, self.goal)
         return SuccessAsReward(env) if self.reward == "success" else env
 

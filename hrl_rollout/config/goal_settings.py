@@ -26,9 +26,9 @@ class GoalSettings(Settings):
     def with_gaps(self, space: GoalSpace, effector: tuple[int, ...] | None, task: Task, where: str) -> GoalSpace:
         fields = space.model_dump(mode="json")
         for part in self.gaps:
-            if not effector or len(part) != len(effector) or max(effector) >= task.state_size:
+            if not effector or len(part) != len(effector) or max(effector) >= task.sensed_size:
                 raise UserError(
-                    f"{where}.gaps: env.effector must name {len(part)} of the state's {task.state_size} entries, "
+                    f"{where}.gaps: env.effector must name {len(part)} of the state's {task.sensed_size} entries, "
                     "where the effector's position is in the same frame as the object's."
                 )
             if max(part) >= space.size:

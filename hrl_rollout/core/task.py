@@ -26,6 +26,8 @@ class Task(Settings):
     episode_steps: int | None = None
     """The time limit in simulator steps, if the environment declares one."""
     action_repeat: int = 1
+    history: int = 0
+    """How many past decisions end a state. `rollout/past.py` has their layout."""
     one_hot_from: int | None = None
     """The first value of a discrete observation, which policies see one-hot."""
     extra_keys: tuple[str, ...] = ()
@@ -45,8 +47,13 @@ class Task(Settings):
         return (GOAL_KEYS[0], *self.extra_keys, *GOAL_KEYS[1:]) if self.goal_space.size else ()
 
     @property
-    def state_size(self) -> int:
+    def sensed_size(self) -> int:
+        """Of [observation, achieved_goal], the part of a state that a simulator gives."""
         return self.observation_size + self.goal_space.size
+
+    @property
+    def state_size(self) -> int:
+        return self.sensed_size + self.history * (self.sensed_size + (self.actions.choices or self.actions.size))
 
     def split(self, raw: Any) -> tuple[Array, Array]:
         """Copy one raw observation, of any sizes, into (state, goal). The state is [observation, achieved_goal]."""
@@ -73,7 +80,7 @@ class Task(Settings):
                 f"The environment gave NaN or infinity in {self.column_name(column)}, in the episode reset with seed "
                 f"{seeds[row]}."
             )
-        return rows[:, : self.state_size], rows[:, self.state_size :]
+        return rows[:, : self.sensed_size], rows[:, self.sensed_size :]
 
     def column_name(self, column: int) -> str:
         widths = self.observation_size, self.goal_space.size, self.goal_space.size

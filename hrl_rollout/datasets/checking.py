@@ -28,7 +28,7 @@ def check_against(dataset: Dataset, task: Task, seen: Probe) -> None:
 
 def _check_laws(dataset: Dataset, task: Task, seen: Probe) -> None:
     """Where an entry's change is linear in the state and the action, the dataset's must follow the same law."""
-    real, rows = seen.before[:, : task.state_size], dataset.table.some_steps(EPISODE_STEPS)
+    real, rows = seen.before[:, : task.sensed_size], dataset.table.some_steps(EPISODE_STEPS)
     # A law may hold only where it was seen to: early in an episode, in these states or else the nearest third.
     states, low, high = dataset.states(rows), real.min(0), real.max(0)
     outside = (np.maximum(low - states, states - high) / (high - low + 1e-9)).max(1)
@@ -41,7 +41,7 @@ def _check_laws(dataset: Dataset, task: Task, seen: Probe) -> None:
         scaled = np.divide(states - (low + high) / 2, high - low, np.zeros(states.shape), where=high > low)
         return np.column_stack([scaled, pushes, np.ones(len(states))])
 
-    given, changes = inputs(real, seen.actions), seen.after[:, : task.state_size] - real
+    given, changes = inputs(real, seen.actions), seen.after[:, : task.sensed_size] - real
     law = np.linalg.lstsq(given[~seen.replayed], changes[~seen.replayed], rcond=1e-3)[0]
     foreseen, clear = given @ law, 0.5 * changes[~seen.replayed].std(0)
     expected, moved = inputs(states, dataset.table.actions[rows]) @ law, dataset.states(rows + 1) - states
@@ -78,7 +78,7 @@ def _check_scale(dataset: Dataset, task: Task, seen: Probe) -> None:
     """Without any law, other units still show where every entry moves far more, or far less, at an episode's start."""
     rows = dataset.table.some_steps(EPISODE_STEPS)
     stored = np.abs(dataset.states(rows + 1) - dataset.states(rows))
-    real = np.abs(seen.after - seen.before)[:, : task.state_size]
+    real = np.abs(seen.after - seen.before)[:, : task.sensed_size]
     for more, less, word in ((stored, real, "more"), (real[seen.replayed], stored, "less")):
         moving = np.flatnonzero(more.any(0) & less.any(0))
         factors = [np.quantile(more[:, n], 0.9) / np.quantile(less[less[:, n] > 0, n], 0.98) for n in moving]

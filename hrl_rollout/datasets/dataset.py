@@ -7,8 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from hrl_rollout.core.batch import Batch
+from hrl_rollout.core.task import Task
 from hrl_rollout.core.types import Array
 from hrl_rollout.datasets.table import Table
+from hrl_rollout.rollout.past import as_pushes
 
 _BATCH_STEPS = 2**14
 
@@ -19,8 +21,8 @@ class Dataset:
     `achieved_dims` says where an observation holds the achieved goal, if the table has no column for that.
     """
 
-    def __init__(self, table: Table, achieved_dims: tuple[int, ...] = ()) -> None:
-        self.table = table
+    def __init__(self, table: Table, task: Task, achieved_dims: tuple[int, ...] = ()) -> None:
+        self.table, self._task = table, task
         self._achieved_dims = np.array(achieved_dims, int)
         self.lengths = np.diff(table.ends, prepend=-1) - 1
         self.first_steps = np.cumsum(self.lengths) - self.lengths
@@ -34,6 +36,20 @@ class Dataset:
         observed, own = self.table.observations.take(rows, 0), self.table.achieved_goals
         achieved = observed.take(self._achieved_dims, -1) if own is None else own.take(rows, 0)
         return np.concatenate([observed, achieved], -1)
+
+    def with_past(self, rows: Array) -> Array:
+        """The states that a worker would have had there, with the task's `history`."""
+        if not (task := self._task).history:
+            return self.states(rows)
+        shape, rows, ends = rows.shape, rows.ravel(), self.table.ends
+        episode, parts = ends.searchsorted(rows), [now := self.states(rows)]
+        first = ends[episode] - self.lengths[episode]
+        for age in range(1, task.history + 1):
+            earlier = np.maximum(rows - age, first)
+            before, pushes = self.states(earlier), as_pushes(task, self.table.actions[earlier])
+            parts += [now - before, pushes * (rows - age >= first)[..., None]]
+            now = before
+        return np.concatenate(parts, -1).reshape(*shape, task.state_size)
 
     def rewards(self, rows: Array, until: Array) -> Array:
         """Summed over the steps between two rows of an episode."""
@@ -51,7 +67,8 @@ class Dataset:
         for start, stop in zip(cuts, (*cuts[1:], len(self)), strict=True):
             steps, episode = np.arange(start, stop), self.episode[start:stop]
             rows = steps + episode
-            columns = {"obs": self.states(rows), "new_obs": self.states(rows + 1), "actions": self.table.actions[rows]}
+            columns = {"obs": self.with_past(rows), "new_obs": self.with_past(rows + 1)}
+            columns["actions"] = self.table.actions[rows]
             columns |= {name: column[rows] for name, column in self.table.facts.items()}
             yield Batch(columns | {"eps_id": episode, "t": steps - self.first_steps[episode]})
 

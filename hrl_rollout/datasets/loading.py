@@ -42,7 +42,7 @@ def load_dataset(
         table.facts = _facts_of_info(table, reward, resuming) if reward else {}
         table = _with_repeats(table, task)
         seen = cache(partial(probe, env, task, table))
-        dataset = Dataset(table, fit_observations(table, task, seen, resuming))
+        dataset = Dataset(table, task, fit_observations(table, task, seen, resuming))
         if not resuming:
             check_against(dataset, task, seen())
     except UserError as error:

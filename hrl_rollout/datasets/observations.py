@@ -76,7 +76,7 @@ def _split_goals(table: Table, task: Task, seen: Probe, resuming: bool) -> None:
 
 def _achieved_dims(task: Task, seen: Probe) -> tuple[int, ...]:
     """The run of an observation's entries that the achieved goal is a copy of."""
-    same = _copies(*np.split(seen.before[:, : task.state_size], [task.observation_size], 1))
+    same = _copies(*np.split(seen.before[:, : task.sensed_size], [task.observation_size], 1))
     runs = [first for first in range(task.observation_size - len(same) + 1) if same.diagonal(first).all()]
     if len(runs) != 1:
         raise UserError("it does not say which goal each observation achieves. Add the key achieved_goals.")

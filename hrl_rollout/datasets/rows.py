@@ -47,7 +47,7 @@ class LevelRows:
         until = np.minimum(row + self._stride, end)
         match column:
             case "obs" | "new_obs":
-                return dataset.states(row if column == "obs" else until)
+                return dataset.with_past(row if column == "obs" else until)
             case "actions":
                 return self._subgoals.project(dataset.states(until)) if self._subgoals else table.actions.take(row, 0)
             case "rewards":

@@ -11,6 +11,7 @@ from hrl_rollout.core.policy import Exploration, Policy
 from hrl_rollout.core.task import GOAL_KEYS, Task
 from hrl_rollout.exporting.model import Model
 from hrl_rollout.exporting.tracing import Traced
+from hrl_rollout.rollout.past import as_pushes, past_after
 
 _OBSERVATION, _ACHIEVED, _DESIRED = GOAL_KEYS
 
@@ -21,6 +22,7 @@ def as_onnx(policy: Policy, is_top: bool) -> bytes:
     policy.exploration = Exploration()  # a user's might not be traceable, and has nothing to add
     state, goal = _observed(model, task, is_top)
     goal = task.goal_space.centred(goal) if is_top else _input(model, "subgoal", policy.goal_space.plain.size)
+    state = _with_past(model, task, state) if task.history else state
     actions = state.like(state.ids_of(policy.greedy(state, goal).actions))
     if policy.child_policy:
         model.output("next_subgoal", model.tensor(actions.ids), [space.size], np.float32)
@@ -33,6 +35,9 @@ def as_onnx(policy: Policy, is_top: bool) -> bytes:
             _choice_output(model, part, part.chosen(actions[None, own]))
         else:
             _box_output(model, name_of(part.path), box, actions[own])
+    if task.history and not policy.child_policy:
+        memory = np.concatenate([np.ones(1), state, as_pushes(task, actions[None])[0]])
+        model.output("next_memory", model.tensor(state.ids_of(memory)), memory.shape, np.float32)
     return model.finished({"action_repeat": str(task.action_repeat)})
 
 
@@ -71,7 +76,14 @@ def _observed(model: Model, task: Task, with_goal: bool) -> tuple[Any, Any]:
     # Of several entries, the task knows only their widths' sum.
     parts = [model.input(key, [f"{key}_size" if task.extra_keys else size]) for key in task.keys[:-2]]
     state = model.op("Concat", *parts, model.input(_ACHIEVED, [goal_size]), axis=1)
-    return _traced(model, state, task.state_size), _input(model, _DESIRED, goal_size) if with_goal else goal
+    return _traced(model, state, task.sensed_size), _input(model, _DESIRED, goal_size) if with_goal else goal
+
+
+def _with_past(model: Model, task: Task, sensed: Any) -> Any:
+    """The input `memory` is [1, the last state, its action], or zeros at an episode's start."""
+    memory = _input(model, "memory", 1 + task.state_size + (task.actions.choices or task.actions.size))
+    begun, state, pushes = np.split(memory, [1, 1 + task.state_size])
+    return np.concatenate([sensed, begun * past_after(task, state, pushes, sensed)])
 
 
 def _given_goal(model: Model, view: GoalView, width: int) -> Any:

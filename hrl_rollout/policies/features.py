@@ -17,7 +17,7 @@ class Scene(NamedTuple):
     """What features are made of, each of shape (..., width). They share it, so none may write into it."""
 
     state: Array
-    """[observation, achieved_goal]."""
+    """[observation, achieved_goal], and then any `env.history`."""
     achieved: Array
     goal: Array
     offset: Array

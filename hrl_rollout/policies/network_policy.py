@@ -13,13 +13,14 @@ from hrl_rollout.policies.body_frame import BodyFrame
 from hrl_rollout.policies.features import Feature, Gaps, Goal, NamedFeature, Observation, Octaves, Offset, Scene
 from hrl_rollout.policies.networks import Mlp
 from hrl_rollout.policies.normaliser import Normaliser
+from hrl_rollout.policies.recent import Recent
 
 
 class Inputs(NamedTuple):
     """What networks see of a state and a goal, each of shape (..., width) and scaled to about ±1."""
 
     state: Any
-    """The observation and the achieved goal, with nothing of the goal."""
+    """The observation, the achieved goal and any past, with nothing of the goal."""
     goal: Any
     """The goal alone."""
     joint: Any
@@ -51,9 +52,11 @@ class NetworkPolicy(Policy):
 
     def setup(self, rng: np.random.Generator) -> None:
         self._observed = slice(*(self.options.observation_range or (0, self.task.observation_size)))
-        self._features = [*self.built_in_features(), *(named.build() for named in self.options.features)]
+        recent = [Recent(self._observed, self.options.body_frame)] if self.task.history else []
+        self._features = [*self.built_in_features(), *(named.build() for named in self.options.features), *recent]
         for feature in self._features:
             self._fit(feature)
+        self._past_size = sum(each.columns(self._scene(*self.blank(1))).shape[1] for each in recent)
         self.input_size = self.features(*self.blank(1)).shape[1]
         # The usual floor of 0.01 would erase a task that is measured in tiny units.
         self.normaliser = Normaliser(self.input_size, np.clip(self.goal_space.tolerance / 5, 1e-8, 0.01))
@@ -104,7 +107,9 @@ class NetworkPolicy(Policy):
         places = self.goal_space.project(state), goal[..., : self.goal_space.size]
         achieved, goal = ((each - self._centre) / self._radius for each in places)
         observed = joint[..., : self._observed.stop - self._observed.start]
-        return Inputs(np.concatenate([observed, achieved], -1), goal, joint)
+        return Inputs(
+            np.concatenate([observed, achieved, joint[..., self.input_size - self._past_size :]], -1), goal, joint
+        )
 
     def get_state(self) -> State:
         return {"weights": self.weights, "targets": self.targets, "normaliser": self.normaliser.get_state()}

@@ -42,6 +42,11 @@ class Agent:
         self._env = env
         return env.action
 
+    def take_instead(self, action: Array) -> None:
+        """For a server, whose client did not take the last action."""
+        if self._env:
+            self._env.take_instead(action)
+
     @property
     def goals(self) -> list[Array]:
         """What each level was pursuing at the last action, top first: the task's goal, then subgoals."""
@@ -77,7 +82,7 @@ class Agent:
             state, goal = task.split(observation)
         except (KeyError, IndexError, TypeError, ValueError) as error:
             raise UserError(f"The observation is not of the kind that this agent was trained on: {error!r}.") from None
-        if (len(state), len(goal)) != (task.state_size, task.goal_space.size):
+        if (len(state), len(goal)) != (task.sensed_size, task.goal_space.size):
             raise UserError(
                 f"This agent takes one observation of {task.observation_size} values, and goals of "
                 f"{task.goal_space.size}. Use the environment that it was trained on."

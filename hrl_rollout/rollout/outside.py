@@ -7,6 +7,7 @@ import gymnasium
 
 from hrl_rollout.core.environment import Routine
 from hrl_rollout.core.task import Task, reported_success
+from hrl_rollout.core.types import Array
 from hrl_rollout.envs.contract.calls import Outcome
 from hrl_rollout.envs.contract.simulator import simulator_ending
 from hrl_rollout.envs.pools.pool import EnvPool
@@ -42,6 +43,12 @@ class OutsideEnv(EnvPool):
     def action(self) -> Any:
         _, actions, _ = self._request
         return self.task.actions.for_simulators(actions)[0]
+
+    def take_instead(self, action: Array) -> None:
+        """The caller has acted otherwise, so that is what policies are to remember. It is as a policy would give it."""
+        if self.task.history:
+            _, actions, _ = self._request
+            actions[0] = action
 
     def tell(self, outcome: Outcome) -> None:
         """The worker goes on once the action has been repeated as often as the task asks, or the episode ends."""

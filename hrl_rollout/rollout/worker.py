@@ -25,6 +25,7 @@ from hrl_rollout.envs.pools.opening import EnvContext, open_environment
 from hrl_rollout.envs.pools.vector import VectorPool
 from hrl_rollout.rollout.callbacks import CallbackSource, Notifier
 from hrl_rollout.rollout.goal_sources import CurriculumGoals, GoalSource, TaskGoals, assigned_goals
+from hrl_rollout.rollout.past import Past
 from hrl_rollout.rollout.policy_map import HasPolicies, MappingFn, PolicyMap
 from hrl_rollout.rollout.recorder import Recorder
 from hrl_rollout.rollout.seating import Seating
@@ -110,6 +111,7 @@ class RolloutWorker(HasHistory, HasPolicies):
             self.goals = CurriculumGoals(self.policy, seating.count, self.curriculum)
         width = max(task.state_size for task in self.env.tasks.values())
         self._slots = Slots(seating, self.goals, width, self.h_level)
+        self._past = Past(self.policy.task, seating.count) if self.is_leaf and self.policy.task.history else None
         self.recorder = Recorder(self.policy_map, seating)
 
     def step(self, slots: Array, stop: StopTest | None = None) -> Routine[Step]:
@@ -123,6 +125,8 @@ class RolloutWorker(HasHistory, HasPolicies):
         directive = Directive(situation.explore & ~tested, self.goals.stop_test(stop), decision.masks)
         if self.child_rollout:
             below = yield from self.child_rollout.attempt(slots, decision.actions, directive)
+        elif self._past:
+            below = yield from self._past.step(slots, decision.actions, directive)
         else:
             below = yield slots, decision.actions, directive
 
@@ -174,6 +178,7 @@ class RolloutWorker(HasHistory, HasPolicies):
     def reset(self, slots: Array, seeds: list[int]) -> Start:
         """Start new episodes of the simulator."""
         start = self.env.reset(slots, seeds)
+        start = self._past.begin(start) if self._past else start
         self._slots.reset(start, dict(zip(slots.tolist(), seeds, strict=True)))
         return start
 

@@ -24,6 +24,8 @@ def with_conditions(config: Config, overrides: Overrides) -> Config:
 def task_under(config: Config, trained: Config, task: Task) -> Task:
     """The policy keeps its inputs and goal space. How an episode is run and judged follows the new settings."""
     new, old = config.env, trained.env
+    if new.history != old.history:
+        raise UserError(f"The agent's inputs are those of env.history={old.history}. Train another to change that.")
     if new == old or not config.levels:
         return task
     actions = scaled(task.actions, new.action_scale / old.action_scale)

@@ -63,7 +63,7 @@ def _as_trained(trained: Config, written: Config) -> Config:
     """The agent keeps the settings that it was trained with. Only the environment's source follows an edit."""
     if not (found := edits(trained, written)):
         return written
-    source = {name: getattr(written.env, name) for name in ("id", "factory", "kwargs")}
+    source = {name: getattr(written.env, name) for name in ("id", "factory", "kwargs", "wrappers")}
     config = written.model_copy(update=fixed_settings(dict(trained)) | {"env": trained.env.model_copy(update=source)})
     followed = edits(trained, config)
     for edit in found:
@@ -108,6 +108,7 @@ def _meaning_of_actions(policy: Policy) -> State:
 def _shape_of(policy: Policy) -> State:
     return {
         "the policy": type(policy).__name__,
+        "env.history": policy.task.history,
         "the state size": policy.task.state_size,
         "the goal's place in the state": policy.goal_space.dims,
         "the action size": policy.action_space.size,

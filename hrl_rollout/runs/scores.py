@@ -1,10 +1,11 @@
-"""Scored episodes one by one, and their success by task or by region."""
+"""Scored episodes one by one, and their success by task, by region, or by what their resets told."""
 
 import math
 import re
 from collections import defaultdict
 from collections.abc import Sequence
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,8 @@ from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.task import Task
 from hrl_rollout.core.types import Array, State
 
-_BANDS = 3  # per quantity
+_BANDS = 3  # per quantity of the goals
+_FEW_VALUES = 10
 
 
 def interval(rate: float, episodes: int) -> tuple[float, float]:
@@ -56,20 +58,25 @@ def each_episode(top: Batch, lowest: Batch, task: Task, seeds: Sequence[int]) ->
     return records
 
 
-def check_quantities(by: Sequence[str], task: Task) -> None:
-    size = task.goal_space.size
-    for name in by:
+def info_keys(by: Sequence[str], task: Task) -> list[str]:
+    """Those of `by` that name an entry of reset's info. The others are checked against the task's goals."""
+    size, of_goals = task.goal_space.size, [name for name in by if re.fullmatch(r"distance|(goal|start)\..*", name)]
+    for name in of_goals:
         if not size:
-            raise UserError("--by divides episodes by their goals, and this task has none. Remove it.")
-        if name != "distance" and not (
-            (match := re.fullmatch(r"(?:goal|start)\.(\d{1,6})", name)) and int(match[1]) < size
-        ):
+            raise UserError(f"--by {name} divides episodes by their goals, and this task has none. Remove it.")
+        if name != "distance" and name.partition(".")[2] not in map(str, range(size)):
             raise UserError(f"--by takes distance, goal.N or start.N, with N from 0 to {size - 1}, and not '{name}'.")
+    return [name for name in by if name not in of_goals]
 
 
 def parts(records: Sequence[State], by: Sequence[str], task: Task) -> dict[str, dict[str, float]]:
-    """Success in each band of these quantities' ranges, or without any in each fixed task."""
-    columns = [_bands(name, _measured(name, records, task)) for name in by]
+    """Success in each band of these quantities, or without any in each fixed task."""
+    columns = [
+        _by_value(name, [record["info"][name] for record in records])
+        if name in info_keys(by, task)
+        else _by_range(name, _measured(name, records, task))
+        for name in by
+    ]
     columns = columns or [[(record["task"], f"task {record['task']}") for record in records]]
     outcomes = defaultdict(list)
     for record, *key in zip(records, *columns, strict=True):
@@ -88,9 +95,22 @@ def _measured(name: str, records: Sequence[State], task: Task) -> Array:
     return ends[end][:, int(dim)]
 
 
-def _bands(name: str, values: Array) -> list[tuple[int, str]]:
+def _by_range(name: str, values: Array) -> list[tuple[int, str]]:
+    return _bands(name, values, np.linspace(values.min(), values.max(), _BANDS + 1))
+
+
+def _by_value(name: str, values: list[Any]) -> list[tuple[int, str]]:
+    """Numbers that take many values go by their quartiles."""
+    distinct = sorted(set(values), key=lambda value: (isinstance(value, str), value))
+    if len(distinct) > _FEW_VALUES and not isinstance(distinct[-1], str):
+        return _bands(name, np.array(values), np.quantile(values, np.linspace(0, 1, 5)))
+    places = {value: place for place, value in enumerate(distinct)}
+    return [(places[value], f"{name} {value}") for value in values]
+
+
+def _bands(name: str, values: Array, edges: Array) -> list[tuple[int, str]]:
     """Each value's band, by number and in words."""
-    edges = np.linspace(values.min(), values.max(), _BANDS + 1)
-    digits = max(0, 1 - math.floor(math.log10(edges[1] - edges[0] or 1)))  # enough to tell the edges apart
+    narrowest = min(filter(None, np.diff(edges)), default=1)
+    digits = max(0, 1 - math.floor(math.log10(narrowest)))  # enough to tell the edges apart
     bands = np.digitize(values, edges[1:-1]).tolist()
     return [(band, f"{name} {edges[band]:.{digits}f} to {edges[band + 1]:.{digits}f}") for band in bands]

@@ -45,6 +45,7 @@ class TrainingEpisode:
         """Record this in place of the worker's action."""
         if not self.env.over:
             self._taken[self._steps] = action
+            self.env.take_instead(action)
 
     def tell(self, outcome: Outcome) -> None:
         """What came of the last action. It is ignored once the worker's own episode is over."""

@@ -77,8 +77,8 @@ class Episodes:
         if episode.training and task.action_repeat > 1:
             raise Refusal(409, "log_action needs env.action_repeat=1, since one recorded action spans several steps.")
         self._act(episode, request)
-        if episode.recorded:
-            episode.recorded.take_instead(action)
+        for acting in filter(None, (episode.recorded, episode.agent)):
+            acting.take_instead(action)
         return {}
 
     def _log_returns(self, request: protocol.LogReturns) -> Reply:

@@ -71,7 +71,7 @@ class Service:
 def _for_acting(config: Config) -> State:
     """Without the environment's arguments, which may be private, or a learner whose module loads TensorFlow."""
     data = config.model_dump(mode="json")
-    data["env"]["kwargs"] = {}
+    data["env"] |= {"kwargs": {}, "wrappers": []}
     for level in data["levels"]:
         level["learner"] = level["learner"] and {}
     return data

@@ -7,6 +7,7 @@ from itertools import chain
 from math import fsum
 from pathlib import Path
 
+from hrl_rollout.config.env_settings import NamedWrapper
 from hrl_rollout.config.models import MAX_EPISODES, Config
 from hrl_rollout.config.reading import Overrides
 from hrl_rollout.core.batch import Rollout, Summary
@@ -20,6 +21,7 @@ from hrl_rollout.core.policy import Policy
 from hrl_rollout.core.task import Task
 from hrl_rollout.core.types import DEFAULT_POLICY, State
 from hrl_rollout.envs.pools.noise import NoiseScale, with_noise
+from hrl_rollout.envs.pools.reset_info import HearingResets, TellingResets
 from hrl_rollout.envs.pools.turns import InTurn, seed_in_turn
 from hrl_rollout.parallel.world import cores_per_rank
 from hrl_rollout.rollout.worker import RolloutWorker
@@ -125,17 +127,28 @@ def evaluate(
         task = next(iter(tasks.values()))
         if config.multiagent and (by or on_episode):
             raise UserError("Regions and single episodes are for one agent, and this run has several. Leave them out.")
-        scores.check_quantities(by, task)
+        if keys := scores.info_keys(by, task):
+            config = _telling_resets(config, keys)
         share = Share(cores_per_rank(Alone()), episodes * (task.episode_steps or 0) // 2)  # episodes may end early
         with closing(open_simulators(config, tasks, share=share).train) as env:
             if config.obs_noise_coeff and not noise:
                 noise = _measured_noise(config, env, policies)
-            worker = build_worker(config, with_noise(env, noise), policies, [seed, Stream.EVALUATE], exploit=True)
+            resets = HearingResets(env)
+            seen = with_noise(resets if keys else env, noise)
+            worker = build_worker(config, seen, policies, [seed, Stream.EVALUATE], exploit=True)
             totals, outcomes = _Totals(worker), []
-            kept = ["success", "start", "goal"] if by else ["success", "task"] if task.fixed_tasks else []
+            kept = (
+                ["success", "start", "goal", *["info"] * bool(keys)]
+                if by
+                else ["success", "task"]
+                if task.fixed_tasks
+                else []
+            )
             for rollouts in _rounds(worker, episodes):
                 totals.take()
                 for record in _records(worker, rollouts, task) if kept or on_episode else ():
+                    if keys:
+                        record["info"] = resets.by_seed[record["seed"]]
                     if kept:
                         outcomes.append({key: copy(record[key]) for key in kept})  # a view would keep its batch
                     if on_episode:
@@ -144,6 +157,13 @@ def evaluate(
     logs = worker.logs("test") | (turns.scores() if (turns := _turns_of(worker)) else {})
     parts = {"parts": scores.parts(outcomes, by, task)} if kept else {}
     return scores.score(logs["test/success_rate"], int(logs["test/rollouts"])) | logs | parts
+
+
+def _telling_resets(config: Config, keys: Sequence[str]) -> Config:
+    telling = NamedWrapper(name=f"{TellingResets.__module__}:{TellingResets.__name__}", options={"keys": keys})
+    return config.model_copy(
+        update={"env": config.env.model_copy(update={"wrappers": (*config.env.wrappers, telling)})}
+    )
 
 
 def _records(worker: RolloutWorker, rollouts: Sequence[Rollout], task: Task) -> list[State]:
@@ -156,7 +176,7 @@ def _records(worker: RolloutWorker, rollouts: Sequence[Rollout], task: Task) -> 
 
 def _measured_noise(config: Config, env: Environment, policies: dict[str, Policy]) -> NoiseScale:
     """For a run that trained without noise: its scale, from the agent's own clean episodes."""
-    noise = NoiseScale(config.obs_noise_coeff, max(task.state_size for task in env.tasks.values()))
+    noise = NoiseScale(config.obs_noise_coeff, max(task.sensed_size for task in env.tasks.values()))
     unseen = with_noise(env, NoiseScale(0, len(noise.sigma)))  # which records the clean states, as training does
     worker = build_worker(config, unseen, policies, [config.seed, Stream.TEST], exploit=True)
     for batch in worker.generate_rollouts(_EPISODES_FOR_NOISE)[-1].policy_batches.values():

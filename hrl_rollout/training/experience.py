@@ -61,7 +61,7 @@ class DatasetSource(ExperienceSource):
             for observe in observers:
                 observe(batch)
             if noise:
-                noise.observe(batch["obs"])
+                noise.observe(batch["obs"][:, : task.sensed_size])
 
     def get_state(self) -> State:
         return {"fingerprint": self._fingerprint, "may_be_misread": False}

@@ -111,7 +111,7 @@ class Placement:
                 warn(f"workers is {config.workers}, but there are only {slots} simulators. Raise rollout_batch_size.")
             return min(config.workers, slots)
         # A script or a callback can change an environment at any time, in ways that never reach another process.
-        stock = self._settings.id and comes_from(self._first, *_STOCK)
+        stock = self._settings.id and not self._settings.wrappers and comes_from(self._first, *_STOCK)
         if not (is_command() or stock) or config.callbacks or self.tryout.rows is None:
             return 1
         repeat = self._settings.action_repeat

@@ -82,6 +82,7 @@ def adjust_task(task: Task, config: Config) -> Task:
         return task
     env, actions = config.env, scaled(task.actions, config.env.action_scale)
     changes = {"actions": actions, "action_repeat": env.action_repeat, "success": env.success or task.success}
+    changes["history"] = env.history
     return task.model_copy(update=changes | {"goal_space": config.levels[0].goal.resolve(task, "levels.0.goal")})
 
 
@@ -100,8 +101,8 @@ def _other_pool(config: Config, first: Any) -> Environment:
 
 
 def _refuse_adjustments(config: Config) -> None:
-    if (config.env.action_repeat, config.env.action_scale, config.env.success) != (1, 1, None):
-        raise UserError("env.action_repeat, action_scale and success work for plain Gymnasium environments only.")
+    if (config.env.action_repeat, config.env.action_scale, config.env.history, config.env.success) != (1, 1, 0, None):
+        raise UserError("env.action_repeat, action_scale, history and success work for plain environments only.")
 
 
 def _time_limit(env: GymEnv | None, task: Task, config: Config) -> int | None:

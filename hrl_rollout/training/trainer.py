@@ -191,7 +191,7 @@ class Trainer:
         self._share = Share(cores_per_rank(self.communicator), steps_left // ranks, learns=ranks == 1)
         env, test_env, self.note = self.open_simulators(stored)
         self.policies = build_policies(config, env.tasks)
-        width = max(task.state_size for task in env.tasks.values())
+        width = max(task.sensed_size for task in env.tasks.values())
         noise = NoiseScale(config.obs_noise_coeff, width) if config.obs_noise_coeff else None
         self.worker = build_worker(config, with_noise(env, noise), self.policies, [config.seed, Stream.TRAIN], False)
         patience = None if config.stop_at_success is None else config.patience

@@ -7,7 +7,7 @@ from gymnasium import spaces
 
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.goal_view import GoalView
-from hrl_rollout.envs.contract.adapter import has_goals
+from hrl_rollout.envs.contract.adapter import has_goals, wrappers
 from hrl_rollout.envs.contract.calls import GymEnv
 from hrl_rollout.envs.families.dict_goals import DictGoals, Kitchen
 from hrl_rollout.envs.families.info_goals import UnseenGoal, with_goal_from_info
@@ -28,10 +28,10 @@ def conformed(env: Any, goal: Literal["auto"] | GoalView | None) -> Any:
         return env
     if has_goals(env.observation_space):
         return _with_plain_goals(env)
-    if isinstance(env, Repeatable):
-        if env.known_goal:
-            return ViewedGoals(env, env.known_goal)
-        return UnseenGoal(env, "goal") if env.fixed_tasks else env
+    if bench := next((each for each in wrappers(env) if isinstance(each, Repeatable)), None):
+        if bench.known_goal:
+            return ViewedGoals(env, bench.known_goal)
+        return UnseenGoal(env, "goal") if bench.fixed_tasks else env
     return with_goal_from_info(env)
 
 

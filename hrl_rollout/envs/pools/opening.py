@@ -78,9 +78,11 @@ def as_pool(envs: Sequence[Any], trained_on: Task | None = None) -> Environment:
         raise UserError(
             f"The policy repeats each action {trained_on.action_repeat} times, which needs a plain environment."
         )
+    if trained_on and trained_on.history:
+        raise UserError("The policy was trained with env.history, which needs a plain environment.")
     return VectorPool(envs[0]) if isinstance(envs[0], VectorEnv) else MultiAgentPool(envs)
 
 
 def _as_trained(task: Task, trained_on: Task, env: Any) -> Task:
     task = with_extra_keys(task, trained_on.extra_keys, env.observation_space)
-    return task.model_copy(update={"action_repeat": trained_on.action_repeat, "success": trained_on.success})
+    return task.model_copy(update=trained_on.model_dump(include={"action_repeat", "history", "success"}))

@@ -38,7 +38,7 @@ class TowerDomain(Domain):
         self._tolerance = self.goal_space.tolerance
         # The gripper's and the blocks' positions open the observation, and close the state as its achieved goal.
         self._size = 3 * count + 3
-        self._achieved = slice(task.observation_size, None)
+        self._achieved = slice(task.observation_size, task.sensed_size)
         self._in_achieved = slice(self._size - task.goal_space.size, None)
 
     def objects(self) -> dict[str, str]:
