@@ -1,6 +1,7 @@
 """What a real robot has and its simulator lacks, as wrappers for `env.wrappers`. From this folder:
 
-    hrl-rollout train FetchReach-v4 'env.wrappers=[robot_wrappers:Delay, {name: robot_wrappers:Sensors, options: {count: 5}}]'
+    hrl-rollout train FetchReach-v4 \\
+        'env.wrappers=[robot_wrappers:Delay, {name: robot_wrappers:Sensors, options: {count: 5}}]'
 
 They draw from the environment's `np_random`, so that a reset's seed repeats its episode.
 """

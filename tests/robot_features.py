@@ -34,10 +34,28 @@ class Geared(Walk):
         super()._advance((0.5 * action["velocity"] + 0.25 * action["keys"].ravel()) * (clutch - 4) / (1 + brakes))
 
 
+class Late(gymnasium.Wrapper):
+    """Each action takes effect a step late."""
+
+    def reset(self, **kwargs):
+        self.action_space.seed(0)
+        self.sent = self.action_space.sample()
+        return self.env.reset(**kwargs)
+
+    def step(self, action):
+        due, self.sent = self.sent, action
+        return self.env.step(due)
+
+
 gymnasium.register("Clutched-v0", Geared, max_episode_steps=10)
+gymnasium.register("LateClutched-v0", lambda: Late(Geared()), max_episode_steps=10)
 
 FEATURES = {
     "action parts": Row({"env.id": "robot_features:Clutched-v0"}),
+    "history and wrappers": Row(
+        {"env": {"id": "robot_features:Clutched-v0", "history": 2, "wrappers": ["robot_features:Late"]}},
+        "LateClutched-v0",
+    ),
 }
 
 

@@ -65,21 +65,22 @@ def _by_age(rows: Array) -> Array:
 def _scaled(values: Array) -> Array:
     """One that never varies is 0."""
     spread = values.std(0, dtype=float)
-    return np.divide(values, spread, np.zeros(values.shape), where=spread > 1e-5 * np.abs(values).max(0)).clip(-4, 4)
+    varies = spread > 1e-5 * np.abs(values).max(0)
+    return np.asarray(np.divide(values, spread, np.zeros(values.shape), where=varies).clip(-4, 4))
 
 
 def _unexplained(steps: _Steps, entries: Array) -> Array:
     """For each depth of the past from 0, the mean share of these entries' changes that it leaves unexplained."""
-    changes, (count, _, actions) = steps.changes[..., entries], steps.pushes.shape
-    tries = np.array([_misses(steps, 0, changes.reshape(count, -1), each) for each in _CURVATURES])
-    best = np.square(tries).mean(1, keepdims=True).argmin(0, keepdims=True)
-    missed = np.take_along_axis(tries, best, 0).reshape(changes.shape)
+    count, ages, actions = steps.pushes.shape
+    both = np.concatenate([steps.changes[..., entries], steps.pushes], 2).reshape(count, -1)
+    tries = [_misses(steps, 0, both, each).reshape(count, ages, -1) for each in _CURVATURES]
     depth = min(_DEEPEST, count // 2 // (1 + actions))  # so that rows far outnumber terms
     terms, shares = 2 + (1 + actions) * np.arange(depth + 1), []
-    for own, value in zip(missed.transpose(2, 0, 1), steps.states.T[entries], strict=True):
-        past = np.concatenate([own[..., None], steps.pushes], 2)[:, 1 : depth + 1].reshape(count, -1)
+    for index, value in enumerate(steps.states.T[entries]):
+        best = tries[np.argmin([np.square(each[:, 0, index]).sum() for each in tries])]
+        missed, past = best[:, 0, index], best[:, 1 : depth + 1, [index, *range(-actions, 0)]].reshape(count, -1)
         basis = np.linalg.qr(np.column_stack([np.ones(count), value, past]))[0]  # its first n span the first n terms
-        left = np.square(own[:, 0]).sum() - np.cumsum(np.square(own[:, 0] @ basis))[terms - 1]
+        left = np.square(missed).sum() - np.cumsum(np.square(missed @ basis))[terms - 1]
         shares.append(np.minimum(left / (count - terms), 1))
     return np.asarray(np.mean(shares, 0))
 

@@ -24,7 +24,7 @@ class BodyFrame(Settings):
         return np.asarray(2 * np.square(state[..., self.orientation + 1 : self.orientation + 3]).sum(-1))
 
     def turn_state(self, state: Array, like: Array | None = None) -> Array:
-        """A copy, turned about the vertical until the body has no heading left, only its tilt; or as `like` would be."""
+        """A copy, turned about the vertical until the body, or the one in `like`, has only its tilt left."""
         state, at, half_heading = state.copy(), self.orientation, self._half_heading(state if like is None else like)
         _rotate(state, [(at, at + 3), (at + 1, at + 2)], -half_heading)
         _rotate(state, [(x, x + 1) for x in self.vectors], -2 * half_heading)

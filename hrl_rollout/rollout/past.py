@@ -14,7 +14,7 @@ def as_pushes(task: Task, actions: Array) -> Array:
     """Rows of actions in [−1, 1], or one-hot. Of a discrete part's scores, only which one won is kept."""
     space = task.actions
     if space.choices:
-        return (actions[:, None] == np.arange(space.choices)).astype(np.float32)
+        return np.equal(actions[:, None], np.arange(space.choices)).astype(np.float32)
     unit = space.to_unit(actions)
     for part, own, _ in space.pieces:
         if part.choices:

@@ -77,7 +77,7 @@ class Episodes:
         if episode.training and task.action_repeat > 1:
             raise Refusal(409, "log_action needs env.action_repeat=1, since one recorded action spans several steps.")
         self._act(episode, request)
-        for acting in filter(None, (episode.recorded, episode.agent)):
+        if acting := episode.agent or episode.recorded:
             acting.take_instead(action)
         return {}
 

@@ -125,6 +125,19 @@ def test_discrete_observations_and_actions(tmp_path):
     check(policy, {"observation": np.arange(3, 13)}, tmp_path)
 
 
+@pytest.mark.parametrize(
+    ("policy", "actions"), [(ActorCriticPolicy(**OPTIONS), BOX), (QNetworkPolicy(), {"choices": 5, "first": -2})]
+)
+def test_the_memory_goes_from_each_call_to_the_next(policy, actions, tmp_path):
+    export(bound(policy, actions=actions, history=3), tmp_path / "policy.onnx")
+    agent, exported, feed = Agent(policy), ExportedAgent(tmp_path / "policy.json"), draw(GOAL_TASK)
+    for row in range(12):
+        if row == 7:
+            agent.reset(), exported.reset()
+        raw = {name: values[row] for name, values in feed.items()}
+        np.testing.assert_allclose(exported.act(raw), agent.act(raw), rtol=0, atol=1e-4)
+
+
 def follow(agent, exported, env, episodes):
     for seed in range(episodes):
         observation, _ = env.reset(seed=seed)

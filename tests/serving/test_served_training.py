@@ -154,3 +154,15 @@ def test_with_an_environment_the_server_tests_and_scores_with_it():
 def test_a_config_that_cannot_be_served_says_why(overrides, cause):
     with pytest.raises(UserError, match=cause):
         ServedTrainer(load_config("her", overrides))
+
+
+@both_modes
+def test_the_history_has_the_action_that_the_client_took(mode):
+    seen = [{"observation": [x, 0], "achieved_goal": [x, 0], "desired_goal": [3, 3]} for x in (0, 1, 1.5)]
+    settings = config(env={"spaces": SPACES, "history": 1})
+    with training_server(settings) as server, PolicyClient(server.url, mode) as client:
+        episode = client.start_episode()
+        client.log_action(episode, seen[0], [0.5, -1])
+        client.get_action(episode, seen[1])
+        client.end_episode(episode, seen[2])
+    assert replay(server.loop)["new_obs"][:, 4:].tolist() == [[1, 0, 1, 0, 0.5, -1], [0.5, 0, 0.5, 0, 0, 0]]
