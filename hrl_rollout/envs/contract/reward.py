@@ -1,6 +1,8 @@
 """An environment's `compute_reward`, made safe to call on relabelled batches."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -9,10 +11,12 @@ from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.goal_space import GoalSpace
 from hrl_rollout.core.types import Array
 from hrl_rollout.envs.contract.calls import no_exit
+from hrl_rollout.envs.contract.info_batches import InfoBatch, WatchedInfo
 
 _MAY_BE_NUMERIC = (int, float, np.generic, np.ndarray, list, tuple)
 _LARGEST_UNREAD = 1000  # numbers in an entry of `info`; more is a picture, which replay has no room for
 _PROBES = (0, 1, 1e6, -1e6)  # values for an entry of `info`, to cross whatever threshold it is held to
+_UNFIT = (ArithmeticError, LookupError, TypeError, ValueError)  # raised for an `info` that no step would give
 
 
 class TaskReward:
@@ -47,7 +51,7 @@ class TaskReward:
         self._numbers = {key: like for key, like in numbers.items() if key in defaults or like.size <= _LARGEST_UNREAD}
         self.encoded = np.array([key in self._numbers for key, like in numbers.items() for _ in like.flat], bool)
         self._absent = {key: np.zeros_like(like) for key, like in self._numbers.items()} | defaults
-        self.batched = not self.needs_info and self._agrees_in_batches(achieved, desired, rewards)
+        self.batched = self._agrees_in_batches(achieved, desired, rewards)
 
     def calibrate(self, infos: Sequence[Mapping[str, Any]]) -> None:
         """Take the scale from the `info` that costs least, so that it does not hang on where one step ended."""
@@ -64,12 +68,13 @@ class TaskReward:
         self._measure(max([self._info, *infos, free], key=generosity))
         probes = [{key: np.full_like(self._numbers[key], value, float)[()]} for key in self.reads for value in _PROBES]
         self.has_costs = any(self._charges_for({**self._info, **probe}) for probe in (*infos, *probes))
+        self.batched = self.batched and self._agrees_under([{**self._info, **probe} for probe in (*infos, *probes)])
 
     @no_exit()
     def __call__(self, achieved: Array, goal: Array, info: Array | None = None) -> Array:
         """(rows,) rewards. Sparse ones are shifted, so that a met goal earns 0 and any other −1."""
         if self.batched:
-            rewards = self._batch(achieved, goal)
+            rewards = self._batch(achieved, goal) if info is None else self._under_own_info(achieved, goal, info)
         else:
             infos = [self._info] * len(goal) if info is None else map(self._decode, info)
             rewards = np.array([self.single(*row) for row in zip(achieved, goal, infos, strict=True)])
@@ -127,7 +132,7 @@ class TaskReward:
         try:
             with np.errstate(all="ignore"):
                 return self.cost(info) not in (0, -1)  # −1 is a goal that has come to be met, as by a wider tolerance
-        except (ArithmeticError, LookupError, TypeError, ValueError):  # no step would give such an `info`
+        except _UNFIT:
             return False
 
     def _numbers_of(self, info: Mapping[str, Any], key: str) -> Array:
@@ -140,13 +145,17 @@ class TaskReward:
         return np.ravel(self._absent[key])
 
     def _decode(self, vector: Array) -> dict[str, Any]:
-        info, start = dict(self._info), 0
+        return {**self._info, **self._entries(vector)}
+
+    def _entries(self, encoded: Array) -> dict[str, Any]:
+        """The numbers in one encoded `info`, or in rows of them, by key."""
+        entries, start = {}, 0
         for key, like in self._numbers.items():
-            values = vector[start : start + like.size].reshape(like.shape)
+            values = encoded[..., start : start + like.size].reshape(encoded.shape[:-1] + like.shape)
             typed = values.astype(like.dtype)  # a cost that starts as the integer 0 may not stay whole
-            info[key] = (typed if (typed == values).all() else values)[()]
+            entries[key] = (typed if (typed == values).all() else values)[()]
             start += like.size
-        return info
+        return entries
 
     def _measure(self, info: Mapping[str, Any]) -> Array:
         self._info = info
@@ -165,12 +174,33 @@ class TaskReward:
             return np.rint(shaped).clip(*self._whole_within).astype(np.int64)
         return shaped
 
-    def _batch(self, achieved: Array, goal: Array) -> Array:
-        return np.asarray(self._compute(self._native(achieved, len(goal)), self._native(goal, len(goal)), {}))
+    def _batch(self, achieved: Array, goal: Array, info: Mapping[str, Any] | None = None) -> Array:
+        info = (self._info if self.needs_info else {}) if info is None else info
+        return np.asarray(self._compute(self._native(achieved, len(goal)), self._native(goal, len(goal)), info))
+
+    def _under_own_info(self, achieved: Array, goal: Array, encoded: Array) -> Array:
+        return InfoBatch(
+            self._entries(encoded),
+            self._info,
+            many=lambda rows, info: self._batch(achieved[rows], goal[rows], info),
+            one=lambda row, info: self.single(achieved[row], goal[row], info),
+        ).rewards(np.arange(len(goal)))
+
+    def _agrees_under(self, infos: Sequence[Mapping[str, Any]]) -> bool:
+        """Whether batches are right when the trial pairs take these in turn, but for any that no step would give."""
+        pairs, rows = zip(*self._pairs, strict=True), []
+        with np.errstate(all="ignore"):
+            for (achieved, goal), info in zip(pairs, cycle(infos)):
+                with suppress(*_UNFIT):
+                    rows.append(
+                        (achieved, goal, self.encode(info), self.single(achieved, goal, self.as_replayed(info)))
+                    )
+            *arguments, rewards = map(np.array, zip(*rows, strict=True))
+            return np.allclose(self._under_own_info(*arguments), rewards, atol=0, equal_nan=True)
 
     def _info_read(self, achieved: Array, desired: Array) -> dict[str, Any]:
         """The keys that `compute_reward` looks up, each with what stands in for it where a step lacks it."""
-        watched = _WatchedInfo(self._info)
+        watched = WatchedInfo(self._info)
         for row in zip(achieved, desired, strict=True):
             self.single(*row, watched)
         for key in watched.read:
@@ -192,22 +222,6 @@ class TaskReward:
             result.shape == rewards[rows].shape and np.allclose(result, rewards[rows], atol=0)
             for result, rows in zip(results, windows, strict=True)
         )
-
-
-class _WatchedInfo(dict[str, Any]):
-    """Notes which keys are looked up."""
-
-    def __init__(self, info: Mapping[str, Any]) -> None:
-        super().__init__(info)
-        self.read: dict[str, Any] = {}
-
-    def __getitem__(self, key: str) -> Any:
-        self.read.setdefault(key)
-        return super().__getitem__(key)
-
-    def get(self, key: str, default: Any = None, /) -> Any:
-        self.read[key] = default
-        return super().get(key, default)
 
 
 def _is_numeric(value: object) -> bool:

@@ -49,7 +49,8 @@ class ViewedGoals(gymnasium.Wrapper[Any, Any, Any, Any]):
         return observation, success + self._terms(info), terminated, truncated, info
 
     def compute_reward(self, achieved: Array, desired: Array, info: Any) -> Array:
-        return self.goal_view.met(achieved, desired) + self._terms(info)
+        terms = (weight * np.squeeze(info[key]) for key, weight in self.goal_view.terms.items())  # or columns of them
+        return np.asarray(self.goal_view.met(achieved, desired) + sum(terms, 0.0))
 
     def _terms(self, info: Mapping[str, Any]) -> float:
         total = 0.0

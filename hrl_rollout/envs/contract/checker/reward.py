@@ -134,9 +134,10 @@ def _kind(reward: TaskReward) -> Finding:
 
 def _batches(reward: TaskReward) -> Finding:
     if reward.batched:
-        return Finding("ok", "compute_reward gives the same for a batch as row by row.")
-    cause = "reads info, so replay keeps the numbers in it" if reward.needs_info else "fails or is wrong on a batch"
-    return Finding("note", f"compute_reward {cause}. Training calls it row by row, which is right but slower.")
+        kept = " It reads info, so replay keeps the numbers in it." if reward.needs_info else ""
+        return Finding("ok", f"compute_reward gives the same for a batch as row by row.{kept}")
+    slow = "Training calls it row by row, which is right but slower."
+    return Finding("note", f"compute_reward fails or is wrong on a batch. {slow}")
 
 
 def _success(task: Task, reward: TaskReward, rows: Sequence[_Row]) -> Finding:
