@@ -56,6 +56,7 @@ FEATURES = {
         {"env": {"id": "robot_features:Clutched-v0", "history": 2, "wrappers": ["robot_features:Late"]}},
         "LateClutched-v0",
     ),
+    "budgets": Row({"env.id": "outlying:Outlying-v0", "budgets.cost": 1}),
 }
 
 

@@ -77,7 +77,8 @@ def test_ranks_learn_and_stay_identical(feature, after_two_ranks):
 def test_collected_episodes_are_learned_from(feature, agent, trained, tmp_path):
     steps, _ = collect(trained(feature, agent), path := tmp_path / "data.npz", episodes=8, noise=0.3)
     dataset = {"path": str(path), "updates": 4}
-    trainer = finish(Trainer(config(feature, agent, total_steps=0, dataset=dataset), tmp_path / "run"))
+    own_steps = 20 if config(feature).budgets else 0  # whose prices come from the agent's own episodes
+    trainer = finish(Trainer(config(feature, agent, total_steps=own_steps, dataset=dataset), tmp_path / "run"))
     assert progress(tmp_path / "run")[-1]["offline_updates"] == "4"
     assert len(np.load(path)["actions"]) == steps + 8
     assert np.isfinite(trainer.worker.levels()[-1].policy.weights["actor"]).all()

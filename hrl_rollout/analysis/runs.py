@@ -11,11 +11,13 @@ from typing import Any
 import numpy as np
 
 from hrl_rollout.config.yaml_text import read_yaml
+from hrl_rollout.core.environment import SPENT
 from hrl_rollout.core.errors import UserError
-from hrl_rollout.core.types import Array
+from hrl_rollout.core.types import Array, State
 from hrl_rollout.runs import upgrade
 from hrl_rollout.runs.edits import fixed_settings
 from hrl_rollout.runs.folder import kept_warnings
+from hrl_rollout.runs.spending import spending
 
 SUCCESS = "test/success_rate"
 CASE_FILE = "sweep.json"
@@ -60,7 +62,16 @@ class Run:
     def solved(self) -> bool:
         """It ended at `stop_at_success`."""
         threshold = self.config.get("stop_at_success")
-        return isinstance(threshold, int | float) and self.last(SUCCESS) >= threshold - 1e-6  # cells have six digits
+        succeeds = (
+            isinstance(threshold, int | float) and self.last(SUCCESS) >= threshold - 1e-6
+        )  # cells have six digits
+        return succeeds and all(each["within"] for each in self.spending.values())
+
+    @property
+    def spending(self) -> dict[str, State]:
+        """Of the last test, for each budget."""
+        budgets = self.config.get("budgets") or {}
+        return spending(budgets, {name: self.last(name) for name in (f"test/{SPENT}{key}" for key in budgets)})
 
     @property
     def finished(self) -> bool:

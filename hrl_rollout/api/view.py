@@ -14,6 +14,7 @@ from rich.table import Table
 from rich.text import Text
 
 from hrl_rollout.config.models import Config
+from hrl_rollout.core.environment import SPENT
 from hrl_rollout.core.types import level_suffix
 from hrl_rollout.parallel.launcher import launched
 from hrl_rollout.parallel.world import world
@@ -38,6 +39,7 @@ class View:
     def __init__(self, config: Config, progress: int, quiet: bool = False) -> None:
         self._quiet = quiet or world().rank > 0
         self._offline = config.dataset.updates
+        self._budgets = {f"test/{SPENT}{key}": budget for key, budget in config.budgets.items()}
         self._policies = [level.policy for level in config.levels] or ["all agents"]
         # Open MPI gives its ranks a terminal even when their output goes to a log.
         self._console = Console(force_terminal=False if launched() else None)
@@ -94,7 +96,13 @@ class View:
         if not self._live:
             progress = int(row["env_steps"] + row.get("offline_updates", 0))
             parts = [f"{self.spent(progress):>15}", f"{row['wall_s']:5.0f} s"]
-            for name in ("test/success_rate", "train/success_rate", "train_1/success_rate", "train/return"):
+            for name in (
+                "test/success_rate",
+                *self._budgets,
+                "train/success_rate",
+                "train_1/success_rate",
+                "train/return",
+            ):
                 parts += [f"{name} {row[name]:.2f}"] if name in row else []
             self.say("  ".join(parts))
 
@@ -110,4 +118,6 @@ class View:
             suffix = level_suffix(h_level)
             values = [(self._metrics.get(f"{phase}{suffix}/{name}"), style) for _, phase, name, style in _COLUMNS]
             table.add_row(Text(f"{h_level} {policy}"), *("" if v is None else format(v, style) for v, style in values))
-        return Padding(Group(table, self._progress))  # a Group alone has no HTML
+        known = {name: budget for name, budget in self._budgets.items() if name in self._metrics}
+        spent = [Text(f"{name} {self._metrics[name]:.3g}, of a budget of {budget:g}") for name, budget in known.items()]
+        return Padding(Group(table, *spent, self._progress))  # a Group alone has no HTML

@@ -57,6 +57,8 @@ class Survey(NamedTuple):
     """What one step in ten exceeds, of those that `speed` is the median of."""
     past: int = 0
     """How many earlier steps it takes to predict the next observation."""
+    unpriced_cost: bool = False
+    """Steps report an `info["cost"]`, which `compute_reward` does not read."""
 
 
 class _Walks:
@@ -89,8 +91,9 @@ def survey(env: GymEnv, effector: tuple[int, ...] | None = None) -> Survey:
     length = task.episode_steps or max(len(trial.outcomes) for trial in trials)
     past = needed_past(walk := _Walks(env, task), task)
     spent += walk.steps
+    reports_cost = any("cost" in outcome.info for trial in trials for outcome in trial.outcomes)
     if reward is None:
-        return Survey(task, spent, length, past=past)
+        return Survey(task, spent, length, past=past, unpriced_cost=reports_cost)
 
     space, origin = _with_bounds(task.goal_space, trials), None
     if success_test(env, reward) is None and len(space.groups) == 1:
@@ -127,6 +130,7 @@ def survey(env: GymEnv, effector: tuple[int, ...] | None = None) -> Survey:
         body=body,
         reached=any(any(trial.successes) for trial in trials),
         has_costs=reward.has_costs,
+        unpriced_cost=reports_cost and "cost" not in reward.reads,
         could_be_sparse=has_success_test(env) and not (reward.sparse or reward.needs_info or checkup.problems),
         objects=tuple(tuple(map(space.dims.index, each)) for each in objects),
         effector=effector,

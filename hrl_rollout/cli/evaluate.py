@@ -71,6 +71,7 @@ def _saving(path: Path) -> Iterator[Callable[[dict[str, Any]], object]]:
 
 def _in_words(scores: dict[str, Any]) -> str:
     from hrl_rollout.runs.scores import percents
+    from hrl_rollout.runs.spending import spending_in_words
 
     def shown(score: dict[str, float]) -> list[str]:
         return percents(score["success_rate"], score["success_low"], score["success_high"])
@@ -80,6 +81,8 @@ def _in_words(scores: dict[str, Any]) -> str:
         f"Success {rate} over {scores['episodes']} episodes; mean return {scores['test/return']:.4g}.",
         f"The 95% interval is {low} to {high}.",
     ]
+    if "budgets" in scores:
+        lines.append(f"It spent {spending_in_words(scores['budgets'])}.")
     for name, part in scores.get("parts", {}).items():
         rate, low, high = shown(part)
         lines.append(f"  {name}: {rate} of {part['episodes']} ({low} to {high})")

@@ -48,6 +48,10 @@ def chosen_settings(data: Mapping[str, Any], later: Collection[str]) -> tuple[di
     choices = choose(found, env.action_repeat if "action_repeat" in env.model_fields_set else None, use)
     lines = [f"Measured the task in {found.steps:,} steps, which are not learned from, and chose:"]
     lines += [line for choice in choices if (line := _in_words(choice, [*stated, *later]))]
+    if found.unpriced_cost and "budgets.cost" not in stated:
+        lines.append(
+            "info['cost'] has no budget. To keep an episode's sum of it under X on average, set budgets.cost=X."
+        )
     return {key: value for choice in choices for key, value in choice.settings.items() if key not in stated}, lines
 
 

@@ -163,6 +163,8 @@ class Config(Settings):
     """Budget of simulator steps for training, summed over ranks. No episode starts once it is spent."""
     stop_at_success: Share | None = None
     """End early at this test success rate."""
+    budgets: dict[str, NonNegative] = {}
+    """By entry of `info`, the most that its sum over an episode may be on average; see `docs/budgets.md`."""
     patience: Count | None = None
     """With `stop_at_success`: also end once the run has levelled off above 50%, so that its latest tests are no better
     than as many before them. They are this many, or a quarter of all if that is more."""
@@ -251,6 +253,8 @@ class Config(Settings):
             raise ValueError("total_steps: give at least 1, or learn from a dataset alone, with dataset.updates.")
         if self.dataset.path and (self.multiagent or self.experience):
             raise ValueError("dataset.path works neither with `multiagent` nor with `experience`. Set one to null.")
+        if self.budgets and not self.total_steps:
+            raise ValueError("budgets need the agent's own episodes, to find each cost's price. Give some total_steps.")
         if self.stop_at_success is not None and not self.evaluation.episodes:
             raise ValueError("stop_at_success needs evaluation.episodes. Set it to null, or evaluate.")
         return self

@@ -10,6 +10,14 @@ from hrl_rollout.core.goal_space import GoalSpace
 from hrl_rollout.core.task import Task
 from hrl_rollout.core.types import Array
 
+SPENT = "spent/"
+"""The column of a budgeted entry of `info` has this before its key."""
+
+
+def cost_columns(columns: Mapping[str, Array]) -> dict[str, Array]:
+    """`cost`, which is what `compute_reward` charges, and those with budgets. All add up over a level's step."""
+    return {name: column for name, column in columns.items() if name == "cost" or name.startswith(SPENT)}
+
 
 class Ending:
     """Why an attempt ended. Where several reasons hold, the highest counts."""
@@ -87,13 +95,13 @@ class Step(NamedTuple):
         """Take a further step into these rows. Rewards, steps and costs add up, and all else is as the last left it."""
         self.reward[rows] += step.reward
         self.steps[rows] += step.steps
-        if "cost" in step.facts:
-            self.facts["cost"][rows] += step.facts["cost"]
+        for name, cost in (costs := cost_columns(step.facts)).items():
+            self.facts[name][rows] += cost
         if not step.ending.any():
             return
         for name in ("state", "goal", "scored_goal", "success", "ending", "reached"):
             getattr(self, name)[rows] = getattr(step, name)
-        for name in step.facts.keys() - {"cost"}:
+        for name in step.facts.keys() - costs.keys():
             self.facts[name][rows] = step.facts[name]
         for row, raw, info in zip(rows.tolist(), step.raw, step.infos, strict=True):
             self.raw[row], self.infos[row] = raw, info

@@ -155,7 +155,7 @@ class Learner:
     """What it needs of its policy's options. A config gets these values, where the policy has such options."""
     uses_replay: ClassVar[bool] = True
     honours_costs: ClassVar[bool] = True
-    """False if it pays no heed to rewards. It is then refused on a task whose reward has costs."""
+    """False if it pays no heed to rewards. It is then refused under `budgets`, or a reward with costs."""
     replay_columns: ClassVar[tuple[str, ...]] = ()
     """Recorded columns that replay is to keep beyond the usual ones, for `sample_replay`."""
 

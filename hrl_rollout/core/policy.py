@@ -115,7 +115,7 @@ class Policy:
     """False if its subgoals never end with one. It is then refused above a timed child."""
 
     honours_costs: ClassVar[bool] = True
-    """False if it would act the same at any price. It is then refused on a task whose reward has costs."""
+    """False if it would act the same at any price. It is then refused under `budgets`, or a reward with costs."""
 
     frozen = False
     """A frozen policy is neither trained nor shown new episodes."""
@@ -195,6 +195,9 @@ class Policy:
 
     def observe(self, batches: Sequence[Batch]) -> None:
         """Learn without a learner, from new whole episodes of this level (first) and of those below."""
+
+    def reprice(self, prices: Mapping[str, float]) -> None:
+        """Under `budgets`, for a policy that weighs costs itself: what one unit of each `spent/` column costs now."""
 
     def metrics(self) -> dict[str, float]:
         """Numbers to log beside the level's training metrics."""

@@ -1,7 +1,7 @@
 """A saved run's episodes, step by step as the environment gave them."""
 
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ from hrl_rollout.envs.contract.calls import GymEnv
 from hrl_rollout.envs.contract.reward import TaskReward
 from hrl_rollout.envs.contract.simulator import TIME_LIMIT_ADVICE, Faults, Simulator
 from hrl_rollout.envs.contract.trials import run_trial
+from hrl_rollout.envs.pools.metered import spent_in
 from hrl_rollout.envs.pools.opening import is_plain
 from hrl_rollout.rollout.agent import Agent
 from hrl_rollout.rollout.worker import MAX_EPISODE_LENGTH
@@ -50,7 +51,7 @@ def collect(run: SavedRun, out: Path, episodes: int, seed: int, noise: float) ->
     def played() -> Iterator[Steps]:
         for number in range(episodes):
             own_seed = episode_seed([seed, Stream.EVALUATE, 1], number)
-            steps = _play(agent, simulator, reward, own_seed, noise, limit, faults)
+            steps = _play(agent, simulator, reward, own_seed, noise, limit, faults, config.budgets)
             lengths.append(len(steps["rewards"]))
             successes.append(bool(steps["infos"]["success"][-1]))
             yield steps
@@ -62,7 +63,7 @@ def collect(run: SavedRun, out: Path, episodes: int, seed: int, noise: float) ->
             if dataset_id:
                 write_minari(partial, dataset_id, played(), env)
             else:
-                arrays = joined(played(), task, reward.reads if reward else ())
+                arrays = joined(played(), task, [*(reward.reads if reward else ()), *config.budgets])
                 with partial.open("wb") as file:
                     np.savez_compressed(file, allow_pickle=False, **arrays)
             partial.rename(out)
@@ -79,7 +80,14 @@ def _time_limit(env: GymEnv, task: Task) -> int:
 
 
 def _play(
-    agent: Agent, simulator: Simulator, reward: TaskReward | None, seed: int, noise: float, limit: int, faults: Faults
+    agent: Agent,
+    simulator: Simulator,
+    reward: TaskReward | None,
+    seed: int,
+    noise: float,
+    limit: int,
+    faults: Faults,
+    budgets: Collection[str],
 ) -> Steps:
     task, rng = agent.policy.task, level_rng(seed, -1)
     actions: list[Any] = []
@@ -103,6 +111,7 @@ def _play(
         infos.append(move.info)
         ending = move.ending
     read = {key: np.array([reward.as_replayed(info)[key] for info in infos]) for key in reward.reads} if reward else {}
+    read |= {key: np.array([0.0, *(spent_in(info, key) for info in infos[1:])]) for key in budgets}
     is_last, terminal = np.arange(len(actions)) == len(actions) - 1, ending == Ending.TERMINATED
     return {
         "seed": seed,

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from hrl_rollout.core.batch import Batch
+from hrl_rollout.core.environment import cost_columns
 from hrl_rollout.core.task import Task
 from hrl_rollout.core.types import Array
 from hrl_rollout.datasets.table import Table
@@ -57,9 +58,9 @@ class Dataset:
             return np.zeros(rows.shape, np.float32)
         return np.asarray(self._earned[until] - self._earned[rows], np.float32)
 
-    def costs(self, rows: Array, until: Array) -> Array:
+    def costs(self, column: str, rows: Array, until: Array) -> Array:
         """Summed likewise."""
-        return np.asarray(self._paid[until] - self._paid[rows], np.float32)
+        return np.asarray(self._paid[column][until] - self._paid[column][rows], np.float32)
 
     def batches(self) -> Iterator[Batch]:
         """Every step, in whole episodes and in pieces of modest size."""
@@ -80,8 +81,9 @@ class Dataset:
         return digest.hexdigest()
 
     @cached_property
-    def _paid(self) -> Array:
-        return np.cumulative_sum(self.table.facts["cost"], dtype=float, include_initial=True)
+    def _paid(self) -> dict[str, Array]:
+        costs = cost_columns(self.table.facts)
+        return {name: np.cumulative_sum(each, dtype=float, include_initial=True) for name, each in costs.items()}
 
     @cached_property
     def _earned(self) -> Array:

@@ -1,6 +1,6 @@
 """From a path to a dataset that fits the task, or to an error that says why it does not."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from hrl_rollout.core.actions import ActionSpace
-from hrl_rollout.core.environment import Environment
+from hrl_rollout.core.environment import SPENT, Environment, cost_columns
 from hrl_rollout.core.errors import UserError, warn
 from hrl_rollout.core.task import Task
 from hrl_rollout.core.types import Array
@@ -27,12 +27,17 @@ _ROUNDING = 1e-4  # of the action range: so far may an action lie outside it
 
 
 def load_dataset(
-    path: str, task: Task, env: Environment, spec: EnvSpec | None = None, resuming: bool = False
+    path: str,
+    task: Task,
+    env: Environment,
+    spec: EnvSpec | None = None,
+    resuming: bool = False,
+    budgets: Collection[str] = (),
 ) -> Dataset:
     """`env`, which `spec` made, takes some steps to compare with. A `resuming` run is not checked again."""
     reward = env.reward if isinstance(env.reward, TaskReward) and env.reward.needs_info else None
     try:
-        table = _read(path, task, reward.reads if reward else (), None if resuming else spec)
+        table = _read(path, task, [*(reward.reads if reward else ()), *budgets], None if resuming else spec)
         _check_numbers(table)
         table.actions = _fitting_actions(table, task.actions)
         if table.rewards is None and not task.goal_space.size:
@@ -40,6 +45,7 @@ def load_dataset(
         if len(table.ends) == len(table.actions):
             raise UserError("it has no steps, since each episode's last row is only a next state.")
         table.facts = _facts_of_info(table, reward, resuming) if reward else {}
+        table.facts |= {SPENT + key: _spent(table, key) for key in budgets}
         table = _with_repeats(table, task)
         seen = cache(partial(probe, env, task, table))
         dataset = Dataset(table, task, fit_observations(table, task, seen, resuming))
@@ -97,14 +103,21 @@ def _facts_of_info(table: Table, reward: TaskReward, resuming: bool) -> dict[str
         if not resuming:
             raise UserError(f"{lack}. Add the key infos/{missing[0]}, with a row for each step.")
         warn(f"{lack}, so its rewards may be wrong. Start a new run, with the key infos/{missing[0]} in the dataset.")
-    keys = [name.removeprefix("infos/") for name in table.infos]
-    cuts = np.cumsum([column.shape[1] for column in table.infos.values()], dtype=int)
-    joined = np.column_stack([*table.infos.values(), np.zeros(len(table.actions), np.float32)])
+    keys = [key for key in reward.reads if key not in missing]
+    read = [table.infos[f"infos/{key}"] for key in keys]
+    cuts = np.cumsum([column.shape[1] for column in read], dtype=int)
+    joined = np.column_stack([*read, np.zeros(len(table.actions), np.float32)])
     distinct, index = np.unique(joined, axis=0, return_inverse=True)  # each takes a call of compute_reward
     infos = [dict(zip(keys, np.split(row, cuts), strict=False)) for row in distinct]
     cost = np.array([reward.cost(reward.as_replayed(info)) for info in infos], np.float32)[index]
     cost[table.ends] = 0
     return {"info": np.array([reward.encode(info) for info in infos])[index], "cost": cost, "last_cost": cost}
+
+
+def _spent(table: Table, key: str) -> Array:
+    if (column := table.infos.get(f"infos/{key}")) is None or column.shape[1] != 1:
+        raise UserError(f"budgets.{key} needs that cost of each step. Add the key infos/{key}, with one number a row.")
+    return column[:, 0]
 
 
 def _with_repeats(table: Table, task: Task) -> Table:
@@ -120,8 +133,7 @@ def _with_repeats(table: Table, task: Task) -> Table:
         lasting = np.diff(kept, append=len(rows)).astype(np.float32)
         columns["actions"] = np.add.reduceat(table.actions, kept) / lasting[:, None]
     facts = {name: column[np.append(kept[1:], len(rows)) - 1] for name, column in table.facts.items()}
-    if facts:  # all but this are those of the last step
-        facts["cost"] = np.add.reduceat(table.facts["cost"], kept)
+    facts |= {name: np.add.reduceat(costs, kept) for name, costs in cost_columns(table.facts).items()}
     return replace(table, **columns, infos={}, facts=facts, ends=kept.searchsorted(table.ends))
 
 

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from hrl_rollout.core.environment import cost_columns
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.policy import Policy
 from hrl_rollout.core.types import Array
@@ -52,8 +53,8 @@ class LevelRows:
                 return self._subgoals.project(dataset.states(until)) if self._subgoals else table.actions.take(row, 0)
             case "rewards":
                 return dataset.rewards(row, until)
-            case "cost":
-                return dataset.costs(row, until)
+            case _ if column in cost_columns(table.facts):
+                return dataset.costs(column, row, until)
             case "info" | "last_cost":
                 return table.facts[column].take(until - 1, 0)
             case "steps":

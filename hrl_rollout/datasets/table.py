@@ -27,9 +27,9 @@ class Table:
     achieved_goals: Array | None = None
     desired_goals: Array | None = None
     infos: dict[str, Array] = field(default_factory=dict)
-    """`infos/KEY`: the entries of each step's `info` that `compute_reward` reads."""
+    """`infos/KEY`: the entries of each step's `info` that `compute_reward` reads, or that have a budget."""
     facts: dict[str, Array] = field(default_factory=dict)
-    """What replay keeps of those: `info`, `cost` and `last_cost`."""
+    """What replay keeps of those: `info`, `cost`, `last_cost` and `spent/KEY`."""
     reread: bool = False
     """Version 0.2 may have read the file otherwise, and then gave it another fingerprint."""
 

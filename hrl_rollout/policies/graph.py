@@ -1,6 +1,7 @@
 """Places that the agent has been, and the moves between them. Built from experience alone."""
 
 from collections import Counter
+from collections.abc import Mapping
 from functools import cached_property
 
 import numpy as np
@@ -25,8 +26,9 @@ class LandmarkGraph:
 
     nodes: Array
     visits: Array
-    paid: Array
-    """By node, the sum over its visits of what a step there cost."""
+    paid: dict[str, Array]
+    """By kind of cost and by node, the sum over its visits of what a step there cost."""
+    _prices: dict[str, float]  # of one unit, for the kinds whose price is not 1
     jumps: Counter[tuple[int, int]]
     _edges: dict[tuple[int, int], list[int]]  # to [tries, failures, crossings]
     _lengths: Array | None
@@ -35,7 +37,7 @@ class LandmarkGraph:
         self.spacing = spacing
         self.max_nodes = max_nodes
         self._failure_cost = failure_cost
-        self.nodes, self.visits, self.paid = np.zeros((0, size)), np.zeros(0, int), np.zeros(0)
+        self.nodes, self.visits, self.paid, self._prices = np.zeros((0, size)), np.zeros(0, int), {}, {}
         self._edges, self.jumps = {}, Counter()
         self._tree = KDTree(self.nodes)
         self.measure(None)
@@ -62,7 +64,8 @@ class LandmarkGraph:
             left = left[np.linalg.norm(points[left] - points[left[0]], axis=1) > self.spacing]
         if added:
             self.nodes = np.concatenate([self.nodes, points[added]])
-            self.visits, self.paid = (np.pad(each, (0, len(added))) for each in (self.visits, self.paid))
+            self.visits = np.pad(self.visits, (0, len(added)))
+            self.paid = {kind: np.pad(paid, (0, len(added))) for kind, paid in self.paid.items()}
             self._tree = KDTree(self.nodes)
         return added
 
@@ -74,24 +77,31 @@ class LandmarkGraph:
             self._edges.setdefault((target, source), [0, 0, 0])
         self.measure(None)
 
-    def add_costs(self, points: Array, costs: Array) -> None:
-        """What the steps that ended at these points cost, where any step costs 1 anyway."""
-        self.paid = self.paid + np.bincount(self.nearest(points)[1], costs.clip(min=0), len(self.nodes))
+    def add_costs(self, points: Array, kind: str, costs: Array) -> None:
+        """What the steps that ended at these points cost."""
+        added = np.bincount(self.nearest(points)[1], costs.clip(min=0), len(self.nodes))
+        self.paid = self.paid | {kind: self.paid.get(kind, 0) + added}
+        self._forget_routes()
+
+    def reprice(self, prices: Mapping[str, float]) -> None:
+        """What one unit of each kind costs from now on, where any step costs 1 anyway."""
+        self._prices = dict(prices)
         self._forget_routes()
 
     @property
-    def prices(self) -> Array:
-        """By node, what a step there costs on average."""
-        return np.asarray(self.paid / np.maximum(self.visits, 1))
+    def tolls(self) -> Array:
+        """By node, what a step there costs on average, at today's prices."""
+        total = sum(self._prices.get(kind, 1) * paid for kind, paid in sorted(self.paid.items()))
+        return np.asarray(total / np.maximum(self.visits, 1))
 
     def is_dear(self, source: int, target: int) -> bool:
         """Whether the cheapest way leads through a place that costs clearly more than most."""
-        if not self.paid.any():
+        if not (self.paid and (tolls := self.tolls).any()):
             return False
-        hops, route, prices = self.next_hops(target), [source], self.prices
+        hops, route = self.next_hops(target), [source]
         while hops[route[-1]] >= 0:
             route.append(hops[route[-1]])
-        return bool(1 + prices[route].max() > _DEAR * (1 + np.median(prices)))
+        return bool(1 + tolls[route].max() > _DEAR * (1 + np.median(tolls)))
 
     def add_tries(self, edges: Array, failed: Array) -> None:
         """Count attempts that set out along these (source, target) edges."""
@@ -134,13 +144,14 @@ class LandmarkGraph:
             "nodes": self.nodes,
             "visits": self.visits,
             "paid": self.paid,
+            "prices": self._prices,
             "edges": self.edges,
             "jumps": jumps,
             "lengths": self._lengths,
         }
 
     def set_state(self, state: State) -> None:
-        self.nodes, self.visits, self.paid = state["nodes"], state["visits"], state["paid"]
+        self.nodes, self.visits, self.paid, self._prices = (state[key] for key in ("nodes", "visits", "paid", "prices"))
         self._edges = {(source, target): record for source, target, *record in state["edges"].tolist()}
         self.jumps = Counter({(source, target): count for source, target, count in state["jumps"].tolist()})
         self._tree = KDTree(self.nodes)
@@ -153,7 +164,7 @@ class LandmarkGraph:
         straight = np.linalg.norm(self.nodes[sources] - self.nodes[targets], axis=1)
         odds = failures / (tries - failures + np.where(crossings, _TRUST_IF_CROSSED, _TRUST_IF_ASSUMED))
         costs = (straight if self._lengths is None else self._lengths) * (1 + self._failure_cost * odds)
-        costs *= 1 + self.prices[targets]
+        costs *= 1 + self.tolls[targets]
         starts, ends, counts = self.get_state()["jumps"].T
         thrown, walked = (np.bincount(*each, len(self.nodes)) for each in ((starts, counts), (sources, crossings)))
         astray = np.append((thrown / np.maximum(thrown + walked, 1))[sources], self._elsewhere(starts, ends, counts))

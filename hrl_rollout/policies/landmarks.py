@@ -1,11 +1,11 @@
 """A parent that needs no network: it leads its child along shortest paths between visited places."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from hrl_rollout.core.batch import Batch
-from hrl_rollout.core.environment import Ending
+from hrl_rollout.core.environment import Ending, cost_columns
 from hrl_rollout.core.episode import Episode
 from hrl_rollout.core.errors import UserError, warn
 from hrl_rollout.core.policy import Decision, Policy, Situation
@@ -82,6 +82,9 @@ class LandmarkPolicy(Policy):
     def observe_dataset(self, steps: Batch) -> None:
         self._take_in(steps)
 
+    def reprice(self, prices: Mapping[str, float]) -> None:
+        self.graph.reprice(prices)
+
     def metrics(self) -> dict[str, float]:
         return {"landmarks": len(self.graph.nodes)}
 
@@ -93,8 +96,8 @@ class LandmarkPolicy(Policy):
 
     def _take_in(self, steps: Batch) -> None:
         self._add_moves(steps)
-        if "cost" in steps:
-            self.graph.add_costs(self.goal_space.project(steps["new_obs"]), steps["cost"] / self.task.action_repeat)
+        for kind, costs in cost_columns(steps).items():
+            self.graph.add_costs(self.goal_space.project(steps["new_obs"]), kind, costs / self.task.action_repeat)
         if len(self.graph.nodes) >= self.graph.max_nodes:
             warn(
                 f"The graph has all of its {self.graph.max_nodes:,} landmarks, so no route leads to new ground. Raise "

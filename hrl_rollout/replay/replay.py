@@ -3,7 +3,7 @@
 import numpy as np
 
 from hrl_rollout.core.batch import Batch
-from hrl_rollout.core.environment import Ending
+from hrl_rollout.core.environment import Ending, cost_columns
 from hrl_rollout.core.goal_space import masked_goal
 from hrl_rollout.core.learner import Transitions
 from hrl_rollout.core.types import Array
@@ -13,7 +13,7 @@ from hrl_rollout.replay.rows import child_columns, draw_rows, moved
 from hrl_rollout.replay.scoring import Rules, as_parent, outcomes, with_endings, with_terms, worst_step
 from hrl_rollout.replay.settings import ReplaySettings
 
-_KEPT = "obs new_obs actions goal mask terminateds success child_reached steps info cost last_cost".split()
+_KEPT = "obs new_obs actions goal mask terminateds success child_reached steps info last_cost".split()
 
 
 class ReplayView(Facts):
@@ -99,7 +99,7 @@ class Replay:
         lengths = np.diff(starts, append=batch.rows)
         watched = self.settings.watched(batch["mask"] & self.rules.space.task_mask)
         away = moved(self.rules.space, batch["obs"][starts].repeat(lengths, 0), batch["new_obs"], watched)
-        columns = {name: batch[name] for name in (*_KEPT, *self.columns) if name in batch}
+        columns = {name: batch[name] for name in (*_KEPT, *self.columns) if name in batch} | cost_columns(batch)
         if "task_goal" in self.columns:  # recorded only where a curriculum may have replaced it
             columns.setdefault("task_goal", batch["goal"])
         if below and (names := [name for name in below if f"child/{name}" in self.columns]):

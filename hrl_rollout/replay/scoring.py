@@ -1,6 +1,6 @@
 """From stored facts and a goal to a row's reward and discount."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import reduce
 
 import numpy as np
@@ -33,6 +33,8 @@ class Rules:
     child_horizon: int | None = None
     longest_step: int = 1
     """The most simulator steps that one of the level's own takes."""
+    prices: dict[str, float] = field(default_factory=dict)
+    """Today's, by the column of each budgeted cost."""
 
     @property
     def lasting(self) -> float:
@@ -66,6 +68,7 @@ def outcomes(buffer: ReplayBuffer, rows: Array, goals: Array, mask: Array, rules
     # An episode that ended by succeeding says nothing about another goal. One that failed ends them all.
     failed = terminated & ~stored("success")
     ends = failed | (met & (terminated | (bool(space.size) and (rules.ends_on_arrival or absorbing))))
+    cost = sum((price * stored(column) for column, price in rules.prices.items()), stored("cost"))
     return Outcomes(
         space,
         collected=buffer.end,
@@ -77,7 +80,7 @@ def outcomes(buffer: ReplayBuffer, rows: Array, goals: Array, mask: Array, rules
         met=met,
         failed=failed & rules.tells_failure,
         time=stored("steps") / rules.longest_step,
-        cost=stored("cost") / np.float32(rules.longest_step),
+        cost=cost / np.float32(rules.longest_step),
         reward=reward,
         discount=np.float32(rules.gamma) * ~ends,
     )

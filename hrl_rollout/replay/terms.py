@@ -29,7 +29,7 @@ class Outcomes(NamedTuple):
     time: Array
     """The share of the level's longest step that the row took."""
     cost: Array
-    """What `info` took off the task's reward, per simulator step of that longest step."""
+    """What `info` took off the task's reward, and budgeted costs at today's prices, per step of that longest step."""
     reward: Array
     discount: Array
 

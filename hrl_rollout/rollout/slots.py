@@ -1,12 +1,13 @@
 """Where each slot of one level stands, and the episode that it is in."""
 
 import math
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
 
 from hrl_rollout.core.batch import Summary
-from hrl_rollout.core.environment import Start, Step
+from hrl_rollout.core.environment import Start, Step, cost_columns
 from hrl_rollout.core.episode import Episode, level_rng
 from hrl_rollout.core.policy import ActOptions, Situation
 from hrl_rollout.core.types import Array
@@ -23,7 +24,8 @@ class Slots:
         self._state = np.zeros((seating.count, state_size), np.float32)
         self._running, self._explore = np.zeros((2, seating.count), bool)
         self._episode_id, self._subgoals_achieved = np.zeros((2, seating.count), np.int64)
-        self._q_sum, self._cost, self._steps = np.zeros((3, seating.count))
+        self._q_sum, self._steps = np.zeros((2, seating.count))
+        self._costs = defaultdict[str, Array](lambda: np.zeros(seating.count))
         self._raw: dict[int, Any] = {}
         self._randomness: dict[int, tuple[int, np.random.Generator]] = {}
         self._episodes: dict[int, Episode] = {}
@@ -58,7 +60,9 @@ class Slots:
             self._episode_id[slot] = episode.episode_id
         self._attempts += len(opened)
         self._running[slots], self._explore[slots] = True, explore
-        self._subgoals_achieved[slots] = self._q_sum[slots] = self._cost[slots] = self._steps[slots] = 0
+        self._subgoals_achieved[slots] = self._q_sum[slots] = self._steps[slots] = 0
+        for total in self._costs.values():
+            total[slots] = 0
         self._goals.begin(slots, goals, self._state[slots], explore, self._episodes_of(slots))
         return list(opened.values())
 
@@ -78,8 +82,9 @@ class Slots:
         self._goals.follow(slots, step)
         self._subgoals_achieved[slots] += child_reached
         self._q_sum[slots] += np.nan if q is None else q
+        for name, cost in cost_columns(step.facts).items():
+            self._costs[name][slots] += cost
         if "cost" in step.facts:
-            self._cost[slots] += step.facts["cost"]
             self._steps[slots] += step.steps
 
         times = self._goals.t[slots].tolist()
@@ -102,6 +107,9 @@ class Slots:
         episode = self._episodes[slot]
         own = self._seating.slots_of(episode.env_id)
         q = [mean for mean in (self._q_sum[own] / self._goals.t[own]).tolist() if not math.isnan(mean)]  # NaN: none
+        costs = {name: float(total[own].sum()) for name, total in self._costs.items()}
+        if "cost" in costs:
+            costs["cost_per_step"] = costs.pop("cost") / self._steps[slot]
         return Summary(
             length=episode.length,
             reward=episode.total_reward,
@@ -111,7 +119,7 @@ class Slots:
             mean_q=sum(q) / len(q) if q else None,
             agent_rewards=list(zip(policies, episode.agent_rewards.values(), strict=True)),
             custom_metrics={name: float(value) for name, value in episode.custom_metrics.items()},
-            costs={"cost_per_step": self._cost[slot] / self._steps[slot]} if self._steps[slot] else {},
+            costs=costs,
         )
 
     def _episodes_of(self, slots: Array) -> list[Episode]:

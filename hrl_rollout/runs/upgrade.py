@@ -28,6 +28,7 @@ _ADDED = {
     "env": {"goal": "auto", "checks": "stop", "effector": None, "reward": "own", "history": 0, "wrappers": []},
     "curriculum": {"rates_from": "probes"},
     "patience": None,
+    "budgets": {},
     "experience": None,
     "dataset": {"path": None, "updates": 0, "share": 0.25, "cloning": 1.0},
     "workers": "auto",
@@ -98,11 +99,10 @@ def checkpoint(state: State) -> None:
     """Upgrade the tasks and policies of a state file or of `best.npz`, in place."""
     for task in state.get("tasks", {}).values():
         task.pop("conformed", None)
-    if state["format"] == 1:
-        students = state["rounds"]["students"].values() if "rounds" in state else ()
-        for policy in [*state.get("policies", {}).values(), *(student["policy"] for student in students)]:
-            if {"nodes", "visits", "edges"} <= policy.keys():
-                _graph(policy)
+    students = state["rounds"]["students"].values() if "rounds" in state else ()
+    for policy in [*state.get("policies", {}).values(), *(student["policy"] for student in students)]:
+        if {"nodes", "visits", "edges"} <= policy.keys() and "prices" not in policy:
+            _graph(policy)
 
 
 def progress(state: State, config: Config) -> None:
@@ -207,4 +207,4 @@ def _graph(state: State) -> None:
         state["edges"] = np.pad(np.concatenate([edges, edges[:, [1, 0, 2, 3]]]), [(0, 0), (0, 1)], constant_values=1)
     state.setdefault("jumps", np.zeros((0, 3), int))
     state.setdefault("lengths", None)
-    state.setdefault("paid", np.zeros(len(state["nodes"])))
+    state |= {"paid": {"cost": state["paid"]} if "paid" in state else {}, "prices": {}}

@@ -74,6 +74,8 @@ class ServedTrainer(Trainer):
             raise UserError("`serve` works with one agent, not with `multiagent`. Use `train` for this config.")
         if config.obs_noise_coeff or config.experience:
             raise UserError("`serve` takes episodes as clients send them. Set obs_noise_coeff=0 and experience=null.")
+        if config.budgets:
+            raise UserError("`serve` does not learn from the costs in info, so it cannot keep `budgets`. Use `train`.")
         if config.dataset.path:
             raise UserError("`serve` learns from its clients alone. Train on dataset.path first, and use `init_from`.")
         if config.env.spaces:

@@ -8,6 +8,7 @@ from hrl_rollout.core.imports import find_class
 from hrl_rollout.core.policy import Policy
 from hrl_rollout.curricula.curriculum import Curriculum
 from hrl_rollout.curricula.samplers import CURRICULA, as_curriculum
+from hrl_rollout.envs.pools.metered import Metered
 from hrl_rollout.envs.pools.turns import InTurn
 from hrl_rollout.rollout.callbacks import Callbacks
 from hrl_rollout.rollout.worker import RolloutWorker
@@ -40,6 +41,8 @@ def build_worker(
 ) -> RolloutWorker:
     """A worker for training, or with `exploit` one that tests and remembers every episode."""
     task = next(iter(env.tasks.values()))
+    if config.budgets:
+        env = Metered(env, config.budgets)
     if exploit and task.fixed_tasks:
         env = InTurn(env, task.fixed_tasks)
     if task.goal_keys:  # whose groups follow the keys
@@ -61,15 +64,15 @@ def build_worker(
 def build_levels(
     config: Config, policies: dict[str, Policy], reward: Reward | None, resuming: bool
 ) -> list[LevelTrainer]:
-    levels = []
+    levels, scale, budgeted = [], config.distributed.batch_scale, bool(config.budgets)
     for index, (name, level) in enumerate(config.policies.items()):
         policy = policies[name]
         if level.init_from and not resuming:
             policy.set_state(level_to_start_from(level.init_from.run, level.init_from.level, policy))
         h_level = 0 if config.multiagent else index
-        levels.append(LevelTrainer(name, h_level, level, policy, reward, config.distributed.batch_scale))
-    if reward and reward.has_costs and not resuming:
-        _refuse_those_ignoring_costs(levels)
+        levels.append(LevelTrainer(name, h_level, level, policy, reward, scale, budgeted))
+    if (budgeted or (reward and reward.has_costs)) and not resuming:
+        _refuse_those_ignoring_costs(levels, "`budgets` put a price on" if budgeted else "compute_reward charges")
     return levels
 
 
@@ -77,10 +80,10 @@ def loop_kind(config: Config, ranks: int) -> type[TrainingLoop]:
     return _MODES[config.distributed.mode] if ranks > 1 else TrainingLoop
 
 
-def _refuse_those_ignoring_costs(levels: list[LevelTrainer]) -> None:
+def _refuse_those_ignoring_costs(levels: list[LevelTrainer], cause: str) -> None:
     for level in levels:
         if name := level.ignoring_costs():
             raise UserError(
-                f"compute_reward charges costs from info, and level {level.h_level}'s {name} would act the same at any "
+                f"{cause} costs from info, and level {level.h_level}'s {name} would act the same at any "
                 "price. Use landmarks there, or a learner of values such as ddpg, sac, dqn or gciql."
             )

@@ -28,6 +28,7 @@ from hrl_rollout.rollout.worker import RolloutWorker
 from hrl_rollout.runs import scores
 from hrl_rollout.runs.folder import RunFolder
 from hrl_rollout.runs.loading import open_run
+from hrl_rollout.runs.spending import is_surely_within, spending, standard_errors
 from hrl_rollout.training.assembly import build_worker
 from hrl_rollout.training.placement import Share
 from hrl_rollout.training.simulators import open_simulators
@@ -51,13 +52,16 @@ class Evaluator:
         if self._turns:
             self._turns.restart()
         self._run(config.evaluation.episodes)
-        if self.solved(worker.logs("test")) and (more := EPISODES_TO_STOP - config.evaluation.episodes) > 0:
+        if self.solved(self._logs()) and (more := EPISODES_TO_STOP - config.evaluation.episodes) > 0:
             self._run(more)
-        return worker.logs("test") | (self._turns.scores(self._communicator) if self._turns else {})
+        return self._logs() | (self._turns.scores(self._communicator) if self._turns else {})
 
     def solved(self, logs: dict[str, float]) -> bool:
-        threshold = self._config.stop_at_success
-        return threshold is not None and logs["test/success_rate"] >= threshold - 1e-9
+        threshold, within = self._config.stop_at_success, is_surely_within(self._config.budgets, logs)
+        return threshold is not None and logs["test/success_rate"] >= threshold - 1e-9 and within
+
+    def _logs(self) -> dict[str, float]:
+        return self.worker.logs("test") | standard_errors(self.worker.history)
 
     def _run(self, episodes: int) -> None:
         """Share out the episodes, and count every rank's."""
@@ -156,7 +160,8 @@ def evaluate(
     totals.leave_means()
     logs = worker.logs("test") | (turns.scores() if (turns := _turns_of(worker)) else {})
     parts = {"parts": scores.parts(outcomes, by, task)} if kept else {}
-    return scores.score(logs["test/success_rate"], int(logs["test/rollouts"])) | logs | parts
+    spent = {"budgets": spending(config.budgets, logs)} if config.budgets else {}
+    return scores.score(logs["test/success_rate"], int(logs["test/rollouts"])) | logs | parts | spent
 
 
 def _telling_resets(config: Config, keys: Sequence[str]) -> Config:

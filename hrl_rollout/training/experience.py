@@ -9,10 +9,11 @@ from hrl_rollout.config.models import Config
 from hrl_rollout.core.batch import Experience
 from hrl_rollout.core.episode import Stream
 from hrl_rollout.core.errors import UserError, warn
-from hrl_rollout.core.types import State
+from hrl_rollout.core.types import Array, State
 from hrl_rollout.datasets.loading import load_dataset
 from hrl_rollout.envs.pools.noise import NoiseScale
 from hrl_rollout.rollout.worker import RolloutWorker
+from hrl_rollout.training.budgets import is_probe
 from hrl_rollout.training.level_trainer import LevelTrainer
 
 
@@ -23,12 +24,13 @@ class ExperienceSource:
         self.worker = worker
         self.config = config
         self.rank = rank
+        self.stored_columns: dict[str, Array] = {}  # of a dataset
 
     def collect(self, number: int) -> list[Experience]:
         """This rank's whole episodes for the nth round. With none from any rank, the loop asks again."""
         worker = self.worker
         worker.seed, worker.episodes_started = [self.config.seed, Stream.TRAIN, self.rank, number], 0
-        probe = self.config.curriculum.probes(worker.curriculum, number)
+        probe = self.config.curriculum.probes(worker.curriculum, number) or is_probe(self.config.budgets, number)
         return [Experience(worker.generate_rollouts(probe=probe), probe)]
 
     def learned(self, rounds: int) -> None:
@@ -53,8 +55,9 @@ class DatasetSource(ExperienceSource):
         spec = gymnasium.registry.get(str(self.config.env.id).rpartition(":")[2])
         spec = spec and replace(spec, kwargs=spec.kwargs | self.config.env.kwargs)
         task, env = self.worker.policy.task, self.worker.levels()[-1].env
-        dataset = load_dataset(str(self.config.dataset.path), task, env, spec, resuming)
+        dataset = load_dataset(str(self.config.dataset.path), task, env, spec, resuming, self.config.budgets)
         self._fingerprint, self._reread = dataset.fingerprint(), dataset.table.reread
+        self.stored_columns = dataset.table.columns() | dataset.table.facts
         for level in levels:
             level.mix_in(dataset, self.config.dataset)
         for batch in dataset.batches() if (observers or noise) and not resuming else ():

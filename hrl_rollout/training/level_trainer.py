@@ -31,7 +31,14 @@ class LevelTrainer:
     """Takes in a policy's episodes, and makes the updates that they pay for."""
 
     def __init__(
-        self, name: str, h_level: int, level: LevelSettings, policy: Policy, reward: Reward | None, batch_scale: int = 1
+        self,
+        name: str,
+        h_level: int,
+        level: LevelSettings,
+        policy: Policy,
+        reward: Reward | None,
+        batch_scale: int = 1,
+        budgeted: bool = False,
     ) -> None:
         self.name = name
         self.h_level = h_level
@@ -45,7 +52,7 @@ class LevelTrainer:
         self._kind = level.trained_by or Learner
         self.samples_for_itself = self._kind.sample_replay is not Learner.sample_replay
         if self.settings:
-            self.rules = level_rules(policy, h_level, self.settings, level.replay, reward)
+            self.rules = level_rules(policy, h_level, self.settings, level.replay, reward, budgeted)
             if self._kind.uses_replay:
                 _check_replay(name, level, policy, self.rules)
                 self.settings = self.settings.scaled(batch_scale)
@@ -79,6 +86,13 @@ class LevelTrainer:
         kinds: list[type[Policy | Learner]] = [type(self.policy), self._kind]
         return next((kind.__name__ for kind in kinds if not kind.honours_costs), None)
 
+    def reprice(self, prices: dict[str, float]) -> None:
+        """Today's prices of the budgeted costs, which hold for old rows too."""
+        if self.settings:
+            self.rules.prices = prices
+        if not self.policy.frozen:
+            self.policy.reprice(prices)
+
     def obstacle_to_overlap(self) -> str | None:
         return PolicyCopy.obstacle(self.policy, self._kind) if self.replay else None
 
@@ -95,7 +109,7 @@ class LevelTrainer:
                 self.replay.add(*batches[:2])
         if self.settings and self.replay and self.replay.ready:
             self.owed += env_steps * self.settings.updates_per_step
-        if not (self.learner and batches[0].rows and (stats := self.learner.observe(batches[0], rng))):
+        if not (self.learner and batches[0].rows and (stats := self.learner.observe(self._charged(batches[0]), rng))):
             return []
         self.rows_trained += batches[0].rows
         self.updates += 1
@@ -132,6 +146,12 @@ class LevelTrainer:
         if self.learner:
             self.learner.set_state(state["learner"])
         self.owed, self.rows_trained, self.updates = state["owed"], state["trained"], state["updates"]
+
+    def _charged(self, batch: Batch) -> Batch:
+        """For a learner that takes its rewards from new episodes."""
+        if not (charges := [price * batch[name] for name, price in self.rules.prices.items() if name in batch]):
+            return batch
+        return Batch({**batch, "rewards": batch["rewards"] - sum(charges)}, batch.count, batch.summaries)
 
     def _finite(self, stats: Stats) -> Stats:
         if bad := [name for name, value in stats.items() if not np.isfinite(value).all()]:

@@ -23,6 +23,7 @@ from hrl_rollout.curricula.curriculum import Curriculum
 from hrl_rollout.envs.pools.noise import NoiseScale
 from hrl_rollout.replay.buffer import Buffers
 from hrl_rollout.training.arrival import ArrivalWatch
+from hrl_rollout.training.budgets import Pricing
 from hrl_rollout.training.clock import Clock
 from hrl_rollout.training.experience import ExperienceSource
 from hrl_rollout.training.level_trainer import LevelTrainer
@@ -63,6 +64,8 @@ class TrainingLoop:
         task = self.worker.policy.task
         unsettled = task.goal_space.size and task.success == "final_step" and not self.config.env.success
         self._arrival = ArrivalWatch(levels) if unsettled else None
+        budgets, probed = self.config.budgets, not self.config.experience
+        self.pricing = Pricing(budgets, levels, probed, source.stored_columns) if budgets else None
         self.assign_parts()
         self._overlaps = self._will_overlap()
         for index, level in enumerate(levels):
@@ -151,6 +154,8 @@ class TrainingLoop:
             for index, level in enumerate(self.levels):
                 rng = np.random.default_rng([self.config.seed, Stream.LEARN, 0, self.count, index])
                 self.record({level.name: level.observe(self.batches(level, rollouts), steps, rng)})
+            if self.pricing:
+                self.pricing.observe(experience)
             for batch in rollouts[-1].policy_batches.values():
                 if self.noise and (real := batch["eps_id"] >= 0).any():
                     self.noise.observe(batch["clean_obs"][real])
@@ -180,7 +185,7 @@ class TrainingLoop:
     def get_acting_state(self) -> State:
         """What collecting depends on, beside the policies."""
         parts = {"curriculum": self.worker.curriculum, "noise": self.noise, "arrival": self._arrival}
-        return {name: part and part.get_state() for name, part in parts.items()}
+        return {name: part and part.get_state() for name, part in (parts | {"pricing": self.pricing}).items()}
 
     def set_acting_state(self, state: State) -> None:
         if self.worker.curriculum:
@@ -189,6 +194,8 @@ class TrainingLoop:
             self.noise.set_state(state["noise"])
         if self._arrival and state["arrival"]:
             self._arrival.set_state(state["arrival"])
+        if self.pricing:
+            self.pricing.set_state(state["pricing"])
 
     def get_state(self) -> State:
         return self.get_acting_state() | {

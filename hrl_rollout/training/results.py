@@ -29,6 +29,8 @@ def build_row(loop: TrainingLoop, iteration: int, wall_s: float, test_logs: dict
         row |= {f"{label}/{name}": value for name, value in level.policy.metrics().items()}
     if isinstance(curriculum := loop.worker.curriculum, GoalCurriculum):
         row |= {f"train/{name}": value for name, value in curriculum.metrics().items()}
+    if loop.pricing:
+        row |= {f"train/{name}": value for name, value in loop.pricing.metrics().items()}
     row |= {f"time/{name}": seconds for name, seconds in loop.clock.lap().items()}
     row["updates"] = sum(level.updates for level in loop.levels)
     return row | ({"offline_updates": loop.offline_updates} if loop.config.dataset.updates else {})

@@ -14,15 +14,20 @@ _STEPS_WITHOUT_LIMIT = 50  # for the default discount, where the environment dec
 
 
 def level_rules(
-    policy: Policy, h_level: int, learner: LearnerSettings, replay: ReplaySettings, reward: Reward | None
+    policy: Policy,
+    h_level: int,
+    learner: LearnerSettings,
+    replay: ReplaySettings,
+    reward: Reward | None,
+    budgeted: bool = False,
 ) -> Rules:
     """`reward` is the task's. Only the top level's goals are paid by it, but its costs count at every level."""
     task, space, child = policy.task, policy.goal_space, policy.child_policy
     gamma, own = _usual_gamma(policy) if learner.gamma is None else learner.gamma, None if h_level else reward
     sparse = space.size and (own is None or own.sparse)
     listed = list(shaping_terms(replay, policy)) if sparse else []
-    if reward and reward.needs_info:
-        listed.append(Costs(own.cost_unit if own else 1.0, reward.has_costs))
+    if budgeted or (reward and reward.needs_info):
+        listed.append(Costs(own.cost_unit if own else 1.0, budgeted or bool(reward and reward.has_costs)))
     return Rules(
         space=space,
         gamma=gamma,

@@ -132,6 +132,8 @@ class Trainer:
         if config.levels:
             for cause in diagnose(row, self._standings.best_success, config.total_steps, loop.levels):
                 warn(cause)
+        if self.done and (unmet := self._standings.unmet_budgets(loop.env_steps)):
+            warn(unmet)
         if self._storage:
             self._storage.log(row)
         self.save()
@@ -195,7 +197,7 @@ class Trainer:
         noise = NoiseScale(config.obs_noise_coeff, width) if config.obs_noise_coeff else None
         self.worker = build_worker(config, with_noise(env, noise), self.policies, [config.seed, Stream.TRAIN], False)
         patience = None if config.stop_at_success is None else config.patience
-        self._standings = Standings(self.worker.policy.goal_space.size > 0, patience)
+        self._standings = Standings(self.worker.policy.goal_space.size > 0, patience, config.budgets)
         self.evaluator = None
         if test_env:
             tests = build_worker(config, with_noise(test_env, noise), self.policies, [0], exploit=True)

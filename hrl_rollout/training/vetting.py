@@ -1,6 +1,7 @@
 """Before a new run's first step: whether it would learn the task that was written, and what it learns from."""
 
 from collections.abc import Iterator
+from itertools import product
 
 from hrl_rollout.config.models import Config
 from hrl_rollout.core.errors import RunError, UserError, warn
@@ -10,6 +11,7 @@ from hrl_rollout.envs.contract.calls import GymEnv
 from hrl_rollout.envs.contract.checker.checkup import Checkup, check, failure_in
 from hrl_rollout.envs.contract.checker.finding import GO_ON, Finding, Use
 from hrl_rollout.envs.contract.reward import TaskReward
+from hrl_rollout.envs.pools.metered import spent_in
 
 _REWARD_REPLACED = (
     "A goal was found in info, which makes the reward 1 there and 0 elsewhere, but the run has no hindsight. Set "
@@ -27,6 +29,8 @@ def vetted(env: GymEnv, config: Config) -> Checkup | None:
         warn(f"The environment {failure_in(error)}")
         return None
     task, uses = checkup.task, set(_uses(config))
+    for key, outcome in product(config.budgets, checkup.trials[0].outcomes):
+        spent_in(outcome.info, key)
     if config.env.goal == "auto" and task.goal_view and task.notes and uses and "hindsight" not in uses:
         checkup.findings.append(Finding("problem", _REWARD_REPLACED, "learning"))
     spoiled = [finding.text for finding in checkup.findings if finding.spoils in uses]

@@ -131,7 +131,7 @@ def on_a_path(nodes, start, goal, tolerance=0.5, exploit=True, **options):
     hops = [hop for a, b in pairwise(range(len(nodes))) for hop in ((a, b), (b, a))]
     edges = np.array([(*hop, 0, 0, 1) for hop in hops], int).reshape(-1, 5)
     visits = np.array([10**6] * (len(nodes) - 1) + [0])  # exploring heads for the far end
-    graph = {"nodes": np.array(nodes, float), "visits": visits, "paid": np.zeros(len(nodes)), "edges": edges}
+    graph = {"nodes": np.array(nodes, float), "visits": visits, "paid": {}, "prices": {}, "edges": edges}
     policy.set_state(policy.get_state() | graph)
     return worker
 
@@ -187,7 +187,7 @@ def test_among_equally_rare_landmarks_exploring_favours_those_near(start, goal):
     policy = LandmarkPolicy(content_child(0.5), horizon=1)
     worker = RolloutWorker(plane(start=[start, 0], goal=goal), policy)
     nodes, visits = np.array([[-8.0, 0], [0, 0], [8, 0]]), np.array([0, 10**6, 0])
-    policy.set_state(policy.get_state() | {"nodes": nodes, "visits": visits, "paid": np.zeros(3)})
+    policy.set_state(policy.get_state() | {"nodes": nodes, "visits": visits})
     assert (worker.generate_rollouts(20)[0]["actions"][:, 0] > 0).mean() > 0.85
 
 

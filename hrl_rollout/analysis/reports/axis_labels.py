@@ -18,6 +18,7 @@ _WORDS = {
     "subgoal_succ": "share of the plan done",
     "rep_correct": "predicate accuracy",
 }
+_BUDGETED = {"spent": "{} per episode", "price": "price of {}"}
 _COLUMN = re.compile(r"(train|test)(?:_(\d+))?/(.+)")
 _SHARES = re.compile(r"success|unit_drawn|subgoal_succ|rep_correct|_share$")
 
@@ -34,9 +35,12 @@ def in_words(column: str) -> str:
     if not (match := _COLUMN.fullmatch(column)):
         return X_AXES.get(column, column.replace("_", " "))
     phase, h_level, name = match.groups()
+    kind, _, key = name.partition("/")
+    if kind in _BUDGETED and key:
+        name = _BUDGETED[kind].format(key)
     words = " ".join(_WORDS.get(part, part.replace("_", " ")) for part in name.removeprefix("custom/").split("/"))
     return f"{_PHASES[phase]} {words}{f', level {h_level}' if h_level else ''}"
 
 
 def is_share(column: str) -> bool:
-    return "/custom/" not in column and bool(_SHARES.search(column))
+    return not re.search("/(custom|spent|price)/", column) and bool(_SHARES.search(column))

@@ -52,6 +52,7 @@ def write_report(
         warnings={text: [] for text in listener.heard} | _warnings(groups),
         sections={plot.section: [other for other in plots if other.section == plot.section] for plot in plots},
         differing=differing_keys([group.settings for group in groups]),
+        budgeted=sorted({key for group in groups for run in group.runs for key in run.spending}),
         unset=UNSET,
         percents=percents,
         offline=any(run.axis == "updates" for group in groups for run in group.runs),

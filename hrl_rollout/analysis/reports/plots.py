@@ -18,6 +18,7 @@ from hrl_rollout.analysis.reports.groups import Group
 from hrl_rollout.analysis.reports.tables import episodes_per_test
 from hrl_rollout.analysis.runs import SUCCESS, Run
 from hrl_rollout.analysis.statistics import Curve, curve, first_reaching
+from hrl_rollout.core.environment import SPENT
 from hrl_rollout.core.errors import UserError, suggest
 from hrl_rollout.core.types import level_suffix
 
@@ -75,6 +76,8 @@ class Plotter:
     def success(self, threshold: float) -> Iterator[Plot]:
         unit = "updates" if self._against == "updates" else "steps"
         yield Plot("Success", f"success-{unit}", f"Test success against {unit}", self._compared(SUCCESS))
+        for column in (name for name in self._columns if name.startswith(f"test/{SPENT}")):
+            yield Plot("Success", column, f"{in_words(column)}, with the budget dashed", self._compared(column))
         title = "Test success against wall time"
         yield Plot("Success", "success-time", title, self._compared(SUCCESS, against="wall_s"))
         title = f"{unit.capitalize()} to {threshold:.0%} test success"
@@ -126,6 +129,11 @@ class Plotter:
             axes.plot(x[whole], y.value[whole], markevery=marked, markersize=3.5, clip_on=False, **look(index))
             axes.plot(x, y.value, ":", color=colour)
             axes.fill_between(x, y.low, y.high, color=colour, alpha=0.18, linewidth=0)
+            spending = (
+                run.spending.get(lines[index].column.removeprefix(f"test/{SPENT}")) for run in lines[index].runs
+            )
+            for budget in {each["budget"] for each in spending if each}:
+                axes.axhline(budget, linestyle="--", linewidth=0.8, color=colour)
             for point in np.stack([x, *y, counts], 1).tolist():
                 numbers = zip((against, "iqm", "low", "high", "runs"), point, strict=True)
                 rows.append({"label": lines[index].label, **dict(numbers)})

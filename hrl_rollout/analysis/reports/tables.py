@@ -4,6 +4,7 @@ import csv
 import io
 import math
 from collections.abc import Sequence
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,7 @@ def run_row(group: Group, run: Run, threshold: float) -> Row:
         "folder": str(run.path),
         "updates": run.last("updates"),
         "updates_to_threshold": first_reaching(*run.series(SUCCESS, "updates"), threshold),
-    }
+    } | _spending([run])
 
 
 def group_row(group: Group, threshold: float) -> Row:
@@ -42,6 +43,18 @@ def group_row(group: Group, threshold: float) -> Row:
     # Runs that never got there count as the slowest. A median of the others alone would flatter the group.
     for name in ("steps_to_threshold", "seconds_to_threshold", "updates_to_threshold"):
         row[name] = float(np.median([run[name] for run in runs]))
+    return row | _spending(group.runs)
+
+
+def _spending(runs: Sequence[Run]) -> Row:
+    """For each budget: the mean of what the runs' last tests spent, its lowest limit, and how many were over theirs."""
+    row: Row = {}
+    for key in sorted({key for run in runs for key in run.spending}):
+        known = [each for run in runs if (each := run.spending.get(key)) and math.isfinite(each["spent"])]
+        if known:
+            row[f"spent/{key}"] = fmean(each["spent"] for each in known)
+            row[f"budget/{key}"] = min(each["budget"] for each in known)
+            row[f"over_budget/{key}"] = sum(not each["within"] for each in known)
     return row
 
 
@@ -53,7 +66,8 @@ def episodes_per_test(runs: Sequence[Run], last: bool = False) -> int:
 
 def as_csv(rows: Sequence[Row]) -> bytes:
     text = io.StringIO()
-    csv.writer(text).writerows([list(rows[0]), *(map(_cell, row.values()) for row in rows)])
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    csv.writer(text).writerows([names, *([_cell(row.get(name, "")) for name in names] for row in rows)])
     return text.getvalue().encode(errors="replace")
 
 

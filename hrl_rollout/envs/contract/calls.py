@@ -12,6 +12,10 @@ from hrl_rollout.core.errors import RunError, UserError
 GymEnv = gymnasium.Env[Any, Any]
 
 _OLD_API = "as in the old Gym API. Gymnasium's"
+_SIX_VALUES = (
+    "step() returns more than Gymnasium's five values, where a wrapper or a vector environment allows no more. If the "
+    "third is a cost, move it to info['cost'], as Safety-Gymnasium's wrapper SafetyGymnasium2Gymnasium does."
+)
 
 
 class Outcome(NamedTuple):
@@ -51,10 +55,18 @@ def step(env: GymEnv, action: Any) -> Outcome:
 
 
 def five_values(env: Any, action: Any) -> tuple[Any, Any, Any, Any, Any]:
-    """What `step` returns, be it a plain, a vector or a PettingZoo environment's."""
+    """What `step` returns, be it a plain, a vector or a PettingZoo environment's.
+
+    Safety-Gymnasium's has a cost after the reward, which becomes `info["cost"]`.
+    """
     try:
-        observation, reward, terminated, truncated, info = env.step(action)
+        values = tuple(env.step(action))
+        if len(values) == 6 and np.ndim(values[2]) == 0:
+            values = (*values[:2], *values[3:5], {**values[5], "cost": values[2]})
+        observation, reward, terminated, truncated, info = values
     except ValueError as error:  # here, or in a wrapper
+        if "too many values to unpack (expected 5" in str(error):
+            raise UserError(_SIX_VALUES) from error
         if "expected 5, got 4" not in str(error):
             raise
         raise UserError(

@@ -25,7 +25,7 @@ def answer(request: Message, replays: Mapping[str, Replay], mailbox: Mailbox) ->
     name, *arguments = request.body
     replay = replays[name]
     if request.kind == "draw":
-        updates, batch_size, seed = arguments
+        updates, batch_size, seed, replay.rules.prices = arguments
         mailbox.send([LEARNER], f"drawn/{name}", replay.sample(updates, batch_size, np.random.default_rng(seed)))
     elif request.kind == "since":
         mailbox.send([LEARNER], "rows", replay.buffer.since(*arguments))
@@ -86,5 +86,5 @@ class RemoteReplay(Replay):
     def _ask(self, updates: int, batch_size: int, rng: np.random.Generator) -> None:
         sizes = np.array([shard.end - shard.first for shard in self.by_rank.values()])
         rank = int(rng.choice(list(self.by_rank), p=sizes / sizes.sum()))
-        self._mailbox.send([rank], "draw", [self._name, updates, batch_size, rng.integers(2**63)])
+        self._mailbox.send([rank], "draw", [self._name, updates, batch_size, rng.integers(2**63), self.rules.prices])
         self._asked = True
