@@ -1,8 +1,12 @@
-# Do goal masks help with one block and a gripper goal? hrl-rollout sweep experiments/goal-masks.yaml
-base: tower-1-masks
+# Masks over the goal's own dimensions, as their authors ran them, against plain hindsight. From this folder:
+# hrl-rollout sweep goal-masks.yaml
+#
+# Each tried two settings on seed 0, and has the better here: random_eps of 0.2 or 0.3, and a target of 10% or 40%.
+base: tasks/crane.yaml
 cases:
-  no-masks: {curriculum_sampling: none}
-  uniform: {curriculum_sampling: stochastic3_0_20_0_32}
-  medium-target: {curriculum_sampling: stochastic3_50_20_4_32}
-  hard-target: {curriculum_sampling: stochastic3_10_20_4_32}
-seeds: [0, 1, 2]
+  no-masks: {levels.0.random_eps: 0.3}
+  masks:
+    curriculum_sampling: stochastic3_10_0_50_10
+    levels.0.replay.full_goal_share: 1
+    levels.0.replay.relabel: {"methods.seed_masks:AsSeen": 0.2, future: 0.8}
+seeds: [200, 201, 202]

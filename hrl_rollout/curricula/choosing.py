@@ -7,8 +7,9 @@ from pydantic import Field
 
 from hrl_rollout.core.batch import Batch
 from hrl_rollout.core.errors import UserError
+from hrl_rollout.core.goal_space import masked_goal
 from hrl_rollout.core.policy import Policy
-from hrl_rollout.core.settings import Real
+from hrl_rollout.core.settings import Real, Share
 from hrl_rollout.core.types import Array, State
 from hrl_rollout.curricula.curriculum import Curriculum, Units
 from hrl_rollout.curricula.density import coverage, log_density
@@ -21,19 +22,22 @@ from hrl_rollout.policies.network_policy import NetworkPolicy
 class GoalCurriculum(Curriculum):
     """Subclasses write `choose_goals`. As it stands, it keeps the task's goals and only measures.
 
-    `masks` is another curriculum, which masks whatever this one chooses.
+    `masks` is another curriculum, which masks whatever this one chooses. Goals and `goal_space` have no gaps here.
     """
 
     class Options(Curriculum.Options):
         bandwidth: Real = Field(default=0.1, ge=0.01, le=10)
         """The width of the density's kernel, in standard deviations of the achieved goals."""
+        roaming: Share = 0.1
+        """Once a chosen goal is met, each step adds this to the chance of a random action."""
 
     needs_critics: ClassVar[int] = 0
     """A level with fewer critics than this is given more, or refused if it cannot have them."""
+    _sees_gaps = False
 
     def __init__(self, units: Units = "dimensions", masks: Curriculum | None = None, **options: Any) -> None:
         super().__init__(units, **options)
-        self._masks = masks
+        self._masks, self.roaming = masks, self.options.roaming
 
     def choose_goals(self, states: Array, task_goals: Array, rng: np.random.Generator) -> Array:
         """A goal for each episode that is about to start: (episodes, state) and (episodes, goal) to the latter."""
@@ -81,12 +85,14 @@ class GoalCurriculum(Curriculum):
         if not critics:
             return np.zeros((1, *goals.shape[:2]))
         states, flat = states.repeat(goals.shape[1], 0), goals.reshape(-1, goals.shape[2]).astype(np.float32)
+        space = self._whole_space
+        flat = masked_goal(space.extended(flat), space.project(states), space.task_mask)
         return critic_values(self._policy, states, flat, critics).reshape(critics, *goals.shape[:2])
 
     def outcomes(self, batch: Batch) -> tuple[Array, Array]:
         """Each episode's goal, and whether it was met at any step."""
         starts = np.flatnonzero(batch["t"] == 0)
-        return batch["goal"][starts], np.logical_or.reduceat(batch["reached"], starts)
+        return batch["goal"][starts, : self.goal_space.size], np.logical_or.reduceat(batch["reached"], starts)
 
     def get_state(self) -> State:
         return {"memory": self._memory.get_state(), "masks": self._masks and self._masks.get_state()}
@@ -118,7 +124,7 @@ class GoalCurriculum(Curriculum):
     def bind_level(self, policy: Policy) -> None:
         name, self._policy = type(self).__name__, policy
         if not hasattr(self, "_memory"):
-            self._memory = Memory(policy.goal_space, self.options.bandwidth)
+            self._memory = Memory(policy.goal_space.plain, self.options.bandwidth)
         super().bind_level(policy)
         if self._masks:
             self._masks.bind_level(policy)
@@ -139,22 +145,24 @@ class GoalCurriculum(Curriculum):
     def draw_goals(self, states: Array, task_goals: Array, rng: np.random.Generator) -> Array:
         if not len(self._memory.achieved):  # the first round has nothing to choose by
             return task_goals
+        task_goals = task_goals[:, : self.goal_space.size]
         goals = self.choose_goals(states.copy(), task_goals.copy(), rng)
         if np.shape(goals) != task_goals.shape or not np.isfinite(goals).all():
             raise UserError(
                 f"{type(self).__name__}.choose_goals must return finite numbers of shape {task_goals.shape}, "
                 f"one goal per episode. It gave {goals!r:.80}."
             )
-        return np.asarray(goals, np.float32)
+        return self._whole_space.extended(np.asarray(goals, np.float32))
 
     def take_in(self, batch: Batch, probe: bool, rates_from_training: bool = False) -> list[dict[str, float]]:
         logs = super().take_in(batch, probe, rates_from_training) if self.draws_masks else []
-        first = batch.take(batch["t"] == 0)
-        task_goals = first.get("task_goal", first["goal"])  # another source's episodes may have had no curriculum
+        first, size = batch.take(batch["t"] == 0), self.goal_space.size
+        goals = first["goal"][:, :size]
+        task_goals = first.get("task_goal", goals)[:, :size]  # another source's episodes may have had no curriculum
         self._memory.add_achieved(self.goal_space.project(batch["new_obs"]))
-        self._memory.add_episodes(task_goals, first["goal"][: 0 if probe else None], int(batch["steps"].sum()))
+        self._memory.add_episodes(task_goals, goals[: 0 if probe else None], int(batch["steps"].sum()))
         if probe:
             return logs
         self.observe(batch)
-        distances = np.linalg.norm(self.goal_space.offset(first["goal"], task_goals), axis=1).tolist()
+        distances = np.linalg.norm(self.goal_space.offset(goals, task_goals), axis=1).tolist()
         return logs + [{"goal_distance": each, "task_goal_share": float(each == 0)} for each in distances]

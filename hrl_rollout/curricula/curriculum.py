@@ -33,6 +33,7 @@ class Curriculum:
     """(n_units,): those that the task itself asks for. The others are gaps."""
     roaming = 0.0
     """Above 0, an episode goes on after it meets a chosen goal, and each step adds this chance of a random action."""
+    _sees_gaps = True
 
     def __init__(self, units: Units = "dimensions", **options: Any) -> None:
         self.units = units
@@ -82,7 +83,7 @@ class Curriculum:
         for group in space.groups:
             whole = self.units == "groups" or group.metric == "quaternion" or not space.task_mask[group.dims[0]]
             units += [group.dims] if whole else [(dim,) for dim in group.dims]
-        self.goal_space = space
+        self._whole_space, self.goal_space = space, space if self._sees_gaps else space.plain
         self._members = np.array([np.isin(np.arange(space.size), unit) for unit in sorted(units)])
         self.n_units, self.task_units = len(units), self._members @ space.task_mask
         self.setup()
@@ -102,25 +103,46 @@ class Curriculum:
 
     def take_in(self, batch: Batch, probe: bool, rates_from_training: bool = False) -> list[dict[str, float]]:
         """Learn from the top level's whole episodes. Returns numbers to log, each for one of them."""
-        met, counted = self.units_met(batch), self.units_drawn(batch)
-        logs = [] if probe else [_by_unit("unit_drawn", each, np.ones_like(each)) for each in counted]
+        met, shares = self.units_met(batch), self.units_drawn(batch)
+        measured = counted = shares > 0
+        logs = [] if probe else [_by_unit("unit_drawn", each, np.ones_like(each)) for each in shares]
         if probe:
             self.update(met)
         elif rates_from_training:
             self.update_where(met, counted)
         else:
-            return logs
-        return logs + [_by_unit("unit_success", *pair) for pair in zip(met, counted, strict=True)]
+            measured = counted & ~self.task_units  # no probe asks for a gap
+        return logs + [_by_unit("unit_success", *pair) for pair in zip(met, measured, strict=True)]
 
     def units_drawn(self, batch: Batch) -> Array:
-        """(episodes, n_units): which units counted in each of a batch's episodes."""
-        return np.asarray(batch["mask"][batch["t"] == 0] @ self._members.T)
+        """(episodes, n_units): the share of each episode's decisions at which a unit counted."""
+        starts = np.flatnonzero(batch["t"] == 0)
+        decisions = np.add.reduceat(batch["mask"] @ self._members.T, starts, dtype=int)
+        return np.asarray(decisions / np.diff(starts, append=batch.rows)[:, None])
 
     def units_met(self, batch: Batch) -> Array:
-        """(episodes, n_units): which units were met at the end of each of a batch's episodes."""
-        last = batch.take(batch["ending"] > 0)
-        achieved = self.goal_space.project(last["new_obs"])
-        return np.stack([self.goal_space.met(achieved, last["goal"], unit) for unit in self._members], axis=1)
+        """(episodes, n_units): whether a unit was met by the last decision at which it counted, or else at the end."""
+        starts, space = np.flatnonzero(batch["t"] == 0), self._whole_space
+        counting = np.where(batch["mask"] @ self._members.T, np.arange(batch.rows)[:, None], -1)
+        last = np.maximum.reduceat(counting, starts)
+        last = np.where(last < 0, np.flatnonzero(batch["ending"] > 0)[:, None], last)
+        return space.met(space.project(batch["new_obs"][last]), batch["goal"][last], self._members)
+
+    @property
+    def unit_names(self) -> list[str]:
+        """As a report's legend has them."""
+        objects = {gap.tobytes(): part for gap, part in self._whole_space.gaps}
+        return [
+            f"gap to {_in_words(objects[unit.tobytes()])}" if unit.tobytes() in objects else _in_words(unit)
+            for unit in self._members
+        ]
+
+
+def _in_words(mask: Array) -> str:
+    dims = np.flatnonzero(mask).tolist()
+    if len(dims) > 2 and dims[-1] - dims[0] == len(dims) - 1:
+        return f"dimensions {dims[0]} to {dims[-1]}"
+    return f"dimension{'s' * (len(dims) > 1)} {', '.join(map(str, dims))}"
 
 
 def _by_unit(label: str, values: Array, wanted: Array) -> dict[str, float]:

@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import Field
 
 from hrl_rollout.core.batch import Batch
-from hrl_rollout.core.settings import Count, Index, Real, Settings, Share
+from hrl_rollout.core.settings import Count, Index, Real, Settings
 from hrl_rollout.core.types import Array, State
 from hrl_rollout.curricula.choosing import GoalCurriculum
 
@@ -29,11 +29,8 @@ class Mega(GoalCurriculum):
         """Goals beyond the goal space's bounds come last, however rare, such as a block that fell off the table."""
         cutoff: Real | None = -3.0
         """Goals of a lower value are left out. It falls from here while goals are met. Null leaves none out."""
-        roaming: Share = 0.1
-        """Once the goal is met, each step adds this to the chance of a random action."""
 
     def setup(self) -> None:
-        self.roaming = self.options.roaming
         self.lowered = 0  # how far the cutoff has fallen
         self.met: list[bool] = []
         self.recent = np.zeros((0, self.goal_space.size), np.float32)

@@ -69,7 +69,7 @@ def settings(stored: dict[str, Any], meta: Mapping[str, Any]) -> dict[str, Any]:
     if meta.get("format") != 1:
         return stored
     new: dict[str, Any] = _filled(json.loads(json.dumps(stored)), _ADDED)  # an unquoted `no` was plain text
-    new["curriculum"] = _with_options(new["curriculum"])
+    new["curriculum"] = _curriculum(_with_options(new["curriculum"]), new.get("rollout_batch_size"))
     match stored.get("env"):
         case {"id": str(name), "goal": "auto"} if "parking-" in name:  # which always learned from its test
             new["env"]["reward"] = stored["env"].get("reward", "success")
@@ -174,6 +174,17 @@ def _with_options(stored: Any) -> Any:
         case {"options": dict(options)}:
             for marker in options.keys() & _ADDED_TO_OPTIONS.keys():
                 stored = _filled(stored, {"options": _ADDED_TO_OPTIONS[marker]})
+    return stored
+
+
+def _curriculum(stored: Any, episodes: Any) -> Any:
+    """Those that choose goals have a bandwidth. `hgg` matched four trajectories for each of a round's `episodes`."""
+    match stored:
+        case {"options": {"bandwidth": _, "lipschitz": _, "start_weight": _}} if isinstance(episodes, int):
+            kept = {"normalise": False, "trajectories": min(4 * episodes, 10_000), "least_move": 0.0}
+            return _filled(stored, {"options": {"roaming": 0.0, **kept}})
+        case {"options": {"bandwidth": _}}:
+            return _filled(stored, {"options": {"roaming": 0.0}})
     return stored
 
 

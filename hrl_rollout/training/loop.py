@@ -204,6 +204,7 @@ class TrainingLoop:
             "students": {level.name: level.get_state() for level in self.levels},
             "histories": [history.get_state() for history in self.histories],
             "source": self.source.get_state(),
+            "unit_names": self.worker.curriculum and self.worker.curriculum.unit_names,  # for the report
         }
 
     def set_state(self, state: State) -> None:

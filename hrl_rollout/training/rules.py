@@ -5,12 +5,11 @@ import math
 from hrl_rollout.core.environment import Reward
 from hrl_rollout.core.learner import LearnerSettings
 from hrl_rollout.core.policy import Policy
+from hrl_rollout.policies.discount import usual_gamma
 from hrl_rollout.replay.scoring import Rules
 from hrl_rollout.replay.settings import ReplaySettings
 from hrl_rollout.replay.shaping import shaping_terms
 from hrl_rollout.replay.terms import Costs
-
-_STEPS_WITHOUT_LIMIT = 50  # for the default discount, where the environment declares no time limit
 
 
 def level_rules(
@@ -23,7 +22,7 @@ def level_rules(
 ) -> Rules:
     """`reward` is the task's. Only the top level's goals are paid by it, but its costs count at every level."""
     task, space, child = policy.task, policy.goal_space, policy.child_policy
-    gamma, own = _usual_gamma(policy) if learner.gamma is None else learner.gamma, None if h_level else reward
+    gamma, own = usual_gamma(policy) if learner.gamma is None else learner.gamma, None if h_level else reward
     sparse = space.size and (own is None or own.sparse)
     listed = list(shaping_terms(replay, policy)) if sparse else []
     if budgeted or (reward and reward.needs_info):
@@ -40,12 +39,3 @@ def level_rules(
         child_horizon=child.horizon if child else None,
         longest_step=task.action_repeat * math.prod(below.horizon or 1 for below in policy.levels()[1:]),
     )
-
-
-def _usual_gamma(policy: Policy) -> float:
-    if not policy.goal_space.size:
-        return 0.99
-    own_steps = (policy.task.episode_steps or _STEPS_WITHOUT_LIMIT) / policy.task.action_repeat
-    # Children often finish early, so a parent's step is taken as half their horizons.
-    own_steps /= math.prod((below.horizon or 1) / 2 for below in policy.levels()[1:])
-    return 1 - 1 / (policy.horizon or max(own_steps, 10))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from toys import Straight, plane
 
-from hrl_rollout import ActorCriticPolicy, Batch, GoalCurriculum, GoalGroup, GoalSpace, RolloutWorker
+from hrl_rollout import ActorCriticPolicy, Batch, Exploration, GoalCurriculum, GoalGroup, GoalSpace, RolloutWorker
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.curricula.density import coverage, log_density
 from hrl_rollout.curricula.frontier import Intermediate, Mega, Omega, SkewFit
@@ -131,7 +131,36 @@ def test_hgg_matches_episodes_to_distinct_trajectories():
     assert choices(shown(HindsightGoals(), batch), [10, 4]).tolist() == [9, 3]
     assert choices(shown(HindsightGoals(), batch), [10], starts=2).tolist() == [10]
     # A value of −25 adds 5 to the cost of the state 9, which is then 6 against the 5 of the state 5.
-    assert choices(shown(HindsightGoals(), batch, lambda goal: [-25.0 * (goal > 8)]), [10]).tolist() == [5]
+    plain = HindsightGoals(normalise=False)
+    assert choices(shown(plain, batch, lambda goal: [-25.0 * (goal > 8)]), [10]).tolist() == [5]
+
+
+@pytest.mark.parametrize(("value", "goal"), [(-19, 9), (-21, 5)])
+def test_hgg_scales_values_by_the_diameter_and_the_discount(value, goal):
+    # With d = 10, γ = 0.9 and L = 5, a value is worth 10 · 0.1 / 5 = 0.2. The state 9 is nearer by 4, which −20 undoes.
+    curriculum = shown(HindsightGoals(), episodes([[0, 5, 9]]), lambda goal: [value * (goal > 8)])
+    curriculum.goal_space = GoalSpace(dims=[1], low=[-3], high=[7], groups=[GoalGroup(dims=[0], tolerance=1)])
+    curriculum._policy.gamma = 0.9
+    assert choices(curriculum, [10]).tolist() == [goal]
+
+
+def test_hgg_keeps_the_last_thousand_trajectories_that_moved():
+    curriculum = shown(HindsightGoals(), episodes([[0, 0, end] for end in range(1, 1101)]))
+    least = 0.2 * curriculum.goal_space.tolerance
+    curriculum.observe(episodes([[0, 9, 0.9 * least], [0, 0, 1.1 * least], [7, 7, 7]]))
+    assert curriculum.paths[:, -1, 0].tolist() == pytest.approx([*range(102, 1101), 1.1 * least])
+
+
+@pytest.mark.parametrize("kind", [Mega, Omega, SkewFit, Intermediate, ValueDisagreement, HindsightGoals])
+@pytest.mark.parametrize(("options", "moved"), [({}, [0, 0.1, 0.2, 0.3]), ({"roaming": 0}, [0] * 4)])
+def test_each_roams_once_its_goal_is_met(kind, options, moved):
+    curriculum, still = kind(**options), ActorCriticPolicy(hidden=(), exploration=Exploration(0, 0))
+    curriculum.choose_goals = lambda states, task_goals, rng: 0 * task_goals
+    worker = RolloutWorker(plane(4, start=[0, 0], goal=[9, 9]), still, rollout_batch_size=40, curriculum=curriculum)
+    still.weights["actor"] *= 0
+    curriculum.take_in(worker.generate_rollouts()[0], probe=False)
+    (batch,) = worker.generate_rollouts(200)
+    np.testing.assert_allclose(batch["actions"].any(1).reshape(200, 4).mean(0), moved, atol=0.08)
 
 
 @pytest.mark.parametrize("front_end", [None, "gate"])

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from toys import Straight, plane
 
-from hrl_rollout import GoalGroup, GoalSpace, RolloutWorker
+from hrl_rollout import Batch, GoalGroup, GoalSpace, RolloutWorker
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.curricula.samplers import (
     LearningProgressCurriculum,
@@ -101,6 +101,24 @@ def test_evaluation_and_probes_are_never_masked():
     (probe,) = worker.generate_rollouts(probe=True)
     assert probe["mask"].all()
     assert worker.curriculum.units_met(probe).tolist() == [[True, False]] * 24
+
+
+def test_a_mask_that_switches_is_counted_by_decisions_and_judged_where_it_last_counted():
+    # Unit 0 is met with the second decision and lost later. Unit 1 counts from the third. So it does in episode two.
+    mask, places = np.bool_([[1, 0], [1, 0], [0, 1], [0, 1], [0, 1], [0, 1]]), [[9, 0], [0, 0], *[[9, 9]] * 3, [0, 0]]
+    columns = {"mask": mask, "new_obs": np.float32(places), "goal": np.zeros((6, 2), np.float32)}
+    batch = Batch(columns | {"t": np.array([0, 1, 2, 3, 4, 0]), "ending": np.array([0, 0, 0, 0, 1, 1])})
+    assert bound(TargetSuccessCurriculum(), 2).take_in(batch, probe=False, rates_from_training=True) == [
+        {"unit_drawn/0": 0.4, "unit_drawn/1": 0.6},
+        {"unit_drawn/0": 0, "unit_drawn/1": 1},
+        {"unit_success/0": 1, "unit_success/1": 0},
+        {"unit_success/1": 1},
+    ]
+
+
+def test_units_are_named_by_their_dimensions():
+    names = bound(TargetSuccessCurriculum("groups"), 1, 2, 3).unit_names
+    assert names == ["dimension 0", "dimensions 1, 2", "dimensions 3 to 5"]
 
 
 def test_rates_from_training_count_each_unit_only_where_it_was_unmasked():

@@ -3,6 +3,7 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import magnet  # noqa: F401
 import numpy as np
 import pytest
 from tiny_runs import finish, progress, tiny
@@ -14,6 +15,7 @@ from hrl_rollout.analysis.reports.plots import Plotter
 from hrl_rollout.analysis.runs import find_runs
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.packing import pack, unpack
+from hrl_rollout.runs import upgrade
 
 MASKS = {"curriculum_sampling": "stochastic3_30_10_2_20", "curriculum.probe_every": 2}
 CASES = [("flat", name) for name in ("mega", "omega", "skew-fit", "intermediate", "vds", "hgg")]
@@ -120,6 +122,55 @@ def test_the_report_shows_the_chosen_goals(tmp_path):
     *curves, picture = (plot for plot in plots if plot.files)
     assert (len(curves), picture.name) == (3, "chosen-goals-1")
     assert len(picture.files["csv"].splitlines()) == 1 + int(progress(tmp_path)[-1]["train/rollouts"])
+
+
+def with_a_gap(**settings):
+    level = {"learner": None, "goal": {"gaps": [[0, 1]]}, "options": {"hidden": [8]}}
+    short = {"total_steps": 400, "rollout_batch_size": 2, "evaluation": {"episodes": 1}}
+    return load_config({"env": {"id": "Magnet-v0", "effector": [0, 1]}, "levels": [level]} | short | settings)
+
+
+@pytest.mark.parametrize("name", [name for _, name in CASES])
+def test_goals_are_chosen_and_valued_without_their_gaps(name):
+    with Trainer(with_a_gap(curriculum={"name": name})) as trainer:
+        trainer.train()
+        curriculum, (batch,) = trainer.worker.curriculum, trainer.worker.generate_rollouts()
+    assert curriculum.achieved.shape[1] == curriculum.goal_space.size == 2
+    assert not batch["goal"][:, 2:].any() and not batch["mask"][:, 2:].any()
+    acted_by = trainer.worker.policy.values(batch["obs"], np.hstack([batch["goal"][:, :2], gaps(batch["obs"])]), 1)
+    np.testing.assert_allclose(curriculum.values(batch["obs"], batch["goal"][:, None, :2])[0, :, 0], acted_by[0], 1e-4)
+
+
+def gaps(states):
+    return states[:, 2:4] - states[:, :2]
+
+
+def test_the_report_shows_each_unit_by_name_and_a_gaps_success_beside_probes(tmp_path):
+    finish(Trainer(with_a_gap(curriculum={"name": "relay", "units": "groups"}), tmp_path))
+    plots = [plot for plot in Plotter(group_runs(find_runs([tmp_path])), Canvas()).curriculum() if plot.files]
+    assert [plot.name for plot in plots] == ["unit_drawn-1", "unit_success-1"]
+    for plot in plots:
+        assert (
+            b"unit 0: dimensions 0, 1" in plot.files["csv"] and b"unit 1: gap to dimensions 0, 1" in plot.files["csv"]
+        )
+
+
+@pytest.mark.parametrize(
+    ("name", "stored", "kept"),
+    [
+        ("skew-fit", {}, {"roaming": 0}),
+        ("mega", {"roaming": 0.1}, {"roaming": 0.1}),
+        (
+            "hgg",
+            {"start_weight": 3, "lipschitz": 5},
+            {"roaming": 0, "normalise": False, "trajectories": 32, "least_move": 0},
+        ),
+    ],
+)
+def test_a_stored_run_keeps_the_rules_that_it_had(name, stored, kept):
+    old = {"env": {"id": "X"}, "levels": [{}], "rollout_batch_size": 8}
+    old["curriculum"] = {"name": name, "options": {"bandwidth": 0.1} | stored}
+    assert kept.items() <= load_config(upgrade.settings(old, {"format": 1})).curriculum.options.items()
 
 
 def test_without_a_curriculum_task_goals_are_those_pursued():

@@ -43,6 +43,26 @@ def test_it_learns_and_resumes_exactly(path, tmp_path):
     assert progress(tmp_path / "resumed") == progress(tmp_path / "whole")
 
 
+def test_the_seeds_replay_keeps_one_goal_across_a_step_and_does_not_mask_hindsight():
+    def drawn(relabel):
+        changes = {"env.id": "toys:Plane-v0", "total_steps": 200, "levels.0.replay.relabel": relabel}
+        with Trainer(
+            load_config(FOLDER / "seed_masks.yaml", changes | {"levels.0.learner.updates_per_step": 1e-6})
+        ) as trainer:
+            trainer.train()
+        replay = trainer.loop.levels[0].replay.view
+        rows, goals, _ = replay.draw(1, 200, np.random.default_rng(0))
+        return replay, rows, goals, replay.transitions(rows, goals)
+
+    replay, rows, _, seen = drawn({"seed_masks:AsSeen": 1})
+    mask = replay.get("mask", rows)
+    assert not mask.all() and (seen.goal == seen.next_goal).all()
+    assert (seen.goal[mask] == replay.get("goal", rows)[mask]).all()
+    assert (seen.goal[~mask] == replay.goal_space.project(seen.state)[~mask]).all()
+    *_, goals, seen = drawn({"future": 1})
+    assert (seen.goal == goals).all() and (seen.next_goal == goals).all()
+
+
 def test_work_by_hand():
     from energy import work
 

@@ -1,4 +1,4 @@
-"""A picture of where a curriculum's goals lay as training went on."""
+"""What a curriculum left in a checkpoint: its units' names, and a picture of where its goals lay over time."""
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -10,6 +10,16 @@ from hrl_rollout.analysis.runs import Run
 from hrl_rollout.core.errors import UserError, warn
 from hrl_rollout.core.types import Array
 from hrl_rollout.runs.checkpoints import Checkpoints
+
+
+def unit_labels(run: Run) -> dict[int, str]:
+    """There are none where the checkpoint is missing, or older than the names."""
+    try:
+        state = Checkpoints(run.path).latest(with_replay=False) if "train/unit_drawn/0" in run.columns else None
+    except UserError:
+        return {}
+    names = state and state["rounds"].get("unit_names")
+    return {unit: f"unit {unit}: {name}" for unit, name in enumerate(names or ())}
 
 
 def chosen_goals(run: Run, canvas: Canvas) -> Files:

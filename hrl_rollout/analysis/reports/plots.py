@@ -13,7 +13,7 @@ from matplotlib.ticker import PercentFormatter
 
 from hrl_rollout.analysis.reports.axis_labels import X_AXES, in_words, is_share, level_of
 from hrl_rollout.analysis.reports.canvas import Canvas, Files, as_files, look
-from hrl_rollout.analysis.reports.chosen_goals import chosen_goals
+from hrl_rollout.analysis.reports.chosen_goals import chosen_goals, unit_labels
 from hrl_rollout.analysis.reports.groups import Group
 from hrl_rollout.analysis.reports.tables import episodes_per_test
 from hrl_rollout.analysis.runs import SUCCESS, Run
@@ -28,7 +28,7 @@ _GOALS = {
     "train/goal_entropy": "Entropy of achieved goals (nats)",
     "train/goal_distance": "Distance from chosen goal to the task's",
 }
-_UNITS = {"unit_drawn": "Chance that a unit counts", "unit_success": "Unit success, unmasked"}
+_UNITS = {"unit_drawn": "Decisions at which a unit counts", "unit_success": "Unit success, where it counts"}
 
 
 class Plot(NamedTuple):
@@ -99,9 +99,10 @@ class Plotter:
         for column, words in _GOALS.items():
             yield Plot("Curriculum", column, words, self._compared(column, words))
         for number, (label, _, runs) in enumerate(self._groups, 1):
+            named = unit_labels(runs[0])
             for kind, words in _UNITS.items():
                 units = sorted(int(m[1]) for c in self._columns if (m := re.fullmatch(rf"train/{kind}/(\d+)", c)))
-                lines = [_Line(f"unit {unit}", runs, f"train/{kind}/{unit}") for unit in units]
+                lines = [_Line(named.get(unit, f"unit {unit}"), runs, f"train/{kind}/{unit}") for unit in units]
                 files = self._curves(lines, words, self._against)
                 yield Plot("Curriculum", f"{kind}-{number}", f"{words}: {label}", files)
             title = f"Chosen goals: {label}, seed {runs[0].seed}"
