@@ -50,6 +50,11 @@ class Late(gymnasium.Wrapper):
 gymnasium.register("Clutched-v0", Geared, max_episode_steps=10)
 gymnasium.register("LateClutched-v0", lambda: Late(Geared()), max_episode_steps=10)
 
+
+def walks():
+    return gymnasium.make_vec("Walk-v0", 3, "sync", disable_env_checker=True)
+
+
 FEATURES = {
     "action parts": Row({"env.id": "robot_features:Clutched-v0"}),
     "history and wrappers": Row(
@@ -57,6 +62,7 @@ FEATURES = {
         "LateClutched-v0",
     ),
     "budgets": Row({"env.id": "outlying:Outlying-v0", "budgets.cost": 1}),
+    "vector": Row({"env": {"factory": "robot_features:walks", "id": None, "history": 1}}, "Walk-v0"),
 }
 
 

@@ -51,14 +51,15 @@ def _check(settings: "EnvSettings") -> "Checkup":
     from hrl_rollout.envs.contract.calls import close, no_exit
     from hrl_rollout.envs.contract.checker.checkup import blaming, check
     from hrl_rollout.envs.contract.checker.finding import Finding
+    from hrl_rollout.envs.pools.copies import as_single
     from hrl_rollout.envs.pools.instances import make_instances
-    from hrl_rollout.envs.pools.opening import is_plain
+    from hrl_rollout.envs.pools.opening import has_agents
 
     with blaming(settings.id or settings.factory), no_exit():
-        if not is_plain(env := settings.make()):
-            raise UserError("check-env takes a plain Gymnasium environment, not a vector or multi-agent one.")
+        if has_agents(env := as_single(settings.make())):
+            raise UserError("check-env takes a Gymnasium environment, not a multi-agent one.")
         checkup = check(env, wants_goals=settings.goal is not None)
-        envs, why_one = make_instances(env, settings.as_found(env).make, 2)
+        envs, why_one = make_instances(env, lambda: as_single(settings.as_found(env).make()), 2)
     for env in envs:
         close(env)
     checkup.findings.append(Finding("note", why_one) if why_one else Finding("ok", "Instances are independent."))

@@ -13,18 +13,20 @@ from hrl_rollout.envs.contract import calls
 from hrl_rollout.envs.contract.checker.checkup import blaming
 from hrl_rollout.envs.contract.checker.finding import GO_ON
 from hrl_rollout.envs.contract.checker.wrappers import hidden_goals
-from hrl_rollout.envs.pools.opening import is_plain
+from hrl_rollout.envs.pools.copies import OneCopy, as_single
+from hrl_rollout.envs.pools.opening import has_agents
 
 
 def measure(settings: EnvSettings) -> Survey:
-    env = settings.make()
+    env = as_single(settings.make())
     try:
-        if not is_plain(env):
-            raise UserError("`auto` measures a plain Gymnasium environment. For this one, write `levels` yourself.")
+        if has_agents(env):
+            raise UserError("`auto` measures an environment of one agent. For this one, write `levels` yourself.")
         if settings.goal and settings.checks == "stop" and (hidden := next(hidden_goals(env), None)):
             raise UserError(f"{hidden.text} {GO_ON}")  # or settings without hindsight would be chosen
         with blaming(settings.id or settings.factory):
-            return survey(env, settings.effector)
+            found = survey(env, settings.effector)
+        return found._replace(could_be_sparse=False) if isinstance(env, OneCopy) else found  # which takes a wrapper
     finally:
         calls.close(env)
 

@@ -20,8 +20,9 @@ from hrl_rollout.envs.contract.calls import GymEnv
 from hrl_rollout.envs.contract.reward import TaskReward
 from hrl_rollout.envs.contract.simulator import TIME_LIMIT_ADVICE, Faults, Simulator
 from hrl_rollout.envs.contract.trials import run_trial
+from hrl_rollout.envs.pools.copies import as_single
 from hrl_rollout.envs.pools.metered import spent_in
-from hrl_rollout.envs.pools.opening import is_plain
+from hrl_rollout.envs.pools.opening import has_agents
 from hrl_rollout.rollout.agent import Agent
 from hrl_rollout.rollout.worker import MAX_EPISODE_LENGTH
 from hrl_rollout.runs.conditions import require_fit
@@ -40,9 +41,9 @@ def collect(run: SavedRun, out: Path, episodes: int, seed: int, noise: float) ->
     config, policies, *_ = run
     agent = Agent(next(iter(policies.values())))
     task = agent.policy.task
-    env = config.env.make()
-    if config.multiagent or not is_plain(env):
-        raise UserError("`collect` needs a plain Gymnasium environment, not a vector one or one of several agents.")
+    env = as_single(config.env.make())
+    if config.multiagent or has_agents(env):
+        raise UserError("`collect` needs an environment of one agent, and this one has several.")
     found, reward = describe(env)
     require_fit(task, with_extra_keys(found, task.extra_keys, env.observation_space), config.env.action_scale)
     simulator, limit = Simulator(env, task.model_copy(update={"action_repeat": 1}), reward), _time_limit(env, task)

@@ -1,37 +1,21 @@
 """A worker over a simulator that its caller steps, as in a loaded agent and in serving."""
 
-from collections import deque
 from typing import Any
-
-import gymnasium
 
 from hrl_rollout.core.environment import Routine
 from hrl_rollout.core.task import Task, reported_success
 from hrl_rollout.core.types import Array
 from hrl_rollout.envs.contract.calls import Outcome
 from hrl_rollout.envs.contract.simulator import simulator_ending
-from hrl_rollout.envs.pools.pool import EnvPool
-
-
-class _Report(gymnasium.Env[Any, Any]):
-    """Says again what the caller's simulator has said."""
-
-    def __init__(self, first_observation: Any) -> None:
-        self.outcomes: deque[Outcome] = deque()
-        self._first_observation = first_observation
-
-    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
-        return self._first_observation, {}
-
-    def step(self, action: Any) -> Outcome:
-        return self.outcomes.popleft()
+from hrl_rollout.envs.pools.pool import EnvPool, Report
 
 
 class OutsideEnv(EnvPool):
     """One episode of the caller's simulator. After `drive`, it has an `action`, and is told what came of it."""
 
     def __init__(self, task: Task, first_observation: Any = None) -> None:
-        self._report = _Report(first_observation)
+        self._report = Report()
+        self._report.begin(first_observation)
         super().__init__([self._report], (task, None))
         self.over = False
 

@@ -36,11 +36,9 @@ class Slots:
     def idle_envs(self) -> Array:
         return np.flatnonzero(~self._seating.any_per_env(self._running))
 
-    def abandon(self) -> Array:
-        """Drop the running episodes. Returns their simulators' slots."""
-        left = self._seating.slots_of(np.flatnonzero(self._seating.any_per_env(self._running)))
+    def abandon(self) -> None:
+        """Drop the running episodes."""
         self._running[:] = False
-        return left
 
     def reset(self, start: Start, seeds: dict[int, int]) -> None:
         self._state[start.slots] = start.state

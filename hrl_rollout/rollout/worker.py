@@ -22,7 +22,8 @@ from hrl_rollout.core.types import Array, level_suffix
 from hrl_rollout.curricula.curriculum import Curriculum
 from hrl_rollout.curricula.samplers import as_curriculum
 from hrl_rollout.envs.pools.opening import EnvContext, open_environment
-from hrl_rollout.envs.pools.vector import VectorPool
+from hrl_rollout.envs.pools.vector import vector_under
+from hrl_rollout.rollout.abreast import Abreast
 from hrl_rollout.rollout.callbacks import CallbackSource, Notifier
 from hrl_rollout.rollout.goal_sources import CurriculumGoals, GoalSource, TaskGoals, assigned_goals
 from hrl_rollout.rollout.past import Past
@@ -88,13 +89,10 @@ class RolloutWorker(HasHistory, HasPolicies):
         trained_on = getattr(self.policy, "task", None)  # a policy that is already bound has one
         self.env = open_environment(make_env, rollout_batch_size, env_config, validate_env, trained_on)
         self.policy_map.bind(self.env.tasks, np.random.default_rng(seed))
+        self._vector = vector_under(self.env)
+        self._abreast = Abreast(self.step) if self._vector and self.policy.child_policy else None
         self.child_rollout: RolloutWorker | None = None
         if self.policy.child_policy:
-            if isinstance(self.env, VectorPool):
-                raise UserError(
-                    "A vector environment works under a flat agent only: it moves every copy at each step, and in a "
-                    "hierarchy some must wait. Have make_env return a single one, and set rollout_batch_size."
-                )
             self.child_rollout = RolloutWorker(
                 self.env,
                 self.policy.child_policy,
@@ -150,13 +148,16 @@ class RolloutWorker(HasHistory, HasPolicies):
 
     def play(self, episodes: int, probe: bool = False) -> Routine[None]:
         """One whole episode in each of the first so many simulators."""
-        if len(left := self._slots.abandon()):  # a vector environment restarts only when told of every copy
-            self.env.reset(left, [0] * len(left))
+        self._slots.abandon()
+        if self._vector:
+            self._vector.abandon()
+        if self._abreast:
+            self._abreast.abandon()
         self._start(np.arange(episodes), probe)
         for _ in range(MAX_EPISODE_LENGTH + 1):
             if not len(slots := self._slots.running()):
                 return
-            yield from self.step(slots)
+            yield from (self._abreast or self).step(slots)
         raise UserError(
             f"An episode is still going after {MAX_EPISODE_LENGTH:,} steps. Give the environment a time limit, "
             "for example env.kwargs.max_episode_steps=500."
@@ -210,7 +211,7 @@ class RolloutWorker(HasHistory, HasPolicies):
                 if len(slots := self._slots.running()) < self._seating.count:
                     self._start(self._slots.idle_envs())
                     slots = self._slots.running()
-                self.run(self.step(slots))
+                self.run((self._abreast or self).step(slots))
         return self.drain(None if whole else wanted)[0]
 
     def logs(self, prefix: str = "train") -> dict[str, float]:
@@ -280,4 +281,6 @@ class SubgoalEnv(Layer):
         return self._worker.reset(slots, seeds)
 
     def step(self, slots: Array, actions: Array, directive: Directive) -> Step:
+        if vector_under(self):
+            raise UserError("Over a vector environment no slot can wait for another's subgoal. Use the top's `sample`.")
         return self._worker.run(self._worker.attempt(slots, actions, directive))

@@ -10,7 +10,8 @@ from hrl_rollout.core.actions import ActionSpace
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.task import Task
 from hrl_rollout.envs.contract.adapter import describe, with_extra_keys
-from hrl_rollout.envs.pools.opening import is_plain
+from hrl_rollout.envs.pools.copies import as_single
+from hrl_rollout.envs.pools.opening import has_agents
 
 
 def with_conditions(config: Config, overrides: Overrides) -> Config:
@@ -30,8 +31,8 @@ def task_under(config: Config, trained: Config, task: Task) -> Task:
         return task
     actions = scaled(task.actions, new.action_scale / old.action_scale)
     changes: dict[str, object] = {"action_repeat": new.action_repeat, "actions": actions}
-    with closing(new.make()) as env:
-        if is_plain(env):
+    with closing(as_single(new.make())) as env:
+        if not has_agents(env):
             found = with_extra_keys(describe(env)[0], task.extra_keys, env.observation_space)
             require_fit(task, found, old.action_scale)
             changes |= {name: getattr(found, name) for name in ("success_key", "episode_steps", "fixed_tasks")}

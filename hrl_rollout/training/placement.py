@@ -3,7 +3,7 @@
 import math
 import os
 from contextlib import AbstractContextManager, nullcontext
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from hrl_rollout.config.env_recipe import EnvRecipe
 from hrl_rollout.config.env_settings import EnvSettings
@@ -15,8 +15,10 @@ from hrl_rollout.core.task import Task
 from hrl_rollout.envs.contract.calls import GymEnv
 from hrl_rollout.envs.contract.reward import TaskReward
 from hrl_rollout.envs.families.making import comes_from
+from hrl_rollout.envs.pools.copies import OneCopy
 from hrl_rollout.envs.pools.instances import Instances, Tryout, make_instances, try_out
 from hrl_rollout.envs.pools.pool import EnvPool
+from hrl_rollout.envs.pools.vector import VectorPool
 from hrl_rollout.envs.processes.pool import Processes, ProcessPool
 from hrl_rollout.learners.backend import loading_backend
 from hrl_rollout.learners.gradient import GradientLearner
@@ -130,3 +132,19 @@ class Placement:
         except Exception as error:  # an environment can fail in a new process in any way
             stay_in_process(self._config, f"The environment cannot run in a worker: {str(error) or repr(error):.300}")
             return None
+
+
+class VectorPlacement(Placement):
+    """A vector environment has its own copies, and places them itself."""
+
+    def instances(self, pools: int) -> Instances:
+        return Instances([self._first, *(OneCopy(self._settings.make()) for _ in range(pools - 1))])
+
+    def pools(
+        self, own: Instances, described: tuple[Task, TaskReward | None], pools: int
+    ) -> tuple[list[EnvPool], str | None]:
+        return [VectorPool(cast(OneCopy, env), described) for env in own.envs], None
+
+    def _count(self) -> int:
+        stay_in_process(self._config, "Workers cannot run a vector environment, which AsyncVectorEnv does for itself.")
+        return 1

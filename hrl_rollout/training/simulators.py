@@ -1,6 +1,6 @@
 """From a config to the simulators that a run trains and tests in."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,12 +13,13 @@ from hrl_rollout.core.task import Task
 from hrl_rollout.envs.contract.adapter import describe, with_extra_keys
 from hrl_rollout.envs.contract.calls import GymEnv, no_exit
 from hrl_rollout.envs.contract.trials import run_trial
+from hrl_rollout.envs.pools.copies import OneCopy, as_single
 from hrl_rollout.envs.pools.limit import TimeLimited
-from hrl_rollout.envs.pools.opening import as_pool, is_plain
+from hrl_rollout.envs.pools.opening import as_pool, has_agents
 from hrl_rollout.rollout.policy_map import NO_MULTI_AGENT_HIERARCHY
 from hrl_rollout.rollout.worker import MAX_EPISODE_LENGTH
 from hrl_rollout.runs.conditions import require_fit, scaled
-from hrl_rollout.training.placement import Placement, Share, stay_in_process
+from hrl_rollout.training.placement import Placement, Share, VectorPlacement, stay_in_process
 from hrl_rollout.training.vetting import vetted, with_reward_told
 
 _SHORTEST_LIMIT = 1000  # steps, for an episode of an environment that declares no limit
@@ -50,13 +51,14 @@ def open_simulators(
     """
     trained_on = next(iter(stored.values())) if stored else like
     settings = config.env.as_trained(trained_on) if trained_on else config.env
-    if not is_plain(first := settings.make()):
-        stay_in_process(config, "Workers cannot run a vector environment, or one of several agents.")
-        pools = [_other_pool(config, env) for env in ([first, settings.make()] if testing else [first])]
+    if has_agents(first := as_single(settings.make())):
+        stay_in_process(config, "Workers cannot run an environment of several agents.")
+        pools = [_pool_of_agents(config, env) for env in ([first, settings.make()] if testing else [first])]
         for agent in pools[0].tasks.keys() & (stored := stored or {}):
             require_fit(stored[agent], pools[0].tasks[agent], 1)
         return Simulators(pools[0], pools[1] if testing else None)
-    placement = Placement(config, settings.as_found(first), first, share or Share())
+    kind = VectorPlacement if isinstance(first, OneCopy) else Placement
+    placement = kind(config, settings.as_found(first), first, share or Share())
     with placement.starting():
         checkup = None if stored else vetted(first, config)
         own = placement.instances(1 + testing)
@@ -86,23 +88,17 @@ def adjust_task(task: Task, config: Config) -> Task:
     return task.model_copy(update=changes | {"goal_space": config.levels[0].goal.resolve(task, "levels.0.goal")})
 
 
-def _other_pool(config: Config, first: Any) -> Environment:
-    """Of a vector environment, or one of several agents."""
-    more = range(config.rollout_batch_size - 1 if hasattr(first, "possible_agents") else 0)
-    envs: Sequence[Any] = [first, *(config.env.make() for _ in more)]
-    pool = as_pool(envs)
-    if config.levels and any(task.goal_space.size for task in pool.tasks.values()):
-        raise UserError("Hindsight needs compute_reward, which a vector environment lacks. Give a single one.")
+def _pool_of_agents(config: Config, first: Any) -> Environment:
     if len(config.levels) > 1:
-        single = len(pool.tasks) == 1
-        raise UserError("A vector environment works under a flat agent only." if single else NO_MULTI_AGENT_HIERARCHY)
+        raise UserError(NO_MULTI_AGENT_HIERARCHY)
+    pool = as_pool([first, *(config.env.make() for _ in range(config.rollout_batch_size - 1))])
     _refuse_adjustments(config)
     return _limited(pool, _time_limit(None, next(iter(pool.tasks.values())), config))
 
 
 def _refuse_adjustments(config: Config) -> None:
     if (config.env.action_repeat, config.env.action_scale, config.env.history, config.env.success) != (1, 1, 0, None):
-        raise UserError("env.action_repeat, action_scale, history and success work for plain environments only.")
+        raise UserError("env.action_repeat, action_scale, history and success work for one agent only.")
 
 
 def _time_limit(env: GymEnv | None, task: Task, config: Config) -> int | None:

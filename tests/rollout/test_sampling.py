@@ -139,11 +139,6 @@ def test_callbacks_hear_of_each_step_of_a_repeated_action():
     assert heard == [1, 1, 2, 2, 3, 3, 4, 4, 5, 5]  # at both levels
 
 
-def test_a_hierarchy_over_a_vector_environment_is_refused():
-    with pytest.raises(UserError, match="vector environment works under a flat agent only"):
-        RolloutWorker(lambda: SyncVectorEnv([plane()] * 2), three_straight_levels())
-
-
 def test_a_vector_environment_with_a_four_value_step_is_refused():
     class Old(gymnasium.Wrapper):
         def step(self, action):

@@ -12,20 +12,16 @@ class TimeLimited(Layer):
         super().__init__(inner)
         self._limit = limit
         self._steps = np.zeros(inner.num_envs * len(inner.tasks), np.int64)
-        self._cut = np.zeros(len(self._steps), bool)
         self._faults = Faults()
 
     def reset(self, slots: Array, seeds: list[int]) -> Start:
-        self._steps[slots], self._cut[slots] = 0, False
-        if len(left := np.flatnonzero(self._cut)):  # a vector environment restarts only when told of every copy
-            self.inner.reset(left, [0] * len(left))
-            self._cut[:] = False
+        self._steps[slots] = 0
         return self.inner.reset(slots, seeds)
 
     def step(self, slots: Array, actions: Array, directive: Directive) -> Step:
         step = self.inner.step(slots, actions, directive)
         self._steps[slots] += np.maximum(step.steps, 1)  # of several agents, only the first is given the step
-        self._cut[slots] = cut = (self._steps[slots] >= self._limit) & (step.ending == Ending.NONE)
+        cut = (self._steps[slots] >= self._limit) & (step.ending == Ending.NONE)
         if cut.any():
             cut_short = f"An episode did not end, so episodes are cut short at {self._limit:,} steps."
             self._faults.tell(f"{cut_short} {TIME_LIMIT_ADVICE}")

@@ -9,8 +9,9 @@ from gymnasium.vector import VectorEnv
 from hrl_rollout.core.environment import Environment
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.task import Task
-from hrl_rollout.envs.contract.adapter import describe, with_extra_keys
+from hrl_rollout.envs.contract.adapter import describe, describe_spaces, with_extra_keys
 from hrl_rollout.envs.contract.calls import no_exit
+from hrl_rollout.envs.pools.copies import OneCopy, as_single
 from hrl_rollout.envs.pools.instances import share_a_world
 from hrl_rollout.envs.pools.multi_agent import MultiAgentPool
 from hrl_rollout.envs.pools.pool import EnvPool
@@ -57,30 +58,31 @@ def open_environment(
         first = make(0)
         envs: list[Any] = [first] if isinstance(first, VectorEnv) else [first, *map(make, range(1, num_envs))]
     pool = as_pool(envs, trained_on)
-    if pool.reward and num_envs > 1 and share_a_world(*envs[:2]):  # only a task with goals is ever tried out
+    if pool.reward and len(envs) > 1 and share_a_world(*envs[:2]):  # only a task with goals is ever tried out
         raise UserError(
             "The environment's instances share one world, in which each moves the others. Set rollout_batch_size=1."
         )
     return pool
 
 
-def is_plain(env: Any) -> bool:
-    """Neither a vector environment nor one of several agents."""
-    return not (isinstance(env, VectorEnv) or hasattr(env, "possible_agents"))
+def has_agents(env: Any) -> bool:
+    """Whether it is PettingZoo's kind."""
+    return hasattr(env, "possible_agents")
 
 
 def as_pool(envs: Sequence[Any], trained_on: Task | None = None) -> Environment:
     """`trained_on` is the task of a policy that will act here, and that needs its inputs and its pace kept."""
-    if is_plain(envs[0]):
-        task, reward = describe(envs[0])
-        return EnvPool(envs, (_as_trained(task, trained_on, envs[0]) if trained_on else task, reward))
-    if trained_on and trained_on.action_repeat > 1:
-        raise UserError(
-            f"The policy repeats each action {trained_on.action_repeat} times, which needs a plain environment."
-        )
-    if trained_on and trained_on.history:
-        raise UserError("The policy was trained with env.history, which needs a plain environment.")
-    return VectorPool(envs[0]) if isinstance(envs[0], VectorEnv) else MultiAgentPool(envs)
+    if has_agents(envs[0]):
+        if trained_on and trained_on.action_repeat > 1:
+            raise UserError(f"The policy repeats each action {trained_on.action_repeat} times, which needs one agent.")
+        if trained_on and trained_on.history:
+            raise UserError("The policy was trained with env.history, which needs one agent.")
+        return MultiAgentPool(envs)
+    env = as_single(envs[0])
+    unjudged = isinstance(env, OneCopy) and not env.has_wrapper_attr("compute_reward")  # a sampler can do without
+    task, reward = (describe_spaces(env.observation_space, env.action_space), None) if unjudged else describe(env)
+    described = _as_trained(task, trained_on, env) if trained_on else task, reward
+    return VectorPool(env, described) if isinstance(env, OneCopy) else EnvPool(envs, described)
 
 
 def _as_trained(task: Task, trained_on: Task, env: Any) -> Task:

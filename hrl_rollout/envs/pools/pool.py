@@ -1,8 +1,10 @@
 """Gymnasium environments as slots. Unlike a vector environment, a pool can step any subset."""
 
+from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
+import gymnasium
 import numpy as np
 
 from hrl_rollout.core.environment import Directive, Reward, Start, Step
@@ -15,8 +17,22 @@ from hrl_rollout.envs.contract.reward import TaskReward
 from hrl_rollout.envs.contract.simulator import Faults, Move, Simulator
 
 
+class Report(gymnasium.Env[Any, Any]):
+    """Says again what a simulator has said, which something else has stepped."""
+
+    def begin(self, first_observation: Any) -> None:
+        self.outcomes: deque[calls.Outcome] = deque()
+        self._first_observation = first_observation
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        return self._first_observation, {}
+
+    def step(self, action: Any) -> calls.Outcome:
+        return self.outcomes.popleft()
+
+
 class Pool:
-    """What plain, vector and multi-agent environments share. Subclasses write `reset` and `step`."""
+    """What plain and multi-agent environments share. Subclasses write `reset` and `step`."""
 
     reward: Reward | None = None
 
