@@ -8,6 +8,8 @@
 
 import json
 import sys
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 
 import numpy as np
@@ -16,11 +18,23 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
 
+def open_model(path):
+    return onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
+
+
+def run(model, values):
+    feed = {}
+    for each in model.get_inputs():
+        value = np.float32(reduce(getitem, each.name.split("."), values))
+        feed[each.name] = value[None] if len(each.shape) > 2 else value.reshape(1, -1)  # a picture keeps its shape
+    return [output[0] for output in model.run(None, feed)]
+
+
 class Level:
     def __init__(self, entry, folder):
         self.entry, self.space = entry, entry["goal_space"]
         if "model" in entry:
-            self.model = onnxruntime.InferenceSession(folder / entry["model"], providers=["CPUExecutionProvider"])
+            self.model = open_model(folder / entry["model"])
 
     def met(self, position, goal):
         for group in self.space["groups"]:
@@ -40,10 +54,8 @@ class Level:
         return self.entry["ends_on_arrival"] and self.met(state[self.space["dims"]], self.goal)
 
     def decide(self, observation, state, child):
-        values = observation | {"subgoal": self.goal}
-        feed = {each.name: np.float32(values[each.name]).reshape(1, -1) for each in self.model.get_inputs()}
-        outputs = [output[0] for output in self.model.run(None, feed)]
-        self.memory = outputs.pop() if "memory" in feed and not child else ()
+        outputs = run(self.model, observation | {"subgoal": self.goal})
+        self.memory = outputs.pop() if self.model.get_outputs()[-1].name == "next_memory" else ()
         return outputs[0] if child else outputs
 
 
@@ -105,6 +117,8 @@ class ExportedAgent:
         self.description = json.loads(Path(path).read_text())
         entries = self.description["levels"]
         self.levels = [(Level if "model" in entry else Landmarks)(entry, Path(path).parent) for entry in entries]
+        state = self.description["state"]
+        self.state_model = open_model(Path(path).parent / state) if isinstance(state, str) else None
         self.reset()
 
     def reset(self):
@@ -118,10 +132,15 @@ class ExportedAgent:
         self.steps += 1
         return self.action
 
+    def state(self, observation):
+        if self.state_model:
+            return run(self.state_model, observation)[0]
+        return np.concatenate([np.ravel(observation[key]) for key in self.description["state"]], dtype=np.float32)
+
     def decide(self, observation):
-        state = np.concatenate([np.ravel(observation[key]) for key in self.description["state"]], dtype=np.float32)
         levels, deciding = self.levels, 0
         observation = observation | {"memory": levels[-1].memory}  # only a run with env.history takes it
+        state = self.state(observation) if len(levels) > 1 else None
         if self.steps == 0:
             levels[0].begin(None)
         else:

@@ -63,6 +63,7 @@ FEATURES = {
     ),
     "budgets": Row({"env.id": "outlying:Outlying-v0", "budgets.cost": 1}),
     "vector": Row({"env": {"factory": "robot_features:walks", "id": None, "history": 1}}, "Walk-v0"),
+    "cameras": Row({"env.id": "filmed:FilmedTwice-v0", "env.privileged": ["achieved_goal"], "env.history": 1}),
 }
 
 

@@ -46,6 +46,8 @@ gymnasium.register("Walk-v0", Walk, max_episode_steps=10)
 class Drift(Learner):
     """Learns nothing useful, but its weights depend on every row drawn, and on an optimiser's state."""
 
+    trains_estimator = True
+
     def setup(self, rng: np.random.Generator) -> None:
         self.momentum = np.zeros(1, np.float32)
 

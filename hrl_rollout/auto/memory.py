@@ -51,7 +51,7 @@ def _random_steps(walk: Walk, task: Task) -> _Steps:
     while sum(len(each[0]) for each in walks) < _STEPS:
         taken = np.array([task.actions.sample(rng) for _ in range(_WALK_STEPS)])
         path = walk(len(walks), _WALK_STEPS, lambda rows, taken=taken: taken[len(rows) - 1])  # type: ignore[misc]
-        changes = np.diff(path := path[:, : task.sensed_size], axis=0)
+        changes = np.diff(path := task.without_pictures(path[:, : task.sensed_size]), axis=0)
         pushes, folds = as_pushes(task, taken[: len(changes)]), np.full(len(changes), len(walks) % _FOLDS)
         walks.append((path[:-1], _by_age(changes), _by_age(pushes), folds))
     states, changes, pushes, folds = map(np.concatenate, zip(*walks, strict=True))

@@ -12,6 +12,7 @@ import numpy as np
 
 from hrl_rollout.auto.plan import Choice, DatasetUse, Plan
 from hrl_rollout.auto.survey import Survey
+from hrl_rollout.core.memory import memory_limit
 from hrl_rollout.envs.contract.measuring import UNLIMITED
 
 _BLOCKED = 0.15  # share of steered episodes; in a U-shaped maze, half are straight lines
@@ -19,6 +20,7 @@ _FAR = 4.0  # tolerances
 _LEAP = 3.0  # tolerances a step; walls may then be thinner than landmarks lie apart
 _WALKER_STEPS = 28  # for one subgoal
 _PART_DECISIONS = 10  # for one subgoal; short, so that the parent soon repairs a slip
+_FRAME_BYTES = 10**9  # in replay, at most
 
 
 def choose(found: Survey, repeat: int | None = None, dataset: DatasetUse = None) -> list[Choice]:
@@ -26,7 +28,7 @@ def choose(found: Survey, repeat: int | None = None, dataset: DatasetUse = None)
     plan = Plan(repeat or (1 if dataset == "only" else None), dataset)
     with_goals = [_actor, _landmarks, _parts, _reward, _pace, _horizon, _precision]
     with_goals += [_contact, _gaps, _walker, _frontier, _goal]
-    for rule in (*(with_goals if found.task.goal_space.size else [_without_goals]), _dataset, _memory):
+    for rule in (*(with_goals if found.task.goal_space.size else [_without_goals]), _pictures, _dataset, _memory):
         rule(found, plan)
     return plan.choices()
 
@@ -213,6 +215,15 @@ def _without_goals(found: Survey, plan: Plan) -> None:
     plan.add_level(level, "there are no goals, so the reward is all there is to learn from")
     plan.choose_under("actor.learner", "returns may come late", gamma=0.99, batch_size=128)
     plan.choose({"total_steps": 200_000, "rollout_batch_size": 2}, "nothing tells when the task is solved")
+
+
+def _pictures(found: Survey, plan: Plan) -> None:
+    if pixels := found.task.observation_size - found.task.vector_size:
+        rows = int(_rounded(min(_FRAME_BYTES, memory_limit() / 8) / pixels, decimal.ROUND_FLOOR, 2))
+        plan.choose({"actor.replay.capacity": rows}, f"a frame takes {pixels:,} bytes")
+        if "achieved_goal" in found.task.layout.privileged and _is_open(found) and not found.has_costs:
+            blind = {"actor.options.observation_range": [0, found.task.vector_size]}
+            plan.choose(blind, "nothing is in the way, so pictures need only tell where the achieved goal is")
 
 
 def _dataset(found: Survey, plan: Plan) -> None:

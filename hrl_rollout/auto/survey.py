@@ -77,7 +77,9 @@ class _Walks:
             if outcome.terminated or outcome.truncated:
                 break
         self.steps += len(rows) - 1
-        return np.asarray(np.nan_to_num(rows), float)
+        path = np.asarray(np.nan_to_num(rows), float)
+        path[:, task.layout.pictures] = 0  # no pixel is a position or a velocity
+        return path
 
 
 @calls.no_exit()

@@ -26,6 +26,7 @@ def measure(settings: EnvSettings) -> Survey:
             raise UserError(f"{hidden.text} {GO_ON}")  # or settings without hindsight would be chosen
         with blaming(settings.id or settings.factory):
             found = survey(env, settings.effector)
+        found = found._replace(task=found.task.hiding(settings.privileged))
         return found._replace(could_be_sparse=False) if isinstance(env, OneCopy) else found  # which takes a wrapper
     finally:
         calls.close(env)

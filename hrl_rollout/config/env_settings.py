@@ -66,6 +66,8 @@ class EnvSettings(Settings):
     """What a new run does if its first checks show that it would learn another task than the environment's."""
     effector: tuple[Index, ...] | None = None
     """The entries of the observation that are the position of what moves the goal's objects, such as a gripper."""
+    privileged: tuple[str, ...] = ()
+    """Entries of the observation, such as `achieved_goal`, that training may use and the final actor never sees."""
     action_repeat: Count = Field(default=1, le=10**6)
     """Simulator steps that each action of the lowest level lasts, at most a million."""
     history: Index = Field(default=0, le=100)

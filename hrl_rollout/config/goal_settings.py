@@ -48,7 +48,7 @@ class GoalSettings(Settings):
         kept = range(base.size) if self.achieved_dims is None else self.achieved_dims
         for name, dims, size in (
             ("achieved_dims", kept, base.size),
-            ("observation_dims", self.observation_dims, task.observation_size),
+            ("observation_dims", self.observation_dims, task.vector_size),
         ):
             if max(dims, default=-1) >= size:
                 raise UserError(f"{where}.{name}: there are only {size} dimensions, counted from 0.")

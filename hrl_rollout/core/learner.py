@@ -156,6 +156,8 @@ class Learner:
     uses_replay: ClassVar[bool] = True
     honours_costs: ClassVar[bool] = True
     """False if it pays no heed to rewards. It is then refused under `budgets`, or a reward with costs."""
+    trains_estimator: ClassVar[bool] = False
+    """True if it trains its policy to estimate `env.privileged`, as the lowest level's learner must."""
     replay_columns: ClassVar[tuple[str, ...]] = ()
     """Recorded columns that replay is to keep beyond the usual ones, for `sample_replay`."""
 

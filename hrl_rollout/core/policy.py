@@ -193,6 +193,10 @@ class Policy:
         actions, q, *_ = self.act(Situation(state, achieved, goal, calm, (), np.arange(rows), options))
         return Decision(actions.reshape(shape + actions.shape[1:]), None if q is None else q.reshape(shape))
 
+    def estimated(self, state: Array) -> Array:
+        """(rows, state) with its own estimate of the privileged entries. The lowest level is asked, for all."""
+        raise NotImplementedError
+
     def observe(self, batches: Sequence[Batch]) -> None:
         """Learn without a learner, from new whole episodes of this level (first) and of those below."""
 

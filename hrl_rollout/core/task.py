@@ -1,7 +1,7 @@
 """What is known about an environment, as plain data that is saved with the run."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from hrl_rollout.core.actions import ActionSpace
 from hrl_rollout.core.errors import RunError
 from hrl_rollout.core.goal_space import GoalSpace
 from hrl_rollout.core.goal_view import GoalView
+from hrl_rollout.core.sensing.layout import Layout
 from hrl_rollout.core.settings import Settings
 from hrl_rollout.core.types import Array
 
@@ -32,6 +33,8 @@ class Task(Settings):
     """The first value of a discrete observation, which policies see one-hot."""
     extra_keys: tuple[str, ...] = ()
     """Further entries of a goal task's observation. They follow `observation`, and count in its size."""
+    layout: Layout = Layout()
+    """Which of an observation's arrays are pictures, and which are privileged."""
     goal_view: GoalView | None = None
     """Where the goals are in the environment's own observations, if those do not name them."""
     goal_keys: tuple[tuple[str, int], ...] = ()
@@ -53,7 +56,25 @@ class Task(Settings):
 
     @property
     def state_size(self) -> int:
-        return self.sensed_size + self.history * (self.sensed_size + (self.actions.choices or self.actions.size))
+        vectors = self.vector_size + self.goal_space.size  # pictures have no past
+        return self.sensed_size + self.history * (vectors + (self.actions.choices or self.actions.size))
+
+    @property
+    def given_size(self) -> int:
+        """The `observation_size` before pictures are averaged down."""
+        return self.layout.given_size if self.layout.depth else self.observation_size
+
+    @property
+    def vector_size(self) -> int:
+        """The numbers of an observation that come before its pictures."""
+        return self.layout.pictures.start if self.layout.depth else self.observation_size
+
+    def hiding(self, names: Sequence[str]) -> Self:
+        """With these entries privileged."""
+        return self.model_copy(update={"layout": self.layout.hiding(names)})
+
+    def without_pictures(self, states: Array) -> Array:
+        return np.delete(states, self.layout.pictures, -1) if self.layout.depth else states
 
     def split(self, raw: Any) -> tuple[Array, Array]:
         """Copy one raw observation, of any sizes, into (state, goal). The state is [observation, achieved_goal]."""
@@ -66,8 +87,9 @@ class Task(Settings):
         if self.one_hot_from is not None:
             return np.asarray(np.arange(self.observation_size) == _table(raw) - self.one_hot_from, np.float32)
         if not self.goal_space.size:
-            return _table(raw)
-        *state, desired = (_table([each[key] for each in raw]) for key in self.keys)
+            return np.asarray(self.layout.arranged(_table(raw)))
+        *own, achieved, desired = (_table([each[key] for each in raw]) for key in self.keys)
+        state = [self.layout.arranged(np.concatenate(own, axis=1)), achieved] if self.layout.depth else [*own, achieved]
         fits = desired.shape[1] == self.goal_space.size  # callers refuse other sizes, in their own words
         return np.concatenate([*state, self.goal_space.centred(desired) if fits else desired], axis=1)
 

@@ -21,19 +21,21 @@ _ADVICE = "Check its units, the order of its entries, and that it was made in th
 
 
 def check_against(dataset: Dataset, task: Task, seen: Probe) -> None:
-    _check_laws(dataset, task, seen)
+    if task.vector_size or task.goal_space.size:  # pixels follow no linear law
+        _check_laws(dataset, task, seen)
     _check_scale(dataset, task, seen)
     _check_goals(dataset, task, seen)
 
 
 def _check_laws(dataset: Dataset, task: Task, seen: Probe) -> None:
     """Where an entry's change is linear in the state and the action, the dataset's must follow the same law."""
-    real, rows = seen.before[:, : task.sensed_size], dataset.table.some_steps(EPISODE_STEPS)
+    columns = task.without_pictures(np.arange(task.sensed_size))
+    real, rows = seen.before[:, columns], dataset.table.some_steps(EPISODE_STEPS)
     # A law may hold only where it was seen to: early in an episode, in these states or else the nearest third.
-    states, low, high = dataset.states(rows), real.min(0), real.max(0)
+    states, low, high = dataset.states(rows)[:, columns], real.min(0), real.max(0)
     outside = (np.maximum(low - states, states - high) / (high - low + 1e-9)).max(1)
     rows = rows[outside <= max(0, np.quantile(outside, 1 / 3))]
-    states = dataset.states(rows)
+    states = dataset.states(rows)[:, columns]
 
     def inputs(states: Array, actions: Array) -> Array:
         space = task.actions
@@ -41,19 +43,19 @@ def _check_laws(dataset: Dataset, task: Task, seen: Probe) -> None:
         scaled = np.divide(states - (low + high) / 2, high - low, np.zeros(states.shape), where=high > low)
         return np.column_stack([scaled, pushes, np.ones(len(states))])
 
-    given, changes = inputs(real, seen.actions), seen.after[:, : task.sensed_size] - real
+    given, changes = inputs(real, seen.actions), seen.after[:, columns] - real
     law = np.linalg.lstsq(given[~seen.replayed], changes[~seen.replayed], rcond=1e-3)[0]
     foreseen, clear = given @ law, 0.5 * changes[~seen.replayed].std(0)
-    expected, moved = inputs(states, dataset.table.actions[rows]) @ law, dataset.states(rows + 1) - states
+    expected, moved = inputs(states, dataset.table.actions[rows]) @ law, dataset.states(rows + 1)[:, columns] - states
     halves = seen.replayed, ~seen.replayed
     for entry in np.flatnonzero(clear).tolist():
         own = (_ratios(changes[half, entry], foreseen[half, entry], clear[entry]) for half in halves)
         if not all(len(each) >= _FEWEST and np.mean((each > 1 / 1.5) & (each < 1.5)) >= _LAWFUL for each in own):
             continue
         if fault := _contradiction(_ratios(moved[:, entry], expected[:, entry], clear[entry])):
+            name = task.column_name(columns[entry])
             raise UserError(
-                f"its actions do not have the effect that they have in the environment: {task.column_name(entry)} "
-                f"{fault}. {_ADVICE}"
+                f"its actions do not have the effect that they have in the environment: {name} {fault}. {_ADVICE}"
             )
 
 
@@ -77,8 +79,8 @@ def _ratios(changes: Array, expected: Array, clear: float) -> Array:
 def _check_scale(dataset: Dataset, task: Task, seen: Probe) -> None:
     """Without any law, other units still show where every entry moves far more, or far less, at an episode's start."""
     rows = dataset.table.some_steps(EPISODE_STEPS)
-    stored = np.abs(dataset.states(rows + 1) - dataset.states(rows))
-    real = np.abs(seen.after - seen.before)[:, : task.sensed_size]
+    stored = task.without_pictures(np.abs(dataset.states(rows + 1) - dataset.states(rows)))
+    real = task.without_pictures(np.abs(seen.after - seen.before)[:, : task.sensed_size])
     for more, less, word in ((stored, real, "more"), (real[seen.replayed], stored, "less")):
         moving = np.flatnonzero(more.any(0) & less.any(0))
         factors = [np.quantile(more[:, n], 0.9) / np.quantile(less[less[:, n] > 0, n], 0.98) for n in moving]

@@ -15,8 +15,9 @@ from hrl_rollout.core.task import Task, flat
 from hrl_rollout.datasets.episodes import Steps, joined
 from hrl_rollout.datasets.minari_folder import minari_id, require_minari, write_minari
 from hrl_rollout.envs.contract import calls
-from hrl_rollout.envs.contract.adapter import describe, with_extra_keys
+from hrl_rollout.envs.contract.adapter import describe
 from hrl_rollout.envs.contract.calls import GymEnv
+from hrl_rollout.envs.contract.entries import with_inputs_of
 from hrl_rollout.envs.contract.reward import TaskReward
 from hrl_rollout.envs.contract.simulator import TIME_LIMIT_ADVICE, Faults, Simulator
 from hrl_rollout.envs.contract.trials import run_trial
@@ -45,7 +46,7 @@ def collect(run: SavedRun, out: Path, episodes: int, seed: int, noise: float) ->
     if config.multiagent or has_agents(env):
         raise UserError("`collect` needs an environment of one agent, and this one has several.")
     found, reward = describe(env)
-    require_fit(task, with_extra_keys(found, task.extra_keys, env.observation_space), config.env.action_scale)
+    require_fit(task, with_inputs_of(task, found), config.env.action_scale)
     simulator, limit = Simulator(env, task.model_copy(update={"action_repeat": 1}), reward), _time_limit(env, task)
     lengths, successes, faults = list[int](), list[bool](), Faults()
 

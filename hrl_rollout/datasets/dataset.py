@@ -48,7 +48,7 @@ class Dataset:
         for age in range(1, task.history + 1):
             earlier = np.maximum(rows - age, first)
             before, pushes = self.states(earlier), as_pushes(task, self.table.actions[earlier])
-            parts += [now - before, pushes * (rows - age >= first)[..., None]]
+            parts += [task.without_pictures(now - before), pushes * (rows - age >= first)[..., None]]
             now = before
         return np.concatenate(parts, -1).reshape(*shape, task.state_size)
 

@@ -21,13 +21,13 @@ _MOVING = 0.2  # share of the steps in which a goal changes
 
 def fit_observations(table: Table, task: Task, seen: Callable[[], Probe], resuming: bool) -> tuple[int, ...]:
     """Give the table the task's own widths. Returns where observations hold the achieved goal, if no column does."""
-    size, goal_size, view = task.observation_size, task.goal_space.size, task.goal_view
+    size, goal_size, view = task.given_size, task.goal_space.size, task.goal_view
     given, width = table.observations, table.observations.shape[1]
     if task.one_hot_from is not None and width == 1:
         if not np.isin(given - task.one_hot_from, np.arange(size)).all():
             raise UserError(f"its observations are not all among the environment's {size} whole numbers.")
         table.observations = (np.arange(size) == given - task.one_hot_from).astype(np.float32)
-    elif goal_size and table.achieved_goals is None and width != size:
+    elif goal_size and table.achieved_goals is None and width != size and not task.layout.depth:
         if view and view.desired_dims and width == size + goal_size:
             table.observations = np.delete(given, view.desired_dims, 1)
             table.achieved_goals, table.desired_goals = given.take(view.dims, 1), given.take(view.desired_dims, 1)
@@ -42,6 +42,7 @@ def fit_observations(table: Table, task: Task, seen: Callable[[], Probe], resumi
                 f"its {name} have a width of {column.shape[1]}, and the environment's of {widths[name]}. "
                 "Set env.id to the one that it was made in."
             )
+    table.observations = task.layout.arranged(table.observations)
     if not goal_size or table.achieved_goals is not None:
         return ()
     return view.dims if view and not view.desired_dims else _achieved_dims(task, seen())

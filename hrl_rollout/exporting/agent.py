@@ -7,7 +7,7 @@ from pathlib import Path
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.policy import Policy
 from hrl_rollout.core.types import State
-from hrl_rollout.exporting.networks import as_onnx
+from hrl_rollout.exporting.networks import as_onnx, state_as_onnx
 from hrl_rollout.policies.actor_critic import ActorCriticPolicy
 from hrl_rollout.policies.landmarks import LandmarkPolicy
 from hrl_rollout.policies.network_policy import NetworkPolicy
@@ -49,6 +49,9 @@ def export(top: Policy, out: Path) -> list[Path]:
     task = top.task.model_dump(mode="json", include={"action_repeat", "goal_view"})
     description = {"format": FORMAT, **task, "state": top.task.keys[:-1] or ["observation"], "levels": entries}
     description["action_parts"] = [part.path for part in top.task.actions.parts] or [[]]
+    if top.child_policy and (top.task.layout.depth or top.task.layout.privileged):
+        path = out.with_stem(f"{out.stem}-state")
+        files[path], description["state"] = state_as_onnx(top), path.name
     files[described] = json.dumps(description, indent=1).encode()
     with writing(out, "Choose another --out."):
         for path, content in files.items():

@@ -8,6 +8,7 @@ import numpy as np
 from hrl_rollout.core.actions import ActionSpace, Part, name_of
 from hrl_rollout.core.goal_view import GoalView
 from hrl_rollout.core.policy import Exploration, Policy
+from hrl_rollout.core.sensing.layout import Entry
 from hrl_rollout.core.task import GOAL_KEYS, Task
 from hrl_rollout.exporting.model import Model
 from hrl_rollout.exporting.tracing import Traced
@@ -20,7 +21,7 @@ def as_onnx(policy: Policy, is_top: bool) -> bytes:
     """Below the top, the goal is an input of its own, `subgoal`."""
     model, space, task, policy = Model(), policy.action_space, policy.task, copy.copy(policy)
     policy.exploration = Exploration()  # a user's might not be traceable, and has nothing to add
-    state, goal = _observed(model, task, is_top)
+    state, goal = _perceived(model, policy, is_top)
     goal = task.goal_space.centred(goal) if is_top else _input(model, "subgoal", policy.goal_space.plain.size)
     state = _with_past(model, task, state) if task.history else state
     actions = state.like(state.ids_of(policy.greedy(state, goal).actions))
@@ -51,6 +52,26 @@ def _box_output(model: Model, name: str, box: ActionSpace, actions: Any) -> None
     model.output(name, _legal(model, box, model.tensor(actions.ids)), shape, box.dtype)
 
 
+def state_as_onnx(top: Policy) -> bytes:
+    """From an observation to the state that every level acts on."""
+    state, _ = _perceived(model := Model(), top, with_goal=False)
+    model.output("state", model.tensor(state.ids), state.shape, np.float32)
+    return model.finished({})
+
+
+def _perceived(model: Model, policy: Policy, with_goal: bool) -> tuple[Any, Any]:
+    state, goal = _observed(model, policy.task, with_goal)
+    return policy.levels()[-1].estimated(state[None])[0] if policy.task.layout.privileged else state, goal
+
+
+def _entry(model: Model, entry: Entry) -> Any:
+    """A picture has its own shape, and a privileged entry no input."""
+    if entry.privileged:
+        return np.zeros(entry.size, np.float32)
+    given = model.input(entry.name, entry.shape if entry.picture else [entry.size])
+    return _traced(model, model.op("Flatten", given), entry.size)
+
+
 def _traced(model: Model, tensor: str, width: int) -> Any:
     return Traced(model, model.ids(tensor, (width,)))
 
@@ -71,12 +92,16 @@ def _observed(model: Model, task: Task, with_goal: bool) -> tuple[Any, Any]:
         if view.info and with_goal:
             goal = _given_goal(model, view, len(flat))
         return np.concatenate([observation, achieved]), goal
+    if task.layout.depth or task.layout.privileged:
+        given = np.concatenate([_entry(model, entry) for entry in task.layout.entries])
+        state = np.concatenate([task.layout.arranged(given[None, : task.given_size])[0], given[task.given_size :]])
+        return state, _input(model, _DESIRED, goal_size) if with_goal and goal_size else goal
     if not goal_size:
         return _input(model, _OBSERVATION, size), goal
     # Of several entries, the task knows only their widths' sum.
     parts = [model.input(key, [f"{key}_size" if task.extra_keys else size]) for key in task.keys[:-2]]
-    state = model.op("Concat", *parts, model.input(_ACHIEVED, [goal_size]), axis=1)
-    return _traced(model, state, task.sensed_size), _input(model, _DESIRED, goal_size) if with_goal else goal
+    joined = model.op("Concat", *parts, model.input(_ACHIEVED, [goal_size]), axis=1)
+    return _traced(model, joined, task.sensed_size), _input(model, _DESIRED, goal_size) if with_goal else goal
 
 
 def _with_past(model: Model, task: Task, sensed: Any) -> Any:

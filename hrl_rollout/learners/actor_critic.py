@@ -38,6 +38,8 @@ class ActorCriticLearner(GradientLearner):
         values = self.values(weights, self._weigh(seen, CRITIC_SHARE), batch["action"])
         critic_loss, report = self.critic_loss(values, target)
         held, seen = self.holding_critics(weights), self._weigh(seen, 1 - CRITIC_SHARE)
+        if not self.policy.options.front_end:  # or the actor would teach the encoder to flatter the critic
+            seen = tf.nest.map_structure(tf.stop_gradient, seen)
         output = self.network(weights, "actor", seen.joint)
         actor_loss, more = self.actor_loss(held, seen, output, batch)
         if "imitation" in batch or "cloning" in batch:

@@ -13,9 +13,12 @@ from hrl_rollout.learners.curiosity import Curiosity
 from hrl_rollout.learners.optimizer import Optimizer
 from hrl_rollout.policies.network_policy import Inputs, NetworkPolicy
 
+_ESTIMATED_ROWS = 32  # of each batch; pictures are slow to learn from, and a known answer needs few
+
 
 class GradientLearner(Learner):
     trains: ClassVar[type[NetworkPolicy]] = NetworkPolicy
+    trains_estimator = True
 
     def setup(self, rng: np.random.Generator) -> None:
         policy, settings = self.policy, self.settings
@@ -27,7 +30,7 @@ class GradientLearner(Learner):
         if policy.timed and "countdown" not in self.replay_columns:
             raise UserError(f"{settings.name} knows nothing of countdowns. Use the learner hits for a timed policy.")
         self.add_weights(rng)
-        self.optimizer = Optimizer(self.loss, policy.weights, policy.targets, policy.trained, settings, self.context)
+        self.optimizer = Optimizer(self._loss, policy.weights, policy.targets, policy.trained, settings, self.context)
         sizes = policy.task.state_size, policy.action_space.choices or policy.action_space.size
         self._curiosity = Curiosity(*sizes, settings, self.context, rng) if settings.eta < 1 else None
         self._curiosity_stats: Stats = {}
@@ -41,10 +44,14 @@ class GradientLearner(Learner):
         self.policy.add_critics(count, rng)
 
     def prepare_actor(self, state: Array, goal: Array, action: Array) -> dict[str, Any]:
-        """As much of `prepare` as an actor without a value needs. This also updates the normaliser."""
+        """As much of `prepare` as an actor without a value needs. This also updates the normalisers."""
         policy = self.policy
         policy.normaliser.update(policy.features(state[0], goal[0]), self.context.communicator)
-        return {"seen": policy.inputs(state, goal), "action": policy.to_unit(action, state)}
+        policy.senses.update_scales(state[0], self.context.communicator)
+        batch = {"seen": policy.inputs(state, goal), "action": policy.to_unit(action, state)}
+        return (
+            batch | {"sensed": policy.senses.sensed(state[:, :_ESTIMATED_ROWS])} if policy.senses.estimates else batch
+        )
 
     def prepare(self, rows: Transitions, rng: np.random.Generator) -> dict[str, Any]:
         """What the loss gets, as arrays of shape (updates, batch, ...)."""
@@ -105,3 +112,17 @@ class GradientLearner(Learner):
         self.optimizer.set_state(state["descent"])
         if self._curiosity:
             self._curiosity.set_state(state["curiosity"])
+
+    def _loss(self, weights: Tensors, targets: Tensors, batch: Tensors) -> tuple[Tensor, Tensors]:
+        """`loss` with the pictures encoded, and the estimator's beside it. Only `seen` trains the encoder."""
+        senses, batch = self.policy.senses, dict(batch)
+        for name, seen in batch.items():
+            if senses.sees and isinstance(seen, Inputs):
+                code = self.network(weights if name == "seen" else targets, "encoder", seen.pictures)
+                batch[name] = Inputs(tf.concat([seen.state, code], -1), seen.goal, tf.concat([seen.joint, code], -1))
+        loss, report = self.loss(weights, targets, batch)
+        if not senses.estimates:
+            return loss, report
+        estimate = senses.estimate(partial(self.network, weights), batch["sensed"])
+        error = tf.reduce_mean(tf.square(estimate - batch["sensed"].privileged))
+        return loss + error, report | {"estimate_loss": error}

@@ -98,7 +98,7 @@ class HiqlParentLearner(OfflineLearner):
         child = self.policy.child_policy
         if not set(_VALUES) <= set(getattr(child, "weights", ())):
             raise UserError("The hiql-parent learner uses its child's value. Give that level the learner hiql.")
-        network, x = child.mlp(child.input_size, 1), child.normaliser(child.features(state, goal))
+        network, x = child.mlp(child.input_size, 1), child.joint(child.weights, state, goal)
         values = [network(child.weights[name], x.reshape(-1, child.input_size)) for name in _VALUES]
         return np.asarray(np.mean(values, 0).reshape(state.shape[:-1]))
 

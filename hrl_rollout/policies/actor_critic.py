@@ -1,6 +1,7 @@
 """A tanh actor with its critic, for primitive actions or subgoals alike."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -62,7 +63,8 @@ class ActorCriticPolicy(NetworkPolicy):
 
     def add_critics(self, count: int, rng: np.random.Generator) -> None:
         """Make the critics up to `count`. The networks of each are named `critic/part`."""
-        sizes = Inputs(*(part.shape[1] for part in self.inputs(*self.blank(1))))
+        seen = self.inputs(*self.blank(1), self.joint(self.weights, *self.blank(1)))
+        sizes = Inputs(seen.state.shape[1], seen.goal.shape[1], seen.joint.shape[1])
         for index in range(len(self.critics), count):
             self.critics.append(name := ("critic", "twin")[index] if index < 2 else f"critic_{index}")
             for part, widths in self._critic.layers(sizes, self.action_space.size, self.options.hidden).items():
@@ -110,13 +112,10 @@ class ActorCriticPolicy(NetworkPolicy):
 
     def _forward(self, weights: dict[str, Array], state: Array, goal: Array) -> tuple[Array, Array]:
         """The inputs that actor and critic share, and the actor's output."""
-        x = self.normaliser(self.features(state, goal))
+        x = self.joint(weights, state, goal)
         if kind := self.options.front_end:
             x = front_end(kind, x, self.networks["front"](weights["front"], x))
         return x, self.networks["actor"](weights["actor"], x)
 
     def _value(self, critic: str, weights: dict[str, Array], seen: Inputs, unit: Array) -> Array:
-        def network(name: str, *inputs: Array) -> Any:
-            return self.networks[name](weights[name], np.concatenate(inputs, -1))
-
-        return np.asarray(self.critic_value(critic, network, seen, unit))
+        return np.asarray(self.critic_value(critic, partial(self.network, weights), seen, unit))

@@ -51,10 +51,10 @@ class Observation(Feature):
     frame: BodyFrame | None
 
     def setup(self) -> None:
-        if not self.span.start <= self.span.stop <= self.task.observation_size:
-            raise UserError(f"observation_range must lie within the {self.task.observation_size} observations.")
+        if not self.span.start <= self.span.stop <= self.task.vector_size:
+            raise UserError(f"observation_range must lie within the {self.task.vector_size} observations.")
         if self.frame:
-            self.frame.check(self.task.observation_size, self.goal_space.size)
+            self.frame.check(self.task.vector_size, self.goal_space.size)
 
     def columns(self, scene: Scene) -> Array:
         return (self.frame.turn_state(scene.state) if self.frame else scene.state)[..., self.span]

@@ -1,5 +1,6 @@
 """What the policies with neural networks share: inputs, their normaliser, and weights."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from hrl_rollout.policies.features import Feature, Gaps, Goal, NamedFeature, Obs
 from hrl_rollout.policies.networks import Mlp
 from hrl_rollout.policies.normaliser import Normaliser
 from hrl_rollout.policies.recent import Recent
+from hrl_rollout.policies.senses import CODE_SIZE, Senses
 
 
 class Inputs(NamedTuple):
@@ -25,6 +27,8 @@ class Inputs(NamedTuple):
     """The goal alone."""
     joint: Any
     """The policy's features of both, such as the offset between them."""
+    pictures: Any = ()
+    """Those that a learner has yet to encode. Their code then ends `state` and `joint`."""
 
 
 class NetworkPolicy(Policy):
@@ -36,7 +40,7 @@ class NetworkPolicy(Policy):
         layer_norm: bool = False
         """Normalise each hidden layer."""
         observation_range: tuple[Index, Index] | None = None
-        """The networks see only these observations, from the first up to but not including the second."""
+        """The networks see no pictures, and only these observations: from the first up to but not the second."""
         see_goal: bool = True
         """Whether they see the goal itself. They always see the offset to it."""
         max_offset: Positive | None = None
@@ -51,21 +55,26 @@ class NetworkPolicy(Policy):
         """Further inputs: your own subclasses of `Feature`."""
 
     def setup(self, rng: np.random.Generator) -> None:
-        self._observed = slice(*(self.options.observation_range or (0, self.task.observation_size)))
+        self._observed = slice(*(self.options.observation_range or (0, self.task.vector_size)))
         recent = [Recent(self._observed, self.options.body_frame)] if self.task.history else []
         self._features = [*self.built_in_features(), *(named.build() for named in self.options.features), *recent]
         for feature in self._features:
             self._fit(feature)
         self._past_size = sum(each.columns(self._scene(*self.blank(1))).shape[1] for each in recent)
-        self.input_size = self.features(*self.blank(1)).shape[1]
+        self._feature_size = self.features(*self.blank(1)).shape[1]
         # The usual floor of 0.01 would erase a task that is measured in tiny units.
-        self.normaliser = Normaliser(self.input_size, np.clip(self.goal_space.tolerance / 5, 1e-8, 0.01))
+        least_std = np.clip(self.goal_space.tolerance / 5, 1e-8, 0.01)
+        self.normaliser = Normaliser(self._feature_size, least_std)
+        self.senses = Senses(self.task.layout, not self.options.observation_range, not self.child_policy, least_std)
+        self.input_size = self._feature_size + CODE_SIZE * self.senses.sees
         low, high = np.array([self.goal_space.low, self.goal_space.high], np.float32)
         self._centre, self._radius = (high + low) / 2, np.maximum((high - low) / 2, self.goal_space.tolerance + 1e-8)
         self.networks: dict[str, Mlp] = {}
         self.trained: list[str] = []  # `weights` may hold more, from the learner of a run that it started from
         self.weights: dict[str, Array] = {}
         self.targets: dict[str, Array] = {}
+        for name, network in self.senses.networks.items():
+            self.add_network(name, network, rng)
 
     def built_in_features(self) -> list[Feature]:
         """Stored weights depend on their order."""
@@ -98,21 +107,38 @@ class NetworkPolicy(Policy):
         self.targets.setdefault(name, self.weights[name])
 
     def features(self, state: Array, goal: Array) -> Array:
-        """The inputs before standardising: (..., state) and (..., goal) to (..., input_size)."""
+        """The inputs before standardising: (..., state) and (..., goal) to (..., width), without pictures."""
         scene = self._scene(state, goal)
         return np.concatenate([feature.columns(scene) for feature in self._features], axis=-1, dtype=np.float32)
 
+    def network(self, weights: dict[str, Array], name: str, *inputs: Array) -> Any:
+        """A network's output, for its inputs side by side."""
+        return self.networks[name](weights[name], np.concatenate(inputs, -1))
+
+    def joint(self, weights: dict[str, Array], state: Array, goal: Array) -> Array:
+        """(..., input_size): the standardised features, and the code of the pictures."""
+        x = self.normaliser(self.features(state, goal))
+        if not self.senses.sees:
+            return x
+        return np.concatenate([x, self.network(weights, "encoder", self.senses.pictures(state))], -1)
+
+    def estimated(self, state: Array) -> Array:
+        """By the target networks, whose averaging makes the estimate steadier."""
+        return self.senses.estimated(partial(self.network, self.targets), state)
+
     def inputs(self, state: Array, goal: Array, joint: Array | None = None) -> Inputs:
+        """Without `joint`, any pictures are left for a learner to encode."""
+        pictures = self.senses.pictures(state) if joint is None and self.senses.sees else ()
         joint = self.normaliser(self.features(state, goal)) if joint is None else joint
         places = self.goal_space.project(state), goal[..., : self.goal_space.size]
         achieved, goal = ((each - self._centre) / self._radius for each in places)
         observed = joint[..., : self._observed.stop - self._observed.start]
-        return Inputs(
-            np.concatenate([observed, achieved, joint[..., self.input_size - self._past_size :]], -1), goal, joint
-        )
+        past_and_code = joint[..., self._feature_size - self._past_size :]
+        return Inputs(np.concatenate([observed, achieved, past_and_code], -1), goal, joint, pictures)
 
     def get_state(self) -> State:
-        return {"weights": self.weights, "targets": self.targets, "normaliser": self.normaliser.get_state()}
+        scales = {"normaliser": self.normaliser.get_state(), **self.senses.get_state()}
+        return {"weights": self.weights, "targets": self.targets, **scales}
 
     def set_state(self, state: State) -> None:
         for name in self.weights.keys() & state["weights"].keys():
@@ -121,6 +147,7 @@ class NetworkPolicy(Policy):
         self.weights.update(state["weights"])
         self.targets.update(state["targets"])
         self.normaliser.set_state(state["normaliser"])
+        self.senses.set_state(state)
 
     def _scene(self, state: Array, goal: Array) -> Scene:
         space, countdown = self.goal_space, None

@@ -31,7 +31,7 @@ class Operations(NamedTuple):
 
 NUMPY = Operations(  # by methods, which are quicker than NumPy's functions, and which an export can trace
     split=lambda flat, parts: [flat[part] for part in parts],
-    reshape=np.ndarray.reshape,
+    reshape=lambda x, shape: x.reshape(shape),
     matmul=lambda x, matrix: x.dot(matrix),
     mean=lambda x, axis, keepdims: x.mean(axis, keepdims=keepdims),
     sqrt=np.sqrt,
@@ -73,13 +73,17 @@ class Mlp:
         parts = ops.split(weights, self.parts)
         for at in range(0, len(parts), 2):
             if at:
-                if self.layer_norm:
-                    x -= ops.mean(x, -1, keepdims=True)
-                    x /= ops.sqrt(ops.mean(x * x, -1, keepdims=True) + LAYER_NORM_EPSILON)
-                x = ops.relu(x)
+                x = ops.relu(normalised(x, ops) if self.layer_norm else x)
             x = ops.matmul(x, ops.reshape(parts[at], self.shapes[at]))
             x += parts[at + 1]
         return x
+
+
+def normalised(x: Any, ops: Operations) -> Any:
+    """Layer normalisation, which may write into `x`."""
+    x -= ops.mean(x, -1, keepdims=True)
+    x /= ops.sqrt(ops.mean(x * x, -1, keepdims=True) + LAYER_NORM_EPSILON)
+    return x
 
 
 def front_end(kind: str, x: Any, mapped: Any, tanh: Any = np.tanh) -> Any:

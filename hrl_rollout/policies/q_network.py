@@ -20,7 +20,7 @@ class QNetworkPolicy(NetworkPolicy):
 
     def act(self, situation: Situation) -> Decision:
         weights = self.targets if situation.options.use_target_net else self.weights
-        x = self.normaliser(self.features(situation.state, situation.goal))
+        x = self.joint(weights, situation.state, situation.goal)
         values = self.networks["critic"](weights["critic"], x)
         actions = self.exploration.choose(values.argmax(1), self._choices, situation)
         return Decision(actions, values.max(1) if situation.options.compute_Q else None)

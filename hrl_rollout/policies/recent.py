@@ -19,7 +19,7 @@ class Recent(Feature):
     def columns(self, scene: Scene) -> Array:
         task, rows = self.task, scene.state.shape[:-1]
         decisions = scene.state[..., task.sensed_size :].reshape(*rows, task.history, -1)
-        changes, moves, pushes = np.split(decisions, [task.observation_size, task.sensed_size], -1)
+        changes, moves, pushes = np.split(decisions, [task.vector_size, task.vector_size + task.goal_space.size], -1)
         moves = task.goal_space.offset(np.zeros(task.goal_space.size, np.float32), moves)
         if self.frame:  # all are seen from the present heading
             now = scene.state[..., None, :]

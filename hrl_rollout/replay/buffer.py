@@ -59,8 +59,7 @@ class ReplayBuffer:
             self._columns[name][numbers % self.capacity] = 0
         for name, flagged in self._flagged.items():
             flagged.add({"row": numbers[columns[name][-self.capacity :]]})
-            held = range(flagged.first, flagged.end)
-            flagged.first += bisect_left(held, self.first, key=lambda at: int(flagged.get("row", at)))
+        self._drop_old_rows()
 
     def get(self, column: str, numbers: Array | int) -> Array:
         return self._columns[column].take(numbers % self.capacity, axis=0)
@@ -77,7 +76,7 @@ class ReplayBuffer:
     def since(self, number: int) -> dict[str, Array]:
         """The rows from `number` on, for a checkpoint."""
         numbers = np.arange(max(number, self.first), self.end)
-        return {name: self.get(name, numbers) for name in self._columns}
+        return {name: column.take(numbers % self.capacity, axis=0) for name, column in self._columns.items()}
 
     def restore(self, end: int, columns: Mapping[str, Array]) -> None:
         """Add back a stretch that `since` gave when the buffer ended at `end`. Go oldest first."""
@@ -85,6 +84,11 @@ class ReplayBuffer:
         if start != self.end:
             self.first = self.end = start
         self.add(columns)
+
+    def _drop_old_rows(self) -> None:
+        for flagged in self._flagged.values():
+            held = range(flagged.first, flagged.end)
+            flagged.first += bisect_left(held, self.first, key=lambda at: int(flagged.get("row", at)))
 
 
 class Facts:

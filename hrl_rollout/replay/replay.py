@@ -8,12 +8,14 @@ from hrl_rollout.core.goal_space import masked_goal
 from hrl_rollout.core.learner import Transitions
 from hrl_rollout.core.types import Array
 from hrl_rollout.replay.buffer import Facts, ReplayBuffer
+from hrl_rollout.replay.frames import FrameBuffer
 from hrl_rollout.replay.hindsight import relabel, remask
 from hrl_rollout.replay.rows import child_columns, draw_rows, moved
 from hrl_rollout.replay.scoring import Rules, as_parent, outcomes, with_endings, with_terms, worst_step
 from hrl_rollout.replay.settings import ReplaySettings
 
 _KEPT = "obs new_obs actions goal mask terminateds success child_reached steps info last_cost".split()
+_FLAGS = ("moved", "penalised")
 
 
 class ReplayView(Facts):
@@ -73,11 +75,16 @@ class ReplayView(Facts):
 
 
 class Replay:
-    """`columns` are kept beside the usual ones. `child/NAME` is the column NAME of each row's child rows."""
+    """`columns` are kept beside the usual ones. `child/NAME` is the column NAME of each row's child rows.
 
-    def __init__(self, settings: ReplaySettings, rules: Rules, columns: tuple[str, ...] = ()) -> None:
-        self.settings, self.rules = settings, rules
-        self.buffer = ReplayBuffer(settings.capacity, flags=("moved", "penalised"))
+    `pictures` is where a state has those, if it does.
+    """
+
+    def __init__(
+        self, settings: ReplaySettings, rules: Rules, columns: tuple[str, ...] = (), pictures: slice | None = None
+    ) -> None:
+        self.settings, self.rules, capacity = settings, rules, settings.capacity
+        self.buffer = FrameBuffer(capacity, _FLAGS, pictures) if pictures else ReplayBuffer(capacity, _FLAGS)
         self.view = ReplayView(self.buffer, settings, rules)
         self.columns = columns + tuple(name for strategy in self.view.mixture for name in strategy.replay_columns)
 
@@ -89,9 +96,13 @@ class Replay:
     def ready(self) -> bool:
         return len(self.buffer) > 0 and self.buffer.end >= self.settings.warm_up
 
-    def latest(self, count: int) -> dict[str, Array]:
+    def latest(self, count: int, *columns: str) -> dict[str, Array]:
         """The newest rows that this rank holds, if any."""
-        return next((shard.since(shard.end - count) for shard in self.shards if len(shard)), {})
+        for shard in filter(len, self.shards):
+            return {
+                name: shard.get(name, np.arange(max(shard.first, shard.end - count), shard.end)) for name in columns
+            }
+        return {}
 
     def add(self, batch: Batch, below: Batch | None = None) -> None:
         """Store whole episodes. `below` holds the child's attempts during them."""

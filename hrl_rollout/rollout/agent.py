@@ -38,7 +38,7 @@ class Agent:
             env.tell(Outcome(observation, 0.0, False, False, {}))
         else:
             env = OutsideEnv(self.policy.task, observation)
-            env.drive(self._pursue(RolloutWorker(env, self.policy, compute_Q=self._compute_Q)))
+            env.drive(self._pursue(RolloutWorker(env, self.policy, exploit=True, compute_Q=self._compute_Q)))
         self._env = env
         return env.action
 
@@ -78,13 +78,13 @@ class Agent:
         """The observation as workers saw it in training, and the task's goal."""
         task = self.policy.task
         try:
-            observation = self._with_goals(observation)
+            observation = self._with_goals(observation if task.goal_view else task.layout.blanked(observation))
             state, goal = task.split(observation)
         except (KeyError, IndexError, TypeError, ValueError) as error:
             raise UserError(f"The observation is not of the kind that this agent was trained on: {error!r}.") from None
         if (len(state), len(goal)) != (task.sensed_size, task.goal_space.size):
             raise UserError(
-                f"This agent takes one observation of {task.observation_size} values, and goals of "
+                f"This agent takes one observation of {task.given_size} values, and goals of "
                 f"{task.goal_space.size}. Use the environment that it was trained on."
             )
         if not (np.isfinite(state).all() and np.isfinite(goal).all()):

@@ -1,7 +1,9 @@
 """`env.history`: a state ends with the latest decisions, newest first. Each is its change of the state, and its action.
 
-Those that would lie before the episode's start are zeros.
+Those that would lie before the episode's start are zeros. Pictures have no past.
 """
+
+from collections.abc import Callable
 
 import numpy as np
 
@@ -25,7 +27,7 @@ def as_pushes(task: Task, actions: Array) -> Array:
 def past_after(task: Task, state: Array, pushes: Array, sensed: Array) -> Array:
     """The past of the next state, once `pushes` have led from `state` to what is `sensed`."""
     before, past = state[..., : task.sensed_size], state[..., task.sensed_size :]
-    return np.concatenate([sensed - before, pushes, past], -1)[..., : past.shape[-1]]
+    return np.concatenate([task.without_pictures(sensed - before), pushes, past], -1)[..., : past.shape[-1]]
 
 
 class Past:
@@ -39,9 +41,11 @@ class Past:
         self._states[start.slots] = np.pad(start.state, [(0, 0), (0, self._task.state_size - self._task.sensed_size)])
         return start._replace(state=self._states[start.slots])
 
-    def step(self, slots: Array, actions: Array, directive: Directive) -> Routine[Step]:
+    def step(
+        self, slots: Array, actions: Array, directive: Directive, perceived: Callable[[Step], Step]
+    ) -> Routine[Step]:
         taken = actions.copy()  # a caller who acts otherwise writes that into it
-        step = yield slots, taken, directive
+        step = perceived((yield slots, taken, directive))
         past = past_after(self._task, self._states[slots], as_pushes(self._task, taken), step.state)
         self._states[slots] = np.concatenate([step.state, past], 1)
         return step._replace(state=self._states[slots])

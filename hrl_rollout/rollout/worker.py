@@ -35,6 +35,7 @@ from hrl_rollout.rollout.slots import Slots
 MAX_EPISODE_LENGTH = 100_000
 
 T = TypeVar("T")
+Told = TypeVar("Told", Start, Step)
 
 
 class RolloutWorker(HasHistory, HasPolicies):
@@ -124,9 +125,9 @@ class RolloutWorker(HasHistory, HasPolicies):
         if self.child_rollout:
             below = yield from self.child_rollout.attempt(slots, decision.actions, directive)
         elif self._past:
-            below = yield from self._past.step(slots, decision.actions, directive)
+            below = yield from self._past.step(slots, decision.actions, directive, self._perceived)
         else:
-            below = yield slots, decision.actions, directive
+            below = self._perceived((yield slots, decision.actions, directive))
 
         facts = self._slots.facts(slots, below) | {"tested": tested}
         reached, ending = self.goals.judge(slots, below.state, below.success, below.ending, stop)
@@ -178,7 +179,7 @@ class RolloutWorker(HasHistory, HasPolicies):
 
     def reset(self, slots: Array, seeds: list[int]) -> Start:
         """Start new episodes of the simulator."""
-        start = self.env.reset(slots, seeds)
+        start = self._perceived(self.env.reset(slots, seeds))
         start = self._past.begin(start) if self._past else start
         self._slots.reset(start, dict(zip(slots.tolist(), seeds, strict=True)))
         return start
@@ -235,6 +236,12 @@ class RolloutWorker(HasHistory, HasPolicies):
 
     def close(self) -> None:
         self.env.close()
+
+    def _perceived(self, told: Told) -> Told:
+        """Outside training, every level acts on the lowest's estimate of what is privileged."""
+        if self.exploit and self.is_leaf and self.policy.task.layout.privileged:
+            return told._replace(state=self.policy.estimated(told.state))
+        return told
 
     def _advance(self, situation: Situation, decision: Decision, below: Step, step: Step) -> list[Summary]:
         """Move the slots on, and call back. Returns the episodes that are now over."""

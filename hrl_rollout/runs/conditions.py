@@ -9,7 +9,8 @@ from hrl_rollout.config.reading import Overrides, load_config, parse_overrides
 from hrl_rollout.core.actions import ActionSpace
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.task import Task
-from hrl_rollout.envs.contract.adapter import describe, with_extra_keys
+from hrl_rollout.envs.contract.adapter import describe
+from hrl_rollout.envs.contract.entries import with_inputs_of
 from hrl_rollout.envs.pools.copies import as_single
 from hrl_rollout.envs.pools.opening import has_agents
 
@@ -29,11 +30,13 @@ def task_under(config: Config, trained: Config, task: Task) -> Task:
         raise UserError(f"The agent's inputs are those of env.history={old.history}. Train another to change that.")
     if new == old or not config.levels:
         return task
+    if new.privileged != old.privileged:
+        raise UserError("env.privileged is part of how the agent was trained, and cannot be changed afterwards.")
     actions = scaled(task.actions, new.action_scale / old.action_scale)
     changes: dict[str, object] = {"action_repeat": new.action_repeat, "actions": actions}
     with closing(as_single(new.make())) as env:
         if not has_agents(env):
-            found = with_extra_keys(describe(env)[0], task.extra_keys, env.observation_space)
+            found = with_inputs_of(task, describe(env)[0])
             require_fit(task, found, old.action_scale)
             changes |= {name: getattr(found, name) for name in ("success_key", "episode_steps", "fixed_tasks")}
     return task.model_copy(update=changes | {"success": new.success or task.success})
@@ -41,7 +44,7 @@ def task_under(config: Config, trained: Config, task: Task) -> Task:
 
 def require_fit(trained: Task, found: Task, action_scale: float) -> None:
     """Refuses an environment in which the policy's inputs or actions would mean something else."""
-    now, then = ((task.observation_size, task.goal_space.size, task.actions.size) for task in (found, trained))
+    now, then = ((task.given_size, task.goal_space.size, task.actions.size) for task in (found, trained))
     if now != then:
         raise UserError(
             f"The run was trained on observations, goals and actions of the sizes {then}, and the environment now has "

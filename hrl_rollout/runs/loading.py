@@ -110,6 +110,7 @@ def _shape_of(policy: Policy) -> State:
         "the policy": type(policy).__name__,
         "env.history": policy.task.history,
         "the state size": policy.task.state_size,
+        "env.privileged": policy.task.layout.privileged,
         "the goal's place in the state": policy.goal_space.dims,
         "the action size": policy.action_space.size,
     } | {f"options.{name}": value for name, value in policy.options.model_dump(mode="json").items()}

@@ -25,7 +25,15 @@ FORMAT = 2
 
 # The keys that a config of format 1 may lack, with the values that do what it did. Its other keys are written out.
 _ADDED = {
-    "env": {"goal": "auto", "checks": "stop", "effector": None, "reward": "own", "history": 0, "wrappers": []},
+    "env": {
+        "goal": "auto",
+        "checks": "stop",
+        "effector": None,
+        "reward": "own",
+        "history": 0,
+        "wrappers": [],
+        "privileged": [],
+    },
     "curriculum": {"rates_from": "probes"},
     "patience": None,
     "budgets": {},

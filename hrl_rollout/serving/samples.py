@@ -80,6 +80,7 @@ class SampleReader:
         _require(len(state) == task.state_size, f"levels.0.obs must have rows of {task.state_size} numbers.")
         _require(len(goal) == task.goal_space.size, f"levels.0.goal must have rows of {task.goal_space.size} numbers.")
         observation, achieved = np.split(state[: task.sensed_size], [task.observation_size])
+        observation = np.resize(observation, task.given_size)  # pictures come in larger than a state holds them
         raw: Any = observation if task.one_hot_from is None else task.one_hot_from
         if len(goal):
             raw = {"observation": observation, "achieved_goal": achieved, "desired_goal": goal}

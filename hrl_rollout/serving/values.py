@@ -38,7 +38,7 @@ def read_number(value: object, name: str) -> float:
 def read_observation(value: object, task: Task, part_ends: Callable[[], list[int] | None]) -> Any:
     """The observation as a Gymnasium environment would give it."""
 
-    def read_parts(value: object, name: str, size: int = task.observation_size) -> Any:
+    def read_parts(value: object, name: str, size: int = task.given_size) -> Any:
         raw = _sized(_read_tree(value, name), size, name)
         if has_unlike_parts(raw) and not fits(raw, part_ends()):
             raise Refusal(422, f"{name} is ragged. Send rows of equal length, or the parts of the environment's Tuple.")
@@ -53,7 +53,7 @@ def read_observation(value: object, task: Task, part_ends: Callable[[], list[int
             return _read_viewed(value, task.goal_view, task.observation_size)
         raise Refusal(422, f"observation must be an object with the keys {', '.join(task.keys)}.")
     raw = {key: _read_tree(value[key], f"observation.{key}") for key in task.extra_keys}
-    size = task.observation_size - sum(map(flat_size, raw.values()))
+    size = task.given_size - sum(map(flat_size, raw.values()))
     raw["observation"] = read_parts(value["observation"], "observation.observation", size)
     for key in GOAL_KEYS[1:]:
         name = f"observation.{key}"

@@ -23,7 +23,7 @@ def diagnose(row: Mapping[str, float], best: float, total_steps: int, levels: Se
     top, lowest = levels[0].policy, levels[-1]
     if not top.goal_space.size or (episodes < _FEWEST_EPISODES and steps < 5 * _PATIENT_STEPS):
         return
-    rows = lowest.replay.latest(_ROWS) if lowest.replay else {}
+    rows = lowest.replay.latest(_ROWS, "obs", "new_obs", "actions", "success") if lowest.replay else {}
     if rows and not moved(top.goal_space, rows["obs"], rows["new_obs"], np.ones(top.goal_space.size, bool), 0.01).any():
         yield (
             "The achieved goal never moves, so hindsight has nothing to learn from. Check that achieved_goal follows "
@@ -37,7 +37,7 @@ def _diverged(row: Mapping[str, float], levels: Sequence[LevelTrainer]) -> Itera
     for h_level, level in enumerate(levels):
         if level.replay is None:
             continue
-        rules, rewards = level.replay.rules, level.replay.latest(_ROWS).get("rewards", np.zeros(1))
+        rules, rewards = level.replay.rules, level.replay.latest(_ROWS, "rewards").get("rewards", np.zeros(1))
         possible = min(-rules.value_range[0], max(float(np.abs(rewards).max()), 1) * rules.lasting)
         if max(abs(row.get(f"train{level_suffix(h_level)}/{name}", 0)) for name in ("min_q", "max_q")) > 5 * possible:
             yield (

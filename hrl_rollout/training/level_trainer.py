@@ -20,6 +20,7 @@ from hrl_rollout.core.types import DEFAULT_POLICY, State
 from hrl_rollout.datasets.dataset import Dataset
 from hrl_rollout.datasets.mixing import MixedView
 from hrl_rollout.datasets.rows import LevelRows
+from hrl_rollout.policies.network_policy import NetworkPolicy
 from hrl_rollout.replay.replay import Replay
 from hrl_rollout.replay.scoring import Rules
 from hrl_rollout.training.clock import Clock
@@ -51,12 +52,15 @@ class LevelTrainer:
         self.rows_trained = self.updates = 0
         self._kind = level.trained_by or Learner
         self.samples_for_itself = self._kind.sample_replay is not Learner.sample_replay
+        if policy.task.layout.privileged and not policy.child_policy:
+            _check_estimator(name, policy, self._kind)
         if self.settings:
             self.rules = level_rules(policy, h_level, self.settings, level.replay, reward, budgeted)
             if self._kind.uses_replay:
-                _check_replay(name, level, policy, self.rules)
+                _check_replay(name, level, policy, self.rules, self._kind.replay_columns)
                 self.settings = self.settings.scaled(batch_scale)
-                self.replay = Replay(level.replay, self.rules, self._kind.replay_columns)
+                pictures = policy.task.layout.pictures if policy.task.layout.depth else None
+                self.replay = Replay(level.replay, self.rules, self._kind.replay_columns, pictures)
         if not level.frozen:  # freezing a level should not mean having to strip it of its settings
             where = f"levels.{h_level}" if h_level or name == DEFAULT_POLICY else f"multiagent.policies.{name}"
             warn_of_idle_settings(where, level, policy, self.rules if self.replay else None)
@@ -162,7 +166,15 @@ class LevelTrainer:
         return stats
 
 
-def _check_replay(name: str, level: LevelSettings, policy: Policy, rules: Rules) -> None:
+def _check_estimator(name: str, policy: Policy, learner: type[Learner]) -> None:
+    if not (isinstance(policy, NetworkPolicy) and (policy.frozen or learner.trains_estimator)):
+        raise UserError(
+            f"{name}: the lowest level learns to estimate env.privileged, so it needs a network and a learner by "
+            "gradients, such as actor-critic with ddpg."
+        )
+
+
+def _check_replay(name: str, level: LevelSettings, policy: Policy, rules: Rules, columns: tuple[str, ...]) -> None:
     replay = level.replay
     if not rules.space.size and any(replay.relabel.model_dump(exclude={"real"}).values()):
         raise UserError(
@@ -178,7 +190,9 @@ def _check_replay(name: str, level: LevelSettings, policy: Policy, rules: Rules)
         raise UserError(f"{name}: replay.moved_dims count from 0, and the goal has {rules.space.size} dimensions.")
     if replay.subgoal_penalty and not rules.subgoal_space:
         raise UserError(f"{name}: the lowest level gives no subgoals. Remove its replay.subgoal_penalty.")
-    row_bytes = 4 * (2 * policy.task.state_size + policy.action_space.size) + 5 * rules.space.size + 41
+    task, pixels = policy.task, policy.task.observation_size - policy.task.vector_size
+    row_bytes = pixels + 4 * (2 * (task.state_size - pixels) + policy.action_space.size) + 5 * rules.space.size + 41
+    row_bytes += 4 * task.state_size * (rules.child_horizon or 0) * ("child/obs" in columns)
     needed, memory = replay.capacity * row_bytes, memory_limit()
     if needed > memory:
         raise UserError(

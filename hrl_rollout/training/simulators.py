@@ -10,8 +10,9 @@ from hrl_rollout.core.environment import Environment
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.patience import abandonable
 from hrl_rollout.core.task import Task
-from hrl_rollout.envs.contract.adapter import describe, with_extra_keys
+from hrl_rollout.envs.contract.adapter import describe
 from hrl_rollout.envs.contract.calls import GymEnv, no_exit
+from hrl_rollout.envs.contract.entries import with_inputs_of
 from hrl_rollout.envs.contract.trials import run_trial
 from hrl_rollout.envs.pools.copies import OneCopy, as_single
 from hrl_rollout.envs.pools.limit import TimeLimited
@@ -53,7 +54,8 @@ def open_simulators(
     settings = config.env.as_trained(trained_on) if trained_on else config.env
     if has_agents(first := as_single(settings.make())):
         stay_in_process(config, "Workers cannot run an environment of several agents.")
-        pools = [_pool_of_agents(config, env) for env in ([first, settings.make()] if testing else [first])]
+        firsts = [first, settings.make()] if testing else [first]
+        pools = [_pool_of_agents(config, env, trained_on) for env in firsts]
         for agent in pools[0].tasks.keys() & (stored := stored or {}):
             require_fit(stored[agent], pools[0].tasks[agent], 1)
         return Simulators(pools[0], pools[1] if testing else None)
@@ -66,10 +68,10 @@ def open_simulators(
         found, reward = (measured.task, measured.reward) if measured else describe(own.envs[0])
         if stored:
             task = next(iter(stored.values()))
-            require_fit(task, with_extra_keys(found, task.extra_keys, first.observation_space), settings.action_scale)
+            require_fit(task, with_inputs_of(task, found), settings.action_scale)
         else:
             task = checkup.task if checkup else found
-            task = with_extra_keys(task, like.extra_keys, first.observation_space) if like else task
+            task = with_inputs_of(like, task) if like else task
             task = with_reward_told(adjust_task(task, config), reward, config)
         limit = _time_limit(own.envs[0], found, config)
         opened, note = placement.pools(own, (task, reward), 1 + testing)
@@ -85,13 +87,14 @@ def adjust_task(task: Task, config: Config) -> Task:
     env, actions = config.env, scaled(task.actions, config.env.action_scale)
     changes = {"actions": actions, "action_repeat": env.action_repeat, "success": env.success or task.success}
     changes["history"] = env.history
+    task = task.hiding(env.privileged)
     return task.model_copy(update=changes | {"goal_space": config.levels[0].goal.resolve(task, "levels.0.goal")})
 
 
-def _pool_of_agents(config: Config, first: Any) -> Environment:
+def _pool_of_agents(config: Config, first: Any, trained_on: Task | None) -> Environment:
     if len(config.levels) > 1:
         raise UserError(NO_MULTI_AGENT_HIERARCHY)
-    pool = as_pool([first, *(config.env.make() for _ in range(config.rollout_batch_size - 1))])
+    pool = as_pool([first, *(config.env.make() for _ in range(config.rollout_batch_size - 1))], trained_on)
     _refuse_adjustments(config)
     return _limited(pool, _time_limit(None, next(iter(pool.tasks.values())), config))
 
@@ -99,6 +102,8 @@ def _pool_of_agents(config: Config, first: Any) -> Environment:
 def _refuse_adjustments(config: Config) -> None:
     if (config.env.action_repeat, config.env.action_scale, config.env.history, config.env.success) != (1, 1, 0, None):
         raise UserError("env.action_repeat, action_scale, history and success work for one agent only.")
+    if config.env.privileged:
+        raise UserError("env.privileged works for one agent only.")
 
 
 def _time_limit(env: GymEnv | None, task: Task, config: Config) -> int | None:

@@ -15,6 +15,7 @@ from hrl_rollout.core.types import Array
 from hrl_rollout.envs.contract import calls
 from hrl_rollout.envs.contract.action_spaces import declared_bounds, read_action_space
 from hrl_rollout.envs.contract.calls import GymEnv
+from hrl_rollout.envs.contract.entries import layout_of, simple_spaces
 from hrl_rollout.envs.contract.extra_keys import NUMERIC, informs
 from hrl_rollout.envs.contract.measuring import (
     GUESSED_TOLERANCE,
@@ -91,23 +92,10 @@ def success_test(env: GymEnv, reward: TaskReward) -> SuccessTest | None:
 def notes(env: GymEnv) -> list[str]:
     """What a user would not expect of how this environment is read."""
     space: Any = env.observation_space
-    seen = dict(_named(space["observation"] if has_goals(space) else space, "observation"))
-    found = [f"Policies do not see {name}, which is text." for name, part in seen.items() if _is_text(part)]
-    found += [
-        f"{name} looks like an image. Policies see it as {np.prod(part.shape):,} numbers, without convolutions."
-        for name, part in seen.items()
-        if isinstance(part, spaces.Box) and part.dtype == np.uint8 and len(part.shape) > 1
-    ]
+    parts = simple_spaces(space["observation"] if has_goals(space) else space)
+    texts = ["".join(f"[{key!r}]" for key in path) for path, part in parts if _is_text(part)]
+    found = [f"Policies do not see observation{keys}, which is text." for keys in texts]
     return [*found, *task_facts(env).get("notes", ())]
-
-
-def _named(space: Any, name: str) -> Iterator[tuple[str, Space]]:
-    """The simple spaces in a nested one, each under the expression that gives its value."""
-    if isinstance(space, spaces.Dict | spaces.Tuple):
-        for key, part in space.items() if isinstance(space, spaces.Dict) else enumerate(space):
-            yield from _named(part, f"{name}[{key!r}]")
-    else:
-        yield name, space
 
 
 def _is_text(space: Space) -> bool:
@@ -121,9 +109,9 @@ def describe_spaces(observations: Any, actions: Space, starts: Sequence[Any] = (
         size, first = int(observations.n), int(observations.start)
         return Task(observation_size=size, one_hot_from=first, actions=action_space)
     if not has_goals(observations):
-        if not (size := flat_size(observations.sample())):
+        if not (layout := layout_of(observations)).entries:
             raise UserError("An observation holds only text, and policies see numbers. Wrap it to give some.")
-        return Task(observation_size=size, actions=action_space)
+        return Task(observation_size=layout.pictures.stop, actions=action_space, layout=layout)
     example = observations.sample()
     if isinstance(example["desired_goal"], Mapping):
         raise UserError(
@@ -133,18 +121,11 @@ def describe_spaces(observations: Any, actions: Space, starts: Sequence[Any] = (
     if np.shape(example["achieved_goal"]) != np.shape(example["desired_goal"]):
         raise UserError("achieved_goal and desired_goal must have the same shape in the observation space.")
     extra = tuple(key for key in sorted(set(example) - set(GOAL_KEYS)) if informs(key, observations[key], starts))
-    size = flat_size(tuple(example[key] for key in ("observation", *extra)))
+    layout = layout_of(observations, ("observation", *extra, "achieved_goal"))
+    size = layout.pictures.stop
     unit_box = np.array([[-1.0], [1.0]]).repeat(flat_size(example["desired_goal"]), axis=1)
     goal_space = _goal_space(observations, size, unit_box)
-    return Task(observation_size=size, actions=action_space, goal_space=goal_space, extra_keys=extra)
-
-
-def with_extra_keys(task: Task, keys: Sequence[str], observations: Any) -> Task:
-    """The task for a policy that knows only these further entries of an observation."""
-    size = task.observation_size - sum(flat_size(observations[key].sample()) for key in {*task.extra_keys} - {*keys})
-    space = task.goal_space.model_dump() | {"dims": range(size, size + task.goal_space.size)}
-    kept = tuple(key for key in task.extra_keys if key in keys)
-    return task.model_copy(update={"observation_size": size, "extra_keys": kept, "goal_space": GoalSpace.parse(space)})
+    return Task(observation_size=size, actions=action_space, goal_space=goal_space, extra_keys=extra, layout=layout)
 
 
 def _with_moves_if_needed(env: GymEnv, task: Task, samples: Array) -> Array:

@@ -8,9 +8,11 @@ import numpy as np
 
 from hrl_rollout.core.environment import Directive, Start, Step
 from hrl_rollout.core.errors import UserError
+from hrl_rollout.core.task import Task
 from hrl_rollout.core.types import Array
 from hrl_rollout.envs.contract import calls
 from hrl_rollout.envs.contract.adapter import describe_spaces
+from hrl_rollout.envs.contract.entries import with_inputs_of
 from hrl_rollout.envs.contract.simulator import Move
 from hrl_rollout.envs.pools.pool import Pool
 
@@ -18,13 +20,15 @@ from hrl_rollout.envs.pools.pool import Pool
 class MultiAgentPool(Pool):
     """An agent that ends early waits like any finished slot. Rows are as wide as the widest agent's."""
 
-    def __init__(self, envs: Sequence[Any]) -> None:
+    def __init__(self, envs: Sequence[Any], trained_on: Task | None = None) -> None:
         super().__init__(envs, len(envs))
         first = envs[0]
         self._agents = list(first.possible_agents)
         self.tasks = {
             agent: describe_spaces(first.observation_space(agent), first.action_space(agent)) for agent in self._agents
         }
+        if trained_on:
+            self.tasks = {agent: with_inputs_of(trained_on, task) for agent, task in self.tasks.items()}
         if any(task.goal_space.size for task in self.tasks.values()):
             raise UserError("Goals work for a single agent only. Flatten them into each agent's observation.")
         self._width = max(task.state_size for task in self.tasks.values())

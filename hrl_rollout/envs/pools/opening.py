@@ -9,8 +9,9 @@ from gymnasium.vector import VectorEnv
 from hrl_rollout.core.environment import Environment
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.task import Task
-from hrl_rollout.envs.contract.adapter import describe, describe_spaces, with_extra_keys
+from hrl_rollout.envs.contract.adapter import describe, describe_spaces
 from hrl_rollout.envs.contract.calls import no_exit
+from hrl_rollout.envs.contract.entries import with_inputs_of
 from hrl_rollout.envs.pools.copies import OneCopy, as_single
 from hrl_rollout.envs.pools.instances import share_a_world
 from hrl_rollout.envs.pools.multi_agent import MultiAgentPool
@@ -77,14 +78,14 @@ def as_pool(envs: Sequence[Any], trained_on: Task | None = None) -> Environment:
             raise UserError(f"The policy repeats each action {trained_on.action_repeat} times, which needs one agent.")
         if trained_on and trained_on.history:
             raise UserError("The policy was trained with env.history, which needs one agent.")
-        return MultiAgentPool(envs)
+        return MultiAgentPool(envs, trained_on)
     env = as_single(envs[0])
     unjudged = isinstance(env, OneCopy) and not env.has_wrapper_attr("compute_reward")  # a sampler can do without
     task, reward = (describe_spaces(env.observation_space, env.action_space), None) if unjudged else describe(env)
-    described = _as_trained(task, trained_on, env) if trained_on else task, reward
+    described = _as_trained(task, trained_on) if trained_on else task, reward
     return VectorPool(env, described) if isinstance(env, OneCopy) else EnvPool(envs, described)
 
 
-def _as_trained(task: Task, trained_on: Task, env: Any) -> Task:
-    task = with_extra_keys(task, trained_on.extra_keys, env.observation_space)
+def _as_trained(task: Task, trained_on: Task) -> Task:
+    task = with_inputs_of(trained_on, task)
     return task.model_copy(update=trained_on.model_dump(include={"action_repeat", "history", "success"}))

@@ -261,9 +261,7 @@ def test_text_is_left_out_with_a_note():
     env = EnvSettings(id="MiniGrid-Empty-5x5-v0").make()
     task = check(env, brief=True).task
     assert task.observation_size == 1 + 7 * 7 * 3
-    assert ["['mission'], which is text" in task.notes[0], "['image'] looks like an image" in task.notes[1]] == [
-        True
-    ] * 2
+    assert "['mission'], which is text" in task.notes[0]
 
     raw = calls.reset(env, 0)
     sent = {"mission": raw["mission"], "direction": int(raw["direction"]), "image": raw["image"].tolist()}

@@ -16,7 +16,7 @@ from hrl_rollout.envs.contract.calls import GymEnv
 from hrl_rollout.envs.contract.checker.finding import Finding
 from hrl_rollout.envs.contract.checker.reward import reward_findings
 from hrl_rollout.envs.contract.checker.wrappers import glance, hidden_goals, wrapper_fault
-from hrl_rollout.envs.contract.extra_keys import fault_in, numbers_in
+from hrl_rollout.envs.contract.extra_keys import fault_in
 from hrl_rollout.envs.contract.reward import TaskReward
 from hrl_rollout.envs.contract.simulator import DIVERGED, NOT_FINITE, TIME_LIMIT_ADVICE
 from hrl_rollout.envs.contract.trials import RandomPlayer, Trial, run_trials
@@ -89,7 +89,9 @@ def _spaces(space: Any, task: Task, trials: Sequence[Trial]) -> Iterator[Finding
     actions = f"one of {task.actions.choices}" if task.actions.choices else f"{task.actions.size} bounded numbers"
     actions = task.actions.in_words() if task.actions.parts else actions
     goal = f"a goal {task.goal_space.size}" if task.goal_space.size else "there is no goal"
-    yield Finding("ok", f"An observation is {task.observation_size} numbers, {goal}, an action {actions}.")
+    yield Finding("ok", f"An observation is {task.given_size} numbers, {goal}, an action {actions}.")
+    if pictures := [entry.name for entry in task.layout.entries if entry.picture]:
+        yield Finding("ok", f"Policies see {_listed(pictures)} through convolutions.")
     yield from (Finding("note", text) for text in task.notes)
     if not task.goal_space.size:
         yield Finding("note", f"Without a Dict of {', '.join(GOAL_KEYS)}, the top level learns from the reward alone.")
@@ -109,7 +111,8 @@ def _spaces(space: Any, task: Task, trials: Sequence[Trial]) -> Iterator[Finding
 def _further_entries(space: Any, task: Task, trials: Sequence[Trial]) -> Iterator[Finding]:
     for key in sorted(space.keys() - set(GOAL_KEYS)):
         if key in task.extra_keys:
-            if (size := numbers_in(space[key])) > _LARGEST_EXTRA:
+            vectors = [entry for entry in task.layout.entries if entry.is_under(key) and not entry.picture]
+            if (size := sum(entry.size for entry in vectors)) > _LARGEST_EXTRA:
                 yield Finding(
                     "problem",
                     f"'{key}' has {size:,} numbers, which policies would see without convolutions, and replay would "
