@@ -51,6 +51,12 @@ def find_body(walk: Walk, task: Task) -> Body | None:
     return Body(at, _matching_pair(after, moves), (int(first), int(last)), scale)
 
 
+def correlations(one: Array, other: Array) -> Array:
+    """(rows, m) and (rows, n) to (m, n). A constant column has none."""
+    one, other = ((each - each.mean(0)) / np.maximum(each.std(0), 1e-12) for each in (one, other))
+    return np.asarray(one.T @ other / len(one))
+
+
 def _quaternion(seen: Array) -> int | None:
     for at in range(seen.shape[1] - 3):
         window = seen[:, at : at + 4]
@@ -66,7 +72,6 @@ def _uprightness(seen: Array, at: int) -> Array:
 
 def _matching_pair(seen: Array, moves: Array) -> int | None:
     """The two neighbouring observations that go with the moves in x and y."""
-    one, other = ((each - each.mean(0)) / np.maximum(each.std(0), 1e-12) for each in (seen, moves))
-    correlation = one.T @ other / len(moves)
+    correlation = correlations(seen, moves)
     fit = np.minimum(correlation[:-1, 0], correlation[1:, 1])
     return int(fit.argmax()) if fit.max() > 0.6 else None

@@ -5,30 +5,24 @@ Lengths are in the object's tolerances, so that units do not matter.
 """
 
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, product
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from hrl_rollout.auto.body import Walk
-from hrl_rollout.core.actions import ActionSpace
+from hrl_rollout.auto.pilot import Detours, Pilot, Probes, Run, probe
+from hrl_rollout.auto.walls import Walls, find_walls, span
 from hrl_rollout.core.task import Task
 from hrl_rollout.core.types import Array
 from hrl_rollout.envs.contract.measuring import UNLIMITED
 
-Run = tuple[int, ...]
-"""Neighbouring indices of the state, which is [observation, achieved_goal]."""
-
-_STARTS, _PROBE_STEPS, _HELD = 12, 10, 2
 _UNFELT = 1e-3  # of how far a column moves at most, or of a goal's tolerance
 _UNTOUCHED = 1 / 3  # the least share of starts in which two random walks leave an object alike
 _TRIES, _TRY_STEPS, _BUDGET = 6, 80, 2700
 _CONTACTS = 2  # that confirm a candidate
 _STIRRED = 0.1  # tolerances that an object has to move
 _NEAR = 0.6  # of the gap at the start
-_DITHER = 0.4  # of an action's range, so that every effect keeps showing
-_MEMORY, _PRIOR = 0.93, 3.0  # the weight that a step keeps at the next, and how many steps the probes count as
-_COAST = 4.0  # steps that a body with full inertia looks ahead
 
 
 class Manipulation(NamedTuple):
@@ -36,48 +30,25 @@ class Manipulation(NamedTuple):
     """Each object's position within the achieved goal."""
     effector: Run | None = None
     """As wide as an object: `state[effector] - state[object]` is the gap between the two."""
-
-
-class _Probes(NamedTuple):
-    """Two random walks from each of some starts."""
-
-    paths: list[Array]
-    """Each of (steps + 1, state + goal). The two from one start follow each other."""
-    pushes: Array
-    """(steps, action), of all paths in turn, as are `before` and `after`."""
-    before: Array
-    after: Array
-    spread: Array
-    """(starts, state): how far apart the two walks came."""
+    walls: Walls | None = None
+    """None unless the effector had to go round something."""
 
 
 def find_manipulation(walk: Walk, task: Task, named: Run | None = None) -> Manipulation:
-    """It takes 240 steps where the goal has no object, and at most about 3,000 otherwise."""
-    probes = _probe(walk, task)
+    """It takes 240 steps where the goal has no object, and at most about 5,000 otherwise."""
+    probes = probe(walk, task)
     objects = tuple(_objects(task, probes))
-    return Manipulation(objects, (named or _effector(walk, task, probes, objects)) if objects else None)
+    if not objects:
+        return Manipulation()
+    space, alike = task.goal_space, [run for run in objects if len(run) == len(objects[0])]
+    tolerance = space.only([space.dims.index(objects[0][0])]).tolerance
+    effector = named or _effector(walk, task, probes, alike, tolerance)
+    usable = effector and len(effector) == len(objects[0]) and max(effector) < task.state_size  # a user's may not be
+    walls = find_walls(walk, task, probes, effector, alike, tolerance) if effector and usable else None
+    return Manipulation(objects, effector, walls)
 
 
-def _probe(walk: Walk, task: Task) -> _Probes:
-    actions, rng = task.actions, np.random.default_rng(0)
-    paths, pushes = [], []
-    for seed, _ in np.ndindex(_STARTS, 2):
-        taken = np.repeat([actions.sample(rng) for _ in range(_PROBE_STEPS // _HELD)], _HELD, axis=0)
-        paths.append(walk(seed, _PROBE_STEPS, lambda rows, taken=taken: taken[len(rows) - 1]))  # type: ignore[misc]
-        pushes += [_push(actions, action) for action in taken[: len(paths[-1]) - 1]]
-    states = [path[:, : task.state_size] for path in paths]
-    before, after = (np.concatenate([path[part] for path in states]) for part in (slice(-1), slice(1, None)))
-    pairs = zip(states[::2], states[1::2], strict=True)
-    spread = [np.abs(one[: len(other)] - other[: len(one)]).max(0) for one, other in pairs]
-    return _Probes(paths, np.array(pushes), before, after, np.array(spread))
-
-
-def _push(actions: ActionSpace, action: Any) -> Array:
-    """An action as the vector that its effect is fitted to."""
-    return np.eye(actions.choices)[action] if actions.choices else actions.to_unit(action)
-
-
-def _objects(task: Task, probes: _Probes) -> Iterator[Run]:
+def _objects(task: Task, probes: Probes) -> Iterator[Run]:
     """Passive dimensions that are judged together, or one by one within the same tolerance, in threes or else twos."""
     space = task.goal_space
     groups = {dim: group for group in space.groups for dim in group.dims}
@@ -105,30 +76,30 @@ def _is_position(values: Array) -> bool:
     return not (np.isin(values, (0, 1)).all() or is_heading(values))
 
 
-def _effector(walk: Walk, task: Task, probes: _Probes, objects: tuple[Run, ...]) -> Run | None:
-    """The first candidate that is near an object, twice, as that starts to move."""
-    space, spent = task.goal_space, 0
-    tolerance = next(group.tolerance for group in space.groups if space.dims.index(objects[0][0]) in group.dims)
-    alike = [run for run in objects if len(run) == len(objects[0])]
-    for candidate, targets in _candidates(task, probes, alike):
+def _effector(walk: Walk, task: Task, probes: Probes, objects: list[Run], tolerance: float) -> Run | None:
+    """The first candidate that is near an object, twice, as that starts to move. If none is, they try detours."""
+    spent = 0
+    for round_walls, (candidate, targets) in product((False, True), _candidates(task, probes, objects)):
         contacts = 0
         for seed in range(_TRIES):
             if spent >= _BUDGET:
                 return None
             target = targets[seed % len(targets)]
-            pilot = _Pilot(task.actions, probes, candidate, target, tolerance, seed)
-            path = walk(seed, _TRY_STEPS, pilot)
+            pilot = Pilot(task.actions, probes, candidate, tolerance, seed)
+            detours = Detours(pilot, span(probes, candidate, target)) if round_walls else None
+            approach = _Approach(pilot, probes.paths[2 * seed], target, detours)
+            path = walk(seed, _TRY_STEPS * (1 + round_walls), approach)
             spent += len(path) - 1
             gaps = np.linalg.norm(path[:, candidate] - path[:, target], axis=1)
-            contacts += pilot.stirred(path) and gaps[-2:].min() < max(_NEAR * gaps[0], tolerance)
+            contacts += approach.stirred(path) and gaps[-2:].min() < max(_NEAR * gaps[0], tolerance)
             if contacts == _CONTACTS:
                 return candidate[: len(objects[0])]
-            if seed and not contacts and gaps.min() > _NEAR * gaps[0]:
+            if seed and not (contacts or round_walls) and gaps.min() > _NEAR * gaps[0]:
                 break
     return None
 
 
-def _candidates(task: Task, probes: _Probes, objects: list[Run]) -> Iterator[tuple[Run, list[Run]]]:
+def _candidates(task: Task, probes: Probes, objects: list[Run]) -> Iterator[tuple[Run, list[Run]]]:
     """Runs of driven positions, the nearest to the objects first, each with where to steer it."""
     driven = _driven_positions(probes)
     with_heights = [run for each in objects if (run := _with_height(task, probes, each))]
@@ -140,12 +111,12 @@ def _candidates(task: Task, probes: _Probes, objects: list[Run]) -> Iterator[tup
         yield from ((runs[index], targets) for index in np.argsort(gaps, stable=True))
 
 
-def _felt(probes: _Probes) -> Array:
+def _felt(probes: Probes) -> Array:
     """(state,): whether actions nearly always change a column."""
     return np.asarray((probes.spread > _UNFELT * probes.spread.max(0)).mean(0) > 1 - _UNTOUCHED)
 
 
-def _driven_positions(probes: _Probes) -> Array:
+def _driven_positions(probes: Probes) -> Array:
     """(state,): what actions change, but for velocities and for copies of an earlier frame."""
     before, after = probes.before, probes.after
     levels, moves = ((each - each.mean(0)) / np.maximum(each.std(0), 1e-30) for each in (after, after - before))
@@ -154,7 +125,7 @@ def _driven_positions(probes: _Probes) -> Array:
     return np.asarray(_felt(probes) & ~is_velocity & ~np.array(is_stale))
 
 
-def _with_height(task: Task, probes: _Probes, position: Run) -> Run | None:
+def _with_height(task: Task, probes: Probes, position: Run) -> Run | None:
     """Where the observation repeats an x and y with a third coordinate, which the effector must come down to."""
     seen = probes.after
     for first in range(task.observation_size - 2) if len(position) == 2 else ():
@@ -163,54 +134,23 @@ def _with_height(task: Task, probes: _Probes, position: Run) -> Run | None:
     return None
 
 
-class _Pilot:
-    """Steers a candidate at an object until that moves. It refits what actions do as it goes, as an arm's pose changes.
+class _Approach:
+    """Steers a candidate at an object until that moves."""
 
-    The model is: move = push @ effect + inertia × the move before.
-    """
-
-    def __init__(
-        self, actions: ActionSpace, probes: _Probes, candidate: Run, target: Run, tolerance: float, seed: int
-    ) -> None:
-        self._actions, self._candidate, self._target, self._tolerance = actions, list(candidate), target, tolerance
-        self._rng, self._settling = np.random.default_rng(seed), probes.paths[2 * seed][:, target]
-        steps = [np.diff(path[:, candidate], axis=0, prepend=path[:1, candidate]) for path in probes.paths]
-        earlier, moves = (np.concatenate([each[part] for each in steps]) for part in (slice(-1), slice(1, None)))
-        terms = np.column_stack([np.kron(probes.pushes, np.eye(len(candidate))), earlier.ravel() / tolerance])
-        self._inertia = float(np.linalg.lstsq(terms, moves.ravel() / tolerance, rcond=None)[0][-1].clip(0, 1))
-        self._prior = np.column_stack([probes.pushes, moves - self._inertia * earlier])
-        self._prior *= np.sqrt(_PRIOR / len(moves))
-        self._pushes: list[Array] = []
-        self._aim = np.zeros(len(candidate))
+    def __init__(self, pilot: Pilot, settling: Array, target: Run, detours: Detours | None) -> None:
+        self._pilot, self._settling, self._target, self._detours = pilot, settling, list(target), detours
+        self._aim = np.zeros(len(target))
 
     def stirred(self, rows: Any) -> bool:
         """Whether the object has left the path on which it settles by itself."""
         alone = self._settling[min(len(rows), len(self._settling)) - 1]
-        return bool(np.linalg.norm(rows[-1][list(self._target)] - alone) > _STIRRED * self._tolerance)
+        return bool(np.linalg.norm((rows[-1] - alone)[self._target]) > _STIRRED * self._pilot.tolerance)
 
     def __call__(self, rows: list[Array]) -> Any:
         if self.stirred(rows):
             return None
-        places = np.array([rows[0], *rows])[:, self._candidate]
-        moves = np.diff(places, axis=0)
-        offset = rows[-1][list(self._target)] + self._aim - places[-1] - _COAST * self._inertia**2 * moves[-1]
+        pilot, point = self._pilot, rows[-1][self._target]
+        point = (self._detours.point(rows[-1][pilot.position], point, point) if self._detours else point) + self._aim
         if len(rows) % 5 == 0:  # open fingers may straddle the object
-            self._aim = self._rng.normal(0, self._tolerance, len(offset))
-        action = self._toward(offset, self._effect(moves))
-        self._pushes.append(_push(self._actions, action))
-        return action
-
-    def _effect(self, moves: Array) -> Array:
-        """(action, position), from the probes and, above all, from the latest steps."""
-        size = self._prior.shape[1] - moves.shape[1]
-        recent = np.column_stack([np.reshape(self._pushes, (-1, size)), moves[1:] - self._inertia * moves[:-1]])
-        table = np.vstack([self._prior, recent * _MEMORY ** np.arange(len(recent))[::-1, None]])
-        return np.asarray(np.linalg.lstsq(table[:, :size], table[:, size:], rcond=None)[0])
-
-    def _toward(self, offset: Array, effect: Array) -> Any:
-        actions, rng = self._actions, self._rng
-        if actions.choices:
-            return actions.sample(rng) if rng.random() < _DITHER else (effect @ offset).argmax()
-        push = offset @ np.linalg.pinv(effect, 0.05)
-        push = push / max(np.abs(push).max(), 1) + rng.uniform(-_DITHER, _DITHER, actions.size)
-        return actions.from_unit(push.clip(-1, 1))
+            self._aim = pilot.rng.normal(0, pilot.tolerance, len(point))
+        return pilot.steer(rows, point)

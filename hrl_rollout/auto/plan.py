@@ -30,6 +30,11 @@ class Plan:
         return len(self.levels) > 1
 
     @property
+    def routed(self) -> bool:
+        """Whether landmarks lead the actor, so that its goals are near, and in plain sight."""
+        return bool(self.levels[0]["policy"].endswith("landmarks"))
+
+    @property
     def repeat(self) -> int:
         """The action repeat as it stands. The user's own wins, and the other choices then follow it."""
         chosen = [each.settings["env.action_repeat"] for each in self._choices if "env.action_repeat" in each.settings]

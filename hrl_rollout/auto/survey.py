@@ -1,14 +1,16 @@
 """What a few episodes show of a task. Distances are in goal tolerances, so that units do not matter."""
 
 from collections.abc import Callable, Sequence
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from hrl_rollout.auto.body import Body, find_body
-from hrl_rollout.auto.effector import find_manipulation, is_heading
+from hrl_rollout.auto.body import Body, correlations, find_body
+from hrl_rollout.auto.effector import Manipulation, find_manipulation, is_heading
 from hrl_rollout.auto.joints import is_jointed
 from hrl_rollout.auto.memory import needed_past
+from hrl_rollout.auto.walls import Walls
 from hrl_rollout.core.goal_space import GoalGroup, GoalSpace
 from hrl_rollout.core.task import Task
 from hrl_rollout.core.types import Array
@@ -21,6 +23,7 @@ from hrl_rollout.envs.contract.trials import Trial, run_trial
 
 _LONGEST = 2000  # steps, to see an episode end
 _NUDGES, _NUDGE_STEPS, _FELT = 12, 6, 0.01
+_ALIKE = 0.7  # the correlation of a velocity with moves, which a wall lowers
 _STEERED, _STEERING_STEPS, _STALLED_STEPS, _GROPING_STEPS = 12, 150, 25, 120
 
 
@@ -31,7 +34,7 @@ class Survey(NamedTuple):
     episode_steps: int
     sparse: bool = False
     tolerance_from: str | None = None
-    """Where a tolerance came from, if not from the environment's own test."""
+    """Where a tolerance came from, if not from the environment's own test, as the end of a sentence about it."""
     passive_dims: tuple[int, ...] = ()
     """The goal dimensions that a few actions seldom move, such as a block's."""
     speed: float = 0.0
@@ -59,21 +62,30 @@ class Survey(NamedTuple):
     """How many earlier steps it takes to predict the next observation."""
     unpriced_cost: bool = False
     """Steps report an `info["cost"]`, which `compute_reward` does not read."""
+    position: tuple[int, ...] | None = None
+    """Its dimensions, where the goal is a position and that position's velocity. Lengths are then the position's."""
+    walls: Walls | None = None
+    """What the effector had to go round."""
 
 
 class _Walks:
-    """Short episodes, as flat rows."""
+    """Short episodes, as flat rows. With `dims`, it is as if the task's goal had only those."""
 
-    def __init__(self, env: GymEnv, task: Task) -> None:
+    def __init__(self, env: GymEnv, task: Task, dims: Sequence[int] | None = None) -> None:
         self.env, self.task, self.steps = env, task, 0
+        self._flatten = task.flatten
+        self._columns: Any = slice(None)
+        if dims:
+            self.task = task.model_copy(update={"goal_space": task.goal_space.only(dims)})
+            self._columns = np.append(np.arange(task.state_size), np.add(dims, task.state_size))
 
     def __call__(self, seed: int, steps: int, act: Callable[[list[Array]], Any]) -> Array:
         """`act` gets the rows so far, and may end the walk by giving None."""
         task = self.task
-        rows = [task.flatten([calls.reset(self.env, seed)])[0]]
+        rows = [self._flatten([calls.reset(self.env, seed)])[0, self._columns]]
         while len(rows) <= steps and (action := act(rows)) is not None:
             outcome = calls.step(self.env, task.actions.for_simulator(action))
-            rows.append(task.flatten([outcome.observation])[0])
+            rows.append(self._flatten([outcome.observation])[0, self._columns])
             if outcome.terminated or outcome.truncated:
                 break
         self.steps += len(rows) - 1
@@ -100,28 +112,31 @@ def survey(env: GymEnv, effector: tuple[int, ...] | None = None) -> Survey:
     space, origin = _with_bounds(task.goal_space, trials), None
     if success_test(env, reward) is None and len(space.groups) == 1:
         tolerance = _tolerance_from_successes(trials)
-        origin = "where successes lay" if tolerance else "a guess, so check it"
+        origin = "lies between the farthest success and the nearest miss" if tolerance else "is a guess, so check it"
         group = GoalGroup(dims=space.groups[0].dims, tolerance=tolerance or space.tolerance)
         space = GoalSpace.parse(space.model_dump() | {"groups": [group]})
     walk = _Walks(env, task := task.model_copy(update={"goal_space": space}))
     pushes, shifts = _nudge(walk, past)
     paths = [trial.goals("achieved_goal") for trial in trials]
     passive = _passive_dims(space, shifts, np.concatenate(paths))
-    goals = space.centred(np.array([trial.goals("desired_goal")[0] for trial in trials]))
-    distances = distance(space, np.array([path[0] for path in paths]), goals)
+    position = None if passive or _is_position(space) else _beside_its_velocity(space, paths)
+    dims = list(position or range(space.size))
+    placed, paths = _Walks(env, task, dims), [path[:, dims] for path in paths]
+    goals = space.centred(np.array([trial.goals("desired_goal")[0] for trial in trials]))[:, dims]
+    distances = distance(place := placed.task.goal_space, np.array([path[0] for path in paths]), goals)
     blocked = body = None
-    if not passive and _is_position(space):
-        blocked, steered = _steer(walk, pushes, shifts, past)
-        body = find_body(walk, task) if blocked else None
+    if not passive and _is_position(place):
+        blocked, steered = _steer(placed, pushes, shifts[..., dims], past)
+        body = find_body(placed, placed.task) if blocked else None
         paths = paths if body else steered
-        if blocked and not body and is_jointed(walk, task):
+        if blocked and not body and is_jointed(placed, placed.task):
             blocked = None
-    strides = np.concatenate([[0.0], *(distance(space, path[:-1], path[1:]) for path in paths)])
+    strides = np.concatenate([[0.0], *(distance(place, path[:-1], path[1:]) for path in paths)])
     strides = strides[strides >= strides.mean()]
-    objects, effector = find_manipulation(walk, task, effector) if passive else ((), None)
+    objects, effector, walls = find_manipulation(walk, task, effector) if passive else Manipulation()
     return Survey(
         task,
-        steps=spent + walk.steps,
+        steps=spent + walk.steps + placed.steps,
         episode_steps=length,
         sparse=reward.sparse,
         tolerance_from=origin,
@@ -138,6 +153,8 @@ def survey(env: GymEnv, effector: tuple[int, ...] | None = None) -> Survey:
         effector=effector,
         longest_stride=float(np.quantile(strides, 0.9)),
         past=past,
+        position=position,
+        walls=walls,
     )
 
 
@@ -187,6 +204,19 @@ def _is_position(space: GoalSpace) -> bool:
     return space.size <= 3 and {(group.metric, group.tolerance) for group in space.groups} == {
         ("euclidean", space.tolerance)
     }
+
+
+def _beside_its_velocity(space: GoalSpace, paths: Sequence[Array]) -> tuple[int, ...] | None:
+    """Two or three dimensions that are a position, if each of the others goes with its moves, or with their length."""
+    moves = np.concatenate([np.diff(path, axis=0) for path in paths])
+    after = np.concatenate([path[1:] for path in paths])
+    for width, first in product((2, 3), range(space.size)):
+        dims = list(range(first, first + width))
+        if first + width <= space.size > width and _is_position(space.only(dims)):
+            own = np.column_stack([moves[:, dims], np.linalg.norm(moves[:, dims], axis=1)])
+            if (correlations(np.delete(after, dims, axis=1), own).max(1) > _ALIKE).all():
+                return tuple(dims)
+    return None
 
 
 def _steer(walk: _Walks, pushes: Array, shifts: Array, past: int) -> tuple[float, list[Array]]:
@@ -241,7 +271,7 @@ class _Pilot:
 
     def __call__(self, rows: list[Array]) -> Any:
         space, actions, gaps = self._task.goal_space, self._task.actions, self._gaps
-        offset = space.offset(space.project(rows[-1]), rows[-1][self._task.state_size :])
+        offset = space.offset(space.project(rows[-1]), rows[-1][-space.size :])
         gaps.append(float(np.linalg.norm(offset)) / space.tolerance)
         if self.steered is None and _stalled(gaps):
             self.steered = len(gaps)

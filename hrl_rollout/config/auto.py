@@ -65,7 +65,8 @@ def _in_words(choice: Choice, stated: Collection[str]) -> str | None:
         if not any(f"{key}.".startswith(f"{own}.") for own in stated)
     }
     if "levels" in kept:
-        return f"  {' over '.join(map(_level_in_words, kept['levels']))}: {choice.reason}."
+        count = ("One level", "Two levels")[len(kept["levels"]) - 1]
+        return f"  {count}, {' over '.join(map(_level_in_words, kept['levels']))}: {choice.reason}."
     shown = [f"{key}={_text(value)}" for key, value in kept.items() if not key.endswith((".low", ".high"))]
     return f"  {' '.join(shown)}: {choice.reason}." if shown else None
 

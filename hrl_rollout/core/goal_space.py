@@ -1,5 +1,6 @@
 """What a level aims at, as plain data: a projection of the state, bounds and a success test."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Literal, Self
 
@@ -71,8 +72,8 @@ class GoalSpace(Settings):
         return np.concatenate([achieved[..., : self.plain.size], gaps], -1)
 
     def extended(self, goal: Array) -> Array:
-        """A goal of the `plain` space as one of this: every gap should be 0."""
-        if not self.origins:
+        """A goal of the `plain` space as one of this: every gap should be 0. One that has its gaps is kept."""
+        if not self.origins or goal.shape[-1] == self.size:
             return goal
         return np.concatenate([goal, np.zeros((*goal.shape[:-1], len(self.origins)), goal.dtype)], -1)
 
@@ -84,6 +85,13 @@ class GoalSpace(Settings):
         size = self.size - len(self.origins)
         groups = tuple(group for group in self.groups if group.dims[0] < size)
         return GoalSpace(dims=self.dims[:size], low=self.low[:size], high=self.high[:size], groups=groups)
+
+    def only(self, kept: Sequence[int]) -> "GoalSpace":
+        """The space of these dimensions alone, none of which is a gap."""
+        dims, low, high = (tuple(values[dim] for dim in kept) for values in (self.dims, self.low, self.high))
+        left = [(group, tuple(i for i, dim in enumerate(kept) if dim in group.dims)) for group in self.groups]
+        groups = tuple(group.model_copy(update={"dims": own}) for group, own in left if own)
+        return GoalSpace(dims=dims, low=low, high=high, groups=groups)
 
     @property
     def task_mask(self) -> Array:

@@ -8,6 +8,7 @@ from hrl_rollout.core.batch import Batch
 from hrl_rollout.core.environment import Ending, cost_columns
 from hrl_rollout.core.episode import Episode
 from hrl_rollout.core.errors import UserError, warn
+from hrl_rollout.core.goal_space import GoalSpace
 from hrl_rollout.core.policy import Decision, Policy, Situation
 from hrl_rollout.core.settings import Count, Index, NonNegative, Positive
 from hrl_rollout.core.types import Array, State
@@ -37,41 +38,26 @@ class LandmarkPolicy(Policy):
     def setup(self, rng: np.random.Generator) -> None:
         from hrl_rollout.policies.graph import LandmarkGraph  # SciPy is slow to load, and configs are checked first
 
-        space, options = self.goal_space, self.options
-        if self.child_policy is None or self.child_policy.goal_space.plain.dims != space.dims:
+        if self.child_policy is None or self.child_policy.goal_space.plain.dims != self.goal_space.dims:
             raise UserError("The landmarks policy needs a level below it whose goals have its own dimensions.")
-        self.child, self._child_meets = self.child_policy, self.child_policy.goal_space.plain.met
-        spacing = options.spacing * space.tolerance
+        self.child, options = self.child_policy, self.options
+        self.places, self._child_meets = self._places(self.goal_space), self._places(self.child.goal_space.plain).met
+        spacing = options.spacing * self.places.tolerance
         self.stalled_within = _STALLED * spacing
-        self.graph = LandmarkGraph(space.size, spacing, options.max_landmarks, options.failure_cost)
+        self.graph = LandmarkGraph(self.places.size, spacing, options.max_landmarks, options.failure_cost)
 
     def act(self, situation: Situation) -> Decision:
-        graph = self.graph
-        gaps, there = graph.nearest(situation.goal)
-        nearest = there  # neither is read while the graph is empty
-        if len(graph.nodes):
-            nearest, there = self._landmarks_of(situation.state), self._landmarks_to(situation.goal)
         # Where arriving ends the episode, a goal that only looks met is not: the task's own test is stricter.
         must_stay = not (self.task.success == "arrival" and self.ends_on_arrival)
         staying = self.goal_space.met(situation.achieved, situation.goal) & must_stay
-        subgoals, edges = situation.goal.copy(), np.full((len(nearest), 2), -1)
-        for row, episode in enumerate(situation.episodes):
-            state, position, goal = situation.state[row], situation.achieved[row], situation.goal[row]
-            here = self._setting_out(episode, position, nearest[row])
-            if situation.explore[row] and (gaps[row] > graph.spacing or self._seeks_a_way(episode, here, there[row])):
-                subgoals[row], edges[row] = self._explore(episode, state, here, goal)
-            elif staying[row]:
-                continue
-            elif len(graph.nodes):
-                subgoals[row], edges[row] = self._toward(episode, state, here, there[row], goal)
-                subgoals[row] = self._around_obstacles(episode, position, subgoals[row])
-            subgoals[row] = self._unmet(position, subgoals[row])
+        subgoals, edges = self._lead(situation, staying)
         return Decision(subgoals, extras={"edge": edges})
 
     def observe(self, batches: Sequence[Batch]) -> None:
         self._take_in(batches[-1])
-        own, project = batches[0], self.goal_space.project
-        before, after = (np.linalg.norm(own["actions"] - project(own[end]), axis=1) for end in ("obs", "new_obs"))
+        own, project = batches[0], self.places.project
+        aims = own.get("waypoint", own["actions"])
+        before, after = (np.linalg.norm(aims - project(own[end]), axis=1) for end in ("obs", "new_obs"))
         # A child that ran out of time while getting on has not failed at the first edge.
         failed = (own["child_ending"] == Ending.EXHAUSTED) & (before - after < self.graph.spacing)
         failed |= own["terminateds"] & ~own["success"]
@@ -94,10 +80,40 @@ class LandmarkPolicy(Policy):
     def set_state(self, state: State) -> None:
         self.graph.set_state(state)
 
+    def _places(self, space: GoalSpace) -> GoalSpace:
+        """What the graph is of, given the space of a goal."""
+        return space
+
+    def _lead(self, situation: Situation, staying: Array) -> tuple[Array, Array]:
+        """Each row's next place, and the first edge of its way. `achieved` and `goal` are places too."""
+        graph = self.graph
+        gaps, there = graph.nearest(situation.goal)
+        nearest = there  # neither is read while the graph is empty
+        if len(graph.nodes):
+            nearest, there = self._landmarks_of(situation.state), self._landmarks_to(situation.goal)
+        subgoals, edges = situation.goal.copy(), np.full((len(nearest), 2), -1)
+        for row, episode in enumerate(situation.episodes):
+            state, position, goal = situation.state[row], situation.achieved[row], situation.goal[row]
+            here = self._setting_out(episode, position, nearest[row])
+            if situation.explore[row] and (gaps[row] > graph.spacing or self._seeks_a_way(episode, here, there[row])):
+                subgoals[row], edges[row] = self._explore(episode, state, here, goal)
+            elif staying[row]:
+                continue
+            elif len(graph.nodes):
+                subgoals[row], edges[row] = self._toward(episode, state, here, there[row], goal)
+                subgoals[row] = self._around_obstacles(episode, position, subgoals[row])
+            subgoals[row] = self._unmet(position, subgoals[row])
+        return subgoals, edges
+
+    def _start_afresh(self, episode: Episode) -> None:
+        """Forget the way so far, as the episode now heads for something else."""
+        for key in ("landmark", "stood", "frontier", "roamed"):
+            episode.user_data.pop(key, None)
+
     def _take_in(self, steps: Batch) -> None:
         self._add_moves(steps)
         for kind, costs in cost_columns(steps).items():
-            self.graph.add_costs(self.goal_space.project(steps["new_obs"]), kind, costs / self.task.action_repeat)
+            self.graph.add_costs(self.places.project(steps["new_obs"]), kind, costs / self.task.action_repeat)
         if len(self.graph.nodes) >= self.graph.max_nodes:
             warn(
                 f"The graph has all of its {self.graph.max_nodes:,} landmarks, so no route leads to new ground. Raise "
@@ -114,11 +130,11 @@ class LandmarkPolicy(Policy):
         return bool(plan.get("thrifty"))
 
     def _add_moves(self, steps: Batch) -> None:
-        self.graph.add_moves(self.goal_space.project(steps["obs"]), self.goal_space.project(steps["new_obs"]))
+        self.graph.add_moves(self.places.project(steps["obs"]), self.places.project(steps["new_obs"]))
 
     def _landmarks_of(self, states: Array) -> Array:
         """Where a route from each state starts."""
-        return self.graph.nearest(self.goal_space.project(states))[1]
+        return self.graph.nearest(self.places.project(states))[1]
 
     def _landmarks_to(self, goals: Array) -> Array:
         """Where a route to each goal ends."""
@@ -126,7 +142,7 @@ class LandmarkPolicy(Policy):
 
     def _pick(self, state: Array, route: list[int], goal: Array) -> int | None:
         """The landmark of the route to head for, or None for its end."""
-        position = self.goal_space.project(state)
+        position = self.places.project(state)
         for node in route:
             place = self.graph.nodes[node]
             # In a straight line, since a route that goes round costly edges can be long and still end where it began.
@@ -187,7 +203,7 @@ class LandmarkPolicy(Policy):
 
     def _explore(self, episode: Episode, state: Array, here: int, goal: Array) -> tuple[Array, tuple[int, int]]:
         """Head for a rarely visited landmark, and roam from there until no new ground turns up. Then choose another."""
-        graph, plan, rng, position = self.graph, episode.user_data, episode.rng, self.goal_space.project(state)
+        graph, plan, rng, position = self.graph, episode.user_data, episode.rng, self.places.project(state)
         reach = self.options.roam * graph.spacing
         if self._on_new_ground(episode, position):
             plan.update(frontier=None, centre=position, roamed=0)

@@ -6,6 +6,8 @@ POLICIES = {
     "q-network": "hrl_rollout.policies.q_network:QNetworkPolicy",
     "landmarks": "hrl_rollout.policies.landmarks:LandmarkPolicy",
     "value-landmarks": "hrl_rollout.policies.value_landmarks:ValueLandmarkPolicy",
+    "position-landmarks": "hrl_rollout.policies.masked_landmarks:PositionLandmarkPolicy",
+    "object-landmarks": "hrl_rollout.policies.masked_landmarks:ObjectLandmarkPolicy",
     "parts": "hrl_rollout.policies.parts:PartsPolicy",
     "pddl": "hrl_rollout.policies.planning.planner:PlannerPolicy",
     "mixed": "hrl_rollout.policies.planning.mixed:MixedPolicy",

@@ -63,6 +63,17 @@ def test_an_open_yard_gets_a_flat_agent_and_a_fenced_one_landmarks():
     assert [level.policy for level in chosen(pace=0.03, fence=True).levels] == ["landmarks", "actor-critic"]
 
 
+def test_an_object_behind_a_wall_gets_landmarks_and_gaps_in_place_of_the_relay():
+    config = load_config("walled:WalledMagnet-v0")
+    assert (config.levels[0].policy, config.curriculum.name) == ("object-landmarks", None)
+    assert (config.env.effector, config.levels[1].goal.gaps) == ((0, 1), ((0, 1),))
+
+
+def test_a_velocity_in_a_mazes_goal_is_kept_out_of_the_graph():
+    top, child = load_config("walled:Rink-v0").levels
+    assert (top.policy, top.options["position"], child.replay.full_goal_share) == ("position-landmarks", [0, 1], 0.5)
+
+
 class Jointed(Sound):
     """The cart is the tip of an arm of three links, and actions turn the joints."""
 

@@ -4,6 +4,7 @@ import gymnasium
 import numpy as np
 import pytest
 from habits import Sound, plane
+from walled import ANYWHERE, LEFT, RIGHT, Rink, WalledMagnet
 
 from hrl_rollout.auto.effector import Manipulation, find_manipulation
 from hrl_rollout.auto.survey import _Walks, survey
@@ -46,7 +47,7 @@ class Crates(Sound):
 def found(env):
     walk = _Walks(env, describe(env)[0])
     manipulation = find_manipulation(walk, walk.task)
-    assert walk.steps <= 3050
+    assert walk.steps <= 5000
     return manipulation
 
 
@@ -69,6 +70,38 @@ def test_a_goal_that_actions_move_has_no_object():
 
 def test_fetch_s_gripper_is_found():
     assert found(EnvSettings(id="FetchPush-v4").make()) == Manipulation(((25, 26, 27),), (0, 1, 2))
+
+
+@pytest.mark.parametrize(
+    "sides", [(LEFT, RIGHT, RIGHT), (LEFT, LEFT, RIGHT), [ANYWHERE] * 3], ids=["puck", "goal", "any"]
+)
+def test_a_wall_is_found_before_an_object_or_before_its_goal(sides):
+    _, effector, walls = found(gymnasium.wrappers.TimeLimit(WalledMagnet(sides), 100))
+    assert (effector, walls.speed) == ((0, 1), pytest.approx(1, abs=0.2))  # a step is 0.1, and so is the tolerance
+
+
+class ShortArm(WalledMagnet):
+    def in_wall(self, point):
+        return point[0] > -0.2 and self.hand[0] <= -0.2
+
+    def place(self, side):
+        return self.np_random.uniform(*side)
+
+
+def test_the_end_of_an_arms_reach_is_no_wall():
+    assert found(ShortArm((LEFT, LEFT, RIGHT))) == Manipulation(((4, 5),), (0, 1), None)
+
+
+class VelocityFirst(Rink):
+    def observe(self):
+        return {key: np.roll(value, 2) for key, value in super().observe().items()}
+
+
+def test_a_position_is_told_from_its_velocity_and_steered_at():
+    hall = ("#######", *["#.....#"] * 5, "#######")
+    maze, open_hall = (survey(gymnasium.wrappers.TimeLimit(env, 100)) for env in (VelocityFirst(), Rink(hall)))
+    assert (maze.position, open_hall.position, open_hall.blocked) == ((2, 3), (0, 1), 0)
+    assert maze.blocked > 0.3
 
 
 class Car(Sound):
