@@ -190,7 +190,7 @@ def test_what_cannot_be_estimated_is_refused(settings, words):
 
 
 def test_auto_sizes_replay_to_the_memory(monkeypatch):
-    monkeypatch.setattr("hrl_rollout.auto.rules.memory_limit", lambda: 8 * 768 * 5000)
+    monkeypatch.setattr("hrl_rollout.auto.rules.sources.memory_limit", lambda: 8 * 768 * 5000)
     assert load_config("auto", {"env.id": "filmed:Filmed-v0"}).levels[-1].replay.capacity == 5000
 
 

@@ -1,0 +1,66 @@
+"""Rules for goals that place something other than the agent itself."""
+
+from typing import Any
+
+from hrl_rollout.auto.plan import Plan
+from hrl_rollout.auto.rules.shared import LEAP, relabel, schedule, within
+from hrl_rollout.auto.survey import Survey
+
+
+def object_landmarks(found: Survey, plan: Plan) -> None:
+    if found.walls and found.walls.speed <= LEAP and plan.dataset != "only":
+        why = f"a wall stopped the effector in {found.walls.share:.0%} of episodes"
+        plan.add_level({"policy": "object-landmarks"}, f"{why}, on its way to an object or to that object's goal")
+
+
+def parts(found: Survey, plan: Plan) -> None:
+    if found.effector and len(found.objects) > 1 and plan.dataset != "only":
+        if not plan.nested:  # landmarks for objects take them one by one too
+            plan.add_level({"policy": "parts"}, f"the goal has {len(found.objects)} objects, to be placed one by one")
+        plan.choose({"actor.options.hidden": [128] * 3}, f"one network has to handle all {len(found.objects)} objects")
+
+
+def contact(found: Survey, plan: Plan) -> None:
+    if not found.passive_dims:
+        return
+    whole = len(found.passive_dims) == found.task.goal_space.size
+    what = "the achieved goal" if whole else f"the goal's dimensions {', '.join(map(str, found.passive_dims))}"
+    replay: dict[str, Any] = {"moved_share": 0.5} | ({} if whole else {"moved_dims": list(found.passive_dims)})
+    why = f"actions seldom move {what}, so replay favours the episodes in which they did"
+    plan.choose_under("actor.replay", why, **replay)
+    why = "early episodes leave the object where it was, so real goals are replayed more"
+    relabel(plan, why, real=0.25, future=0.45, actual=0.3)
+    plan.choose_under("actor.learner", "handling an object takes many updates to learn", updates_per_step=0.6)
+    if not found.task.actions.choices:
+        gentle = {"actor.noise_eps": 0.1, "actor.random_eps": 0.2, "actor.learner.action_l2": 0.3}
+        plan.choose(gentle, "rough actions would lose hold of the object")
+    if (found.sparse or found.could_be_sparse) and not found.effector:
+        bonus = {"motion_bonus": 0.65, "motion_bonus_rows": 70_000} | ({} if whole else {"partial_credit": 0.7})
+        why = "no effector was found (env.effector names one), so moving the object earns a bonus at first"
+        plan.choose_under("actor.replay", why, **bonus)
+    schedule(found, plan, episodes=200, budget=1_000_000, solved=0.97, most=10_000)
+
+
+def gaps(found: Survey, plan: Plan) -> None:
+    if not found.effector or plan.dataset == "only":
+        return
+    objects = [list(each) for each in found.objects if len(each) == len(found.effector)]
+    where = {"env.effector": list(found.effector), "actor.goal.gaps": objects, "actor.options.see_goal": False}
+    plan.choose(where, "the effector is what moves the objects, and the goal gains the gap from it to each")
+    if plan.nested:
+        why = "a step is also replayed under the masks of other attempts"
+        plan.choose_under("actor.replay", why, other_mask_share=0.3)
+    else:
+        relay = {"name": "relay", "units": "groups", "rates_from": "training"}
+        why = "training episodes first bring the effector to the object, and then that to its goal"
+        plan.choose_under("curriculum", why, **relay)
+        why = "each step is replayed both for reaching the object and for moving it"
+        plan.choose_under("actor.replay", why, full_goal_share=0.5, other_mask_share=0.5)
+
+
+def errands(found: Survey, plan: Plan) -> None:
+    if found.walls and plan.routed:
+        repeat = within(1 / found.walls.speed, 1, 4)
+        plan.choose({"env.action_repeat": repeat}, f"one step moves the effector by {found.walls.speed:.2f} tolerances")
+        lookahead = round(max(2.5, 1.5 * found.walls.speed * plan.repeat), 1)
+        plan.choose({"top.options.lookahead": lookahead}, "a subgoal should lie more than one decision away")
