@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 # Installs compile nothing ahead, so without the cache every process that a test starts would compile TensorFlow anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint pytest test-lowest bench
+.PHONY: demo test lint pytest test-lowest bench exam exam-quick
 
 # Sets everything up, and trains a two-level agent on the large point maze.
 demo: $(VENV)/.base
@@ -29,6 +29,13 @@ test-lowest: .venv-lowest/.lowest
 # SBX gets its own environment, so that its JAX and PyTorch never meet TensorFlow.
 bench: $(VENV)/.base .venv-bench/.bench
 	$(BIN)/python experiments/benchmark.py --peer .venv-bench/bin/python
+
+# Trains every claim of exam/claims.yaml that has no current result, and writes docs/results.md. See exam/README.md.
+exam: $(VENV)/.dev
+	$(BIN)/python -m exam $(CLAIMS)
+
+exam-quick: $(VENV)/.dev
+	$(BIN)/python -m exam --quick
 
 $(VENV)/.base: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
