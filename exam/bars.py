@@ -33,18 +33,18 @@ def checks(claim: Claim, results: Results) -> Iterator[Check]:
         yield Check(f"under {bar.under:.0%}", all(score.success < bar.under for score in scores))
     if bar.cost is not None:
         most = max(score.cost for score in scores)
-        yield Check(f"cost {bar.cost:g} (at most {most:.2f})", most <= bar.cost)
+        yield Check(f"a cost of {bar.cost:g} (highest {most:.2f})", most <= bar.cost)
     if bar.least_cost is not None:
         least = min(score.cost for score in scores)
-        yield Check(f"cost over {bar.least_cost:g} (at least {least:.2f})", least >= bar.least_cost)
+        yield Check(f"a cost over {bar.least_cost:g} (lowest {least:.2f})", least >= bar.least_cost)
     if bar.episode_steps is not None:
         most = max(score.episode_steps for score in scores)
-        yield Check(f"{bar.episode_steps:g} steps an episode (at most {most:.0f})", most <= bar.episode_steps)
+        yield Check(f"{bar.episode_steps:g} steps an episode (highest {most:.0f})", most <= bar.episode_steps)
     if bar.cpu_minutes is not None:
         yield Check(f"{bar.cpu_minutes:g} minutes", all(run.cpu_s <= 60 * bar.cpu_minutes for run in runs))
     if bar.memory_gb is not None:
         most = max(run.memory_mb for run in runs) / 1000
-        yield Check(f"{bar.memory_gb:g} GB (at most {most:.1f})", most <= bar.memory_gb)
+        yield Check(f"{bar.memory_gb:g} GB (highest {most:.1f})", most <= bar.memory_gb)
 
 
 def reused_steps(claim: Claim, results: Results) -> dict[int, int]:

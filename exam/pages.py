@@ -22,7 +22,10 @@ class Pages:
         self._runs = {name: runs for name, claim in self._paper.claims.items() if (runs := results.of(claim))}
         commits = Counter(run.commit for runs in self._runs.values() for run in runs.values())
         self._commit = max(commits, key=commits.__getitem__, default=None)
-        self._studied = {name for lines in self._paper.mask_study.values() for name in lines.values()} & {*self._runs}
+        studied = {name for lines in self._paper.mask_study.values() for name in lines.values()}
+        drawn = any(run.tests for name in studied for run in self._runs.get(name, {}).values())
+        sections = [section for section in self._paper.sections.values() if studied & {*section.claims}]
+        self._figure_under = sections[-1] if drawn else None
 
     def texts(self, root: Path) -> dict[Path, str]:
         """Each page as it should be."""
@@ -33,11 +36,13 @@ class Pages:
         claims = [claim for claim in self._paper.claims.values() if claim.headline and claim.name in self._runs]
         if claims:
             yield (
-                f"Success on 100 new episodes, for each seed, with the package of commit {self._commit} on one core. "
-                "Nothing was tuned\non these seeds."
+                f"Each row is `hrl-rollout train` with that task or preset, on one core, at commit {self._commit}.\n"
+                "Success is on 100 new episodes, for each seed, and nothing was tuned on these seeds."
             )
             yield self._table(claims, bars=False)
-        if self._studied:
+        if any(claim.needs == "ogbench" for claim in claims):
+            yield "OGBench's scores use its oracle goal representation, and datasets that we made again."
+        if self._figure_under:
             yield f"![{_FIGURE_WORDS}](docs/{FIGURE})"
         yield f"{self._tally()} [Results](docs/results.md) has the method and every table."
 
@@ -50,7 +55,7 @@ class Pages:
                 yield f"## {section.title}"
                 yield section.about.strip()
                 yield self._table(claims, bars=any(self._verdict(claim) for claim in claims))
-            if any(claim.name in self._studied and claim.same_as for claim in claims):
+            if section is self._figure_under:
                 yield f"![{_FIGURE_WORDS}]({FIGURE})"
             if names := [f"`{name}`" for name in section.claims if name not in self._runs]:
                 waiting.append(f"- {section.title}: {', '.join(names)}.")

@@ -133,6 +133,8 @@ class Sitting:
                 stderr=output,
             )
         self._processes.add(process)
+        if self._stopping:  # since it was started
+            self.stop()
         _, status, usage = os.wait4(process.pid, 0)
         self._processes.remove(process)
         process.returncode = os.waitstatus_to_exitcode(status)
