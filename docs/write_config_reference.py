@@ -15,6 +15,7 @@ from hrl_rollout.core.learner import DdpgOptions
 from hrl_rollout.curricula.samplers import CURRICULA
 from hrl_rollout.learners.registry import LEARNERS
 from hrl_rollout.policies.registry import POLICIES
+from hrl_rollout.serving.protocol import Limits
 
 INTRODUCTION = """\
 # Config
@@ -107,6 +108,8 @@ def reference() -> str:
             *catalogue("Learners", "learner.name", "levels.N.learner.options", LEARNERS),
             f"\nThese may also stand directly under `learner`: `{'`, `'.join(DdpgOptions.model_fields)}`.\n",
             *catalogue("Curricula", "curriculum.name", "curriculum.options", CURRICULA),
+            "\n## Limits of `serve`\n\nThese are no part of a config. Change one with `--limit KEY=VALUE`.\n",
+            table(dict(rows(Limits))),
         ]
     )
 

@@ -8,6 +8,12 @@ throughput   FetchPush steps per second at the same updates per step: one core, 
 messages     the sizes and CPU times behind the estimate in docs/mpi.md
 batches      steps to success under distributed.batch_scale, in one process
 checkpoints  the share of wall time that saving takes, with a million rows in replay
+
+The estimate assumes a core per rank, links of 10 Gbit/s and episodes of equal length. Under `weights`, one rank's batch
+costs the job shared / N + repeated. The N ranks share collecting, and the part of a learner call that grows with its
+rows. Each repeats storing the batch, the fixed part of each call, and each call's average, which crosses a link twice.
+For fetch-push's batch of 400 steps, those sums were 635 and 37 ms, or 11 ms repeated under batch_scale=4.
+Under `roles` the one learner is the limit: its calls, and unpacking their rows, took 210 ms for each batch.
 """
 
 import argparse

@@ -13,7 +13,7 @@ from hrl_rollout.config.reading import presets
 
 ROOT = Path(__file__).parents[1]
 COLUMNS = (ROOT / "docs/metrics.md").read_text().partition("## The result")[0]
-DOCUMENTED = re.findall(r"^\| `(\S+)` \|", COLUMNS, re.MULTILINE)
+DOCUMENTED = [name for cell in re.findall(r"^\| (`.*?`) \|", COLUMNS, re.MULTILINE) for name in cell.split("`")[1::2]]
 
 # Some metrics need a method that the toy run below lacks. This is the preset that shows each.
 SHOWN_BY = {

@@ -100,7 +100,7 @@ class LevelSettings(Settings):
 class CurriculumSettings(Settings):
     name: str | None = None
     """To choose goals: `mega`, `omega`, `skew-fit`, `intermediate`, `vds` or `hgg`. To mask them, instead of
-    `curriculum_sampling`: `stochastic3` or `learning-progress`. Or your own `module:Class`."""
+    `curriculum_sampling`: `relay`, `stochastic3` or `learning-progress`. Or your own `module:Class`."""
     options: dict[str, Any] = {}
     """Settings of that curriculum."""
     units: Units = "dimensions"

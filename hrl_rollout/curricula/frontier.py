@@ -20,7 +20,11 @@ class Candidates(Settings):
 
 
 class Mega(GoalCurriculum):
-    """The rarest of the achieved goals that seem within reach (Pitis et al. 2020)."""
+    """The rarest of the achieved goals that seem within reach (Pitis et al. 2020).
+
+    Their value must pass a cutoff. After every ten episodes, that falls by 1 if at least seven met their goal, and
+    rises by 1, at most to its start, if fewer than three did. It stops falling at minus an episode's length.
+    """
 
     class Options(Candidates, GoalCurriculum.Options):
         recent_candidates: Index = Field(default=0, le=10_000)

@@ -29,7 +29,11 @@ class ValueDisagreement(GoalCurriculum):
 
 
 class HindsightGoals(GoalCurriculum):
-    """Each episode is matched to a recent trajectory, and pursues its best state for the task (Ren et al. 2019)."""
+    """Each episode is matched to a recent trajectory, and pursues its best state for the task (Ren et al. 2019).
+
+    A match costs start_weight · the distance between the starts + minₜ(‖achievedₜ − goal‖ − V·(1 − γ)·d / L), where d
+    is the diameter of the goal space. No two episodes get the same trajectory.
+    """
 
     class Options(GoalCurriculum.Options):
         start_weight: NonNegative = 3.0

@@ -1,4 +1,8 @@
-"""The tower task's MuJoCo model: gymnasium-robotics' Fetch scene, with more blocks and less to simulate."""
+"""The tower task's MuJoCo model: gymnasium-robotics' Fetch scene, with more blocks and less to simulate.
+
+It keeps Fetch's masses, friction and servos, and a block is held by contact alone. The time step is longer, resting
+blocks sleep, the base, torso and head are rigid, and of the robot only the wrist, hand and fingers collide.
+"""
 
 import functools
 
