@@ -26,6 +26,7 @@ _HOMES = {
     "replay.terms": ["RewardTerm"],
     "replay.replay": ["ReplayView"],
     "core.goal_space": ["GoalSpace", "GoalGroup"],
+    "core.goal_encoder": ["GoalEncoder"],
     "core.batch": ["Batch", "Experience"],
     "training.experience": ["ExperienceSource"],
     "core.episode": ["Episode"],

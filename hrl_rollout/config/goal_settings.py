@@ -1,9 +1,20 @@
 """A config's say in a level's goal space."""
 
+from typing import Self
+
+import numpy as np
+from pydantic import model_validator
+
 from hrl_rollout.core.errors import UserError
+from hrl_rollout.core.goal_encoder import EncodedSpace, GoalEncoder
 from hrl_rollout.core.goal_space import GoalGroup, GoalSpace
-from hrl_rollout.core.settings import Index, Positive, Real, Settings
+from hrl_rollout.core.settings import Index, Named, Positive, Real, Settings
 from hrl_rollout.core.task import Task
+
+
+class NamedEncoder(Named):
+    base = GoalEncoder
+    built_in = {"lesson": "hrl_rollout.learners.lesson:Lesson"}
 
 
 class GoalSettings(Settings):
@@ -22,6 +33,27 @@ class GoalSettings(Settings):
     gaps: tuple[tuple[Index, ...], ...] = ()
     """Objects, each as its dimensions of this goal. The goal gains the gap from `env.effector` to each, as a unit that
     counts only under a mask."""
+    encoder: NamedEncoder | None = None
+    """The goal is this function of the state: `lesson`, which is learned, or your own subclass of `GoalEncoder`. Not
+    for the top level; see `docs/goal-spaces.md`."""
+
+    @model_validator(mode="after")
+    def _encoder_described(self) -> Self:
+        if self.encoder and (self.achieved_dims is not None or self.observation_dims or self.gaps):
+            raise ValueError("an encoder makes the whole goal. Remove achieved_dims, observation_dims and gaps.")
+        if self.encoder and not (self.low and self.high and (self.tolerance or self.groups)):
+            raise ValueError("an encoder needs low and high, with one value per dimension, and a tolerance or groups.")
+        return self
+
+    def encoded(self, task: Task, rng: np.random.Generator, where: str) -> GoalSpace:
+        """The space of `encoder`, which is set up for the task."""
+        assert self.encoder and self.low
+        encoder = self.encoder.build()
+        encoder.task, encoder.size = task, len(self.low)
+        encoder.setup(rng)
+        groups = [group.model_dump() for group in self.groups or ()] or [{"dims": range(encoder.size)}]
+        groups = [group | {"tolerance": self.tolerance or group["tolerance"]} for group in groups]
+        return EncodedSpace.parse({"encoder": encoder, "low": self.low, "high": self.high, "groups": groups}, where)
 
     def with_gaps(self, space: GoalSpace, effector: tuple[int, ...] | None, task: Task, where: str) -> GoalSpace:
         fields = space.model_dump(mode="json")

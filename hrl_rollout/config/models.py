@@ -237,7 +237,9 @@ class Config(Settings):
         for h_level, level in enumerate(self.levels):
             if h_level and level.horizon is None:
                 raise ValueError(f"levels.{h_level}.horizon: a lower level needs one, such as 20.")
-            if not h_level and (level.goal.achieved_dims is not None or level.goal.observation_dims):
+            if not h_level and (
+                level.goal.achieved_dims is not None or level.goal.observation_dims or level.goal.encoder
+            ):
                 raise ValueError("levels.0.goal: the top level's goal is the task's, so its dimensions are fixed.")
         if self.levels and not self.levels[0].ends_on_arrival:
             raise ValueError("levels.0.ends_on_arrival is for lower levels. For the top, set env.success=final_step.")

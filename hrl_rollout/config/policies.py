@@ -8,6 +8,7 @@ import numpy as np
 from hrl_rollout.config.models import Config, LevelSettings
 from hrl_rollout.core.episode import Stream
 from hrl_rollout.core.errors import UserError
+from hrl_rollout.core.goal_space import GoalSpace
 from hrl_rollout.core.imports import find, find_class
 from hrl_rollout.core.policy import Exploration, Policy
 from hrl_rollout.core.task import Task
@@ -23,9 +24,7 @@ def build_policies(config: Config, tasks: Mapping[str, Task]) -> dict[str, Polic
     else:
         child, task = None, next(iter(tasks.values()))
         for h_level, (name, level) in reversed(list(enumerate(config.policies.items()))):
-            space = level.goal.resolve(task, f"levels.{h_level}.goal")
-            space = level.goal.with_gaps(space, config.env.effector, task, f"levels.{h_level}.goal")
-            child = _build_policy(level, config, child, goal_space=space)
+            child = _build_policy(level, config, child, goal_space=_goal_space(config, h_level, task))
             policies = {name: child} | policies
     policy_map = PolicyMap(top_policies(config, policies), mapping_fn(config))
     policy_map.bind(tasks, np.random.default_rng([config.seed, Stream.WEIGHTS]))
@@ -35,6 +34,13 @@ def build_policies(config: Config, tasks: Mapping[str, Task]) -> dict[str, Polic
 def top_policies(config: Config, policies: dict[str, Policy]) -> Policy | dict[str, Policy]:
     """What the top worker takes as its `policy`."""
     return policies if config.multiagent else next(iter(policies.values()))
+
+
+def _goal_space(config: Config, h_level: int, task: Task) -> GoalSpace:
+    goal, where = config.levels[h_level].goal, f"levels.{h_level}.goal"
+    if goal.encoder:
+        return goal.encoded(task, np.random.default_rng([config.seed, Stream.WEIGHTS, 1 + h_level, 1]), where)
+    return goal.with_gaps(goal.resolve(task, where), config.env.effector, task, where)
 
 
 def _build_policy(level: LevelSettings, config: Config, child: Policy | None = None, **more: Any) -> Policy:

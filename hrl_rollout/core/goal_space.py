@@ -88,10 +88,10 @@ class GoalSpace(Settings):
 
     def only(self, kept: Sequence[int]) -> "GoalSpace":
         """The space of these dimensions alone, none of which is a gap."""
-        dims, low, high = (tuple(values[dim] for dim in kept) for values in (self.dims, self.low, self.high))
+        low, high = (tuple(bounds[dim] for dim in kept) for bounds in (self.low, self.high))
         left = [(group, tuple(i for i, dim in enumerate(kept) if dim in group.dims)) for group in self.groups]
         groups = tuple(group.model_copy(update={"dims": own}) for group, own in left if own)
-        return GoalSpace(dims=dims, low=low, high=high, groups=groups)
+        return GoalSpace(dims=tuple(self.dims[dim] for dim in kept), low=low, high=high, groups=groups)
 
     @property
     def task_mask(self) -> Array:

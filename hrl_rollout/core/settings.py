@@ -59,6 +59,8 @@ class Named(Settings):
 
     base: ClassVar[type["Configurable"]]
     """What the class must extend."""
+    built_in: ClassVar[Mapping[str, str]] = {}
+    """Short names for classes of the package."""
 
     name: str
     """The class, as `module:Class`. Without options, the entry may be this alone."""
@@ -71,11 +73,11 @@ class Named(Settings):
         data = {"name": data} if isinstance(data, str) else data
         if not isinstance(data, dict) or not isinstance(data.get("name"), str):
             return data
-        options = find_class(data["name"], cls.base).Options.parse(data.get("options", {}), "options")
+        options = find_class(data["name"], cls.base, cls.built_in).Options.parse(data.get("options", {}), "options")
         return data | {"options": options.model_dump(mode="json")}
 
     def build(self) -> Any:
-        return find_class(self.name, self.base)(**self.options)
+        return find_class(self.name, self.base, self.built_in)(**self.options)
 
 
 class Configurable:

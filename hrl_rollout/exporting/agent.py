@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from hrl_rollout.core.errors import UserError
+from hrl_rollout.core.goal_encoder import EncodedSpace
 from hrl_rollout.core.policy import Policy
 from hrl_rollout.core.types import State
 from hrl_rollout.exporting.networks import as_onnx, state_as_onnx
@@ -67,6 +68,8 @@ def _refuse_the_rest(levels: Sequence[Policy]) -> None:
         path = f"{kind.__module__}:{kind.__name__}"
         refusal = f"Cannot export level {h_level}, whose policy is {short.get(path, path)}"
         advice = "To run it outside Python, use `hrl-rollout serve`."
+        if isinstance(level.goal_space, EncodedSpace):
+            raise UserError(f"Cannot export level {h_level}, whose goal space has an encoder. {advice}")
         base = next((base for base in _EXPORTABLE if isinstance(level, base)), None)
         if base is None:
             raise UserError(f"{refusal}: only actor-critic, q-network and landmarks can be. {advice}")

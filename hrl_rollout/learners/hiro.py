@@ -1,20 +1,25 @@
 """HIRO's off-policy correction (Nachum et al., arXiv:1805.08296), in place of HAC's hindsight actions."""
 
 import numpy as np
+from pydantic import Field
 
 from hrl_rollout.core.errors import UserError
-from hrl_rollout.core.learner import Transitions
+from hrl_rollout.core.learner import DdpgOptions, Transitions
 from hrl_rollout.core.policy import Policy
+from hrl_rollout.core.settings import Count
 from hrl_rollout.core.types import Array
 from hrl_rollout.learners.ddpg import DdpgLearner
 from hrl_rollout.replay.replay import ReplayView
 
 _DRAWS, _SPREAD = 8, 0.5  # in halves of the subgoals' range
-_MOST_STEPS = 4  # of the child's attempt that are compared, since the cost is in proportion
 
 
 class HiroLearner(DdpgLearner):
     """A row's subgoal becomes the one under which today's child would most likely have acted as it did."""
+
+    class Options(DdpgOptions):
+        compared_steps: Count | None = Field(default=4, le=10_000)
+        """Steps of the child's attempt that a subgoal has to explain, or null for all. The cost is in proportion."""
 
     clones_datasets = False
     replay_columns = ("child/obs", "child/actions")
@@ -41,10 +46,8 @@ class HiroLearner(DdpgLearner):
         achieved = child.goal_space.plain.project(replay.get("new_obs", rows))
         near = policy.to_unit(achieved, state) + _SPREAD * rng.standard_normal((_DRAWS, *achieved.shape))
         candidates = np.array([replay.get("actions", rows), achieved, *policy.from_unit(near.clip(-1, 1), state)])
-        steps = (
-            np.arange(len(rows))[:, None],
-            replay.get("child/length", rows)[:, None] * np.arange(_MOST_STEPS) // _MOST_STEPS,
-        )
+        count = self.options.compared_steps or child.horizon  # an attempt of fewer steps repeats some
+        steps = np.arange(len(rows))[:, None], replay.get("child/length", rows)[:, None] * np.arange(count) // count
         return likeliest(
             child, candidates, replay.get("child/obs", rows)[steps], replay.get("child/actions", rows)[steps]
         )

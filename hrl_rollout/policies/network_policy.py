@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from hrl_rollout.core.errors import UserError
+from hrl_rollout.core.goal_encoder import learning_encoder
 from hrl_rollout.core.policy import Policy
 from hrl_rollout.core.settings import Count, Index, Positive
 from hrl_rollout.core.types import Array, State
@@ -138,7 +139,8 @@ class NetworkPolicy(Policy):
 
     def get_state(self) -> State:
         scales = {"normaliser": self.normaliser.get_state(), **self.senses.get_state()}
-        return {"weights": self.weights, "targets": self.targets, **scales}
+        space = {"goal_encoder": encoder.get_state()} if (encoder := learning_encoder(self.goal_space)) else {}
+        return {"weights": self.weights, "targets": self.targets, **scales, **space}
 
     def set_state(self, state: State) -> None:
         for name in self.weights.keys() & state["weights"].keys():
@@ -148,6 +150,8 @@ class NetworkPolicy(Policy):
         self.targets.update(state["targets"])
         self.normaliser.set_state(state["normaliser"])
         self.senses.set_state(state)
+        if encoder := learning_encoder(self.goal_space):
+            encoder.set_state(state["goal_encoder"])
 
     def _scene(self, state: Array, goal: Array) -> Scene:
         space, countdown = self.goal_space, None

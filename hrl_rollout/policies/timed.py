@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hrl_rollout.core.errors import UserError
+from hrl_rollout.core.goal_encoder import EncodedSpace
 from hrl_rollout.core.types import Array
 from hrl_rollout.policies.actor_critic import ActorCriticPolicy
 from hrl_rollout.policies.features import Feature, Scene
@@ -28,4 +29,6 @@ class TimedPolicy(ActorCriticPolicy):
     def built_in_features(self) -> list[Feature]:
         if self.horizon is None:
             raise UserError("A timed policy needs a parent, which sets its countdown, and a horizon as the longest.")
+        if isinstance(self.goal_space, EncodedSpace):
+            raise UserError("A timed policy's goal cannot have an encoder. Remove one or the other.")
         return [*super().built_in_features(), Countdown(self.horizon)]

@@ -7,6 +7,7 @@ from hrl_rollout.core.environment import Ending, cost_columns
 from hrl_rollout.core.goal_space import masked_goal
 from hrl_rollout.core.learner import Transitions
 from hrl_rollout.core.types import Array
+from hrl_rollout.replay.anchors import AnchoredBuffer
 from hrl_rollout.replay.buffer import Facts, ReplayBuffer
 from hrl_rollout.replay.frames import FrameBuffer
 from hrl_rollout.replay.hindsight import relabel, remask
@@ -85,6 +86,8 @@ class Replay:
     ) -> None:
         self.settings, self.rules, capacity = settings, rules, settings.capacity
         self.buffer = FrameBuffer(capacity, _FLAGS, pictures) if pictures else ReplayBuffer(capacity, _FLAGS)
+        if learned := rules.learned_spaces:
+            self.buffer = AnchoredBuffer(capacity, _FLAGS, learned)
         self.view = ReplayView(self.buffer, settings, rules)
         self.columns = columns + tuple(name for strategy in self.view.mixture for name in strategy.replay_columns)
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from hrl_rollout.core.environment import Reward
 from hrl_rollout.core.errors import UserError
+from hrl_rollout.core.goal_encoder import learning_encoder
 from hrl_rollout.core.goal_space import GoalSpace, masked_goal
 from hrl_rollout.core.learner import Transitions
 from hrl_rollout.core.types import Array
@@ -35,6 +36,12 @@ class Rules:
     """The most simulator steps that one of the level's own takes."""
     prices: dict[str, float] = field(default_factory=dict)
     """Today's, by the column of each budgeted cost."""
+
+    @property
+    def learned_spaces(self) -> dict[str, GoalSpace]:
+        """The spaces that change in training, each by the column that lies in it."""
+        spaces = {"goal": self.space, "actions": self.subgoal_space}
+        return {column: space for column, space in spaces.items() if space and learning_encoder(space)}
 
     @property
     def lasting(self) -> float:

@@ -80,7 +80,8 @@ class ReplaySettings(Settings):
     count_steps: bool = False
     """Parents: a subgoal costs as long as it took, so that the quickest way wins, and not the fewest subgoals."""
     terms: tuple[NamedTerm, ...] = ()
-    """Further terms of the reward: your own subclasses of `RewardTerm`."""
+    """Further terms of the reward: `distance`, which replaces it by HIRO's dense one, or your own subclasses
+    of `RewardTerm`."""
 
     @model_validator(mode="after")
     def _credit_is_partial(self) -> Self:

@@ -53,6 +53,17 @@ class RewardTerm(Configurable):
 
 class NamedTerm(Named):
     base = RewardTerm
+    built_in = {"distance": f"{__name__}:Distance"}
+
+
+class Distance(RewardTerm):
+    """HIRO's dense reward, in place of all before it: minus the distance that is left to the goal."""
+
+    def reward(self, rows: Outcomes) -> Array:
+        return np.asarray(-np.linalg.norm(rows.space.offset(rows.space.project(rows.next_state), rows.goal), axis=1))
+
+    def value_range(self, before: Range) -> Range:
+        return -np.inf, 0.0
 
 
 class Costs(RewardTerm):

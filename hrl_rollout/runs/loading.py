@@ -7,6 +7,7 @@ from hrl_rollout.config.models import Config
 from hrl_rollout.config.policies import build_policies
 from hrl_rollout.config.reading import Overrides
 from hrl_rollout.core.errors import UserError, warn
+from hrl_rollout.core.goal_encoder import EncodedSpace
 from hrl_rollout.core.policy import Policy
 from hrl_rollout.core.task import Task
 from hrl_rollout.core.types import State
@@ -112,5 +113,6 @@ def _shape_of(policy: Policy) -> State:
         "the state size": policy.task.state_size,
         "env.privileged": policy.task.layout.privileged,
         "the goal's place in the state": policy.goal_space.dims,
+        "goal.encoder": policy.goal_space.describe_encoder() if isinstance(policy.goal_space, EncodedSpace) else None,
         "the action size": policy.action_space.size,
     } | {f"options.{name}": value for name, value in policy.options.model_dump(mode="json").items()}

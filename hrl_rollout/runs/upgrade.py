@@ -45,7 +45,7 @@ _ADDED = {
 }
 _ADDED_TO_LEVELS: dict[str, Any] = {
     "exploration": None,
-    "goal": {"gaps": []},
+    "goal": {"gaps": [], "encoder": None},
     "replay": {
         "full_goal_share": 0.0,
         "other_mask_share": 0.0,
@@ -210,6 +210,8 @@ def _learner(stored: dict[str, Any], samples_actions: bool) -> dict[str, Any]:
     twins = stored.get("twin_critic") if is_own else options.pop("twin_critic", stored.get("twin_critic"))
     is_like_sac = is_own and samples_actions  # which class it builds on cannot be seen without importing it
     critics = stored.get("critics") or (2 if twins or is_like_sac else 1)
+    if name == "hiro":
+        options.setdefault("compared_steps", 4)
     new = {"imitation": 0.0} | stored | {"options": options, "critics": critics}
     gone = {"twin_critic", "bfloat16", *(options.keys() & _FLAT)}  # of two spellings, `options` won
     # What a learner never read need not be kept, and would draw a warning once it is not the default.

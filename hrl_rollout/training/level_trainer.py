@@ -13,6 +13,7 @@ from hrl_rollout.core.batch import Batch
 from hrl_rollout.core.communicator import Communicator
 from hrl_rollout.core.environment import Reward
 from hrl_rollout.core.errors import RunError, UserError
+from hrl_rollout.core.goal_encoder import learning_encoder
 from hrl_rollout.core.learner import Averaging, Learner, LearnerContext, Stats
 from hrl_rollout.core.memory import memory_limit
 from hrl_rollout.core.policy import Policy
@@ -119,6 +120,13 @@ class LevelTrainer:
         self.updates += 1
         return [self._finite(stats)]
 
+    def learn_goal_space(self, rng: np.random.Generator) -> list[Stats]:
+        """Every rank does this alike, between rounds, so that all collect and store under one encoder."""
+        encoder = learning_encoder(self.policy.goal_space)
+        if not (encoder and self.replay and len(self.replay.buffer)):
+            return []
+        return [self._finite(encoder.learn(self.replay.view, rng))]
+
     def learn(self, rng: np.random.Generator, clock: Clock, least: float = np.inf) -> list[Stats]:
         """Make the updates owed, in whole calls so that nothing is compiled twice, unless `least` is fewer."""
         with self.copy.training() if self.copy else nullcontext():
@@ -193,6 +201,7 @@ def _check_replay(name: str, level: LevelSettings, policy: Policy, rules: Rules,
     task, pixels = policy.task, policy.task.observation_size - policy.task.vector_size
     row_bytes = pixels + 4 * (2 * (task.state_size - pixels) + policy.action_space.size) + 5 * rules.space.size + 41
     row_bytes += 4 * task.state_size * (rules.child_horizon or 0) * ("child/obs" in columns)
+    row_bytes += 4 * task.state_size * len(rules.learned_spaces)
     needed, memory = replay.capacity * row_bytes, memory_limit()
     if needed > memory:
         raise UserError(

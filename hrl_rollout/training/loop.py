@@ -154,6 +154,7 @@ class TrainingLoop:
             for index, level in enumerate(self.levels):
                 rng = np.random.default_rng([self.config.seed, Stream.LEARN, 0, self.count, index])
                 self.record({level.name: level.observe(self.batches(level, rollouts), steps, rng)})
+                self.record({level.name: level.learn_goal_space(rng)})  # once its parent has stored its subgoals
             if self.pricing:
                 self.pricing.observe(experience)
             for batch in rollouts[-1].policy_batches.values():

@@ -46,4 +46,5 @@ class PolicyCopy:
 
     def _shared(self) -> dict[int, object]:
         original = self._original
-        return {id(each): each for each in (*original.levels()[1:], original.exploration, original.task)}
+        shared = *original.levels()[1:], original.exploration, original.task, original.goal_space
+        return {id(each): each for each in shared}

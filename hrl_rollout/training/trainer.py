@@ -29,6 +29,7 @@ from hrl_rollout.runs.loading import open_run
 from hrl_rollout.training.assembly import build_levels, build_worker, loop_kind
 from hrl_rollout.training.clock import Clock
 from hrl_rollout.training.diagnosis import diagnose
+from hrl_rollout.training.encoders import check_learned_spaces
 from hrl_rollout.training.evaluation import Evaluator
 from hrl_rollout.training.experience import DatasetSource, ExperienceSource
 from hrl_rollout.training.placement import Share
@@ -203,7 +204,8 @@ class Trainer:
             tests = build_worker(config, with_noise(test_env, noise), self.policies, [0], exploit=True)
             self.evaluator = Evaluator(config, tests, self.communicator)
         levels = build_levels(config, self.policies, env.reward, resuming=bool(saved))
-        if isinstance(source := self.make_source(), DatasetSource):
+        check_learned_spaces(levels, source := self.make_source(), ranks)
+        if isinstance(source, DatasetSource):
             if config.distributed.mode == "roles" and ranks > 1:
                 raise UserError("distributed.mode=roles cannot learn from a dataset.path. Choose another mode.")
             source.feed(levels, noise, resuming=bool(saved))

@@ -114,7 +114,7 @@ def test_a_server_refuses_a_dataset(path):
 
 
 class HiroSampler(Drift):
-    replay_columns = HiroLearner.replay_columns
+    Options, replay_columns = HiroLearner.Options, HiroLearner.replay_columns
     sample_replay, _corrected = HiroLearner.sample_replay, HiroLearner._corrected
 
 

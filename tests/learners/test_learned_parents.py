@@ -5,7 +5,7 @@ from unittest.mock import patch
 import numpy as np
 import pytest
 from tiny_runs import finish
-from toys import Straight, plane, plane_config
+from toys import Scripted, Straight, plane, plane_config
 
 from hrl_rollout import Decision, Policy, RolloutWorker, Trainer, load_config
 from hrl_rollout.config.models import LevelSettings
@@ -146,6 +146,34 @@ def test_hiro_keeps_a_missed_subgoal_unless_todays_child_would_act_otherwise_und
     parent.replay.add(*batches)
     rows = parent.learner.sample_replay(parent.replay.view, 2, 8, np.random.default_rng(0))
     assert (rows.action == subgoal).all()
+
+
+@pytest.mark.parametrize(("compared", "subgoal"), [(1, 9), (None, -2)])
+def test_hiro_compares_as_many_steps_as_it_is_told(compared, subgoal):
+    """Asked for 9, the child of that time took one step toward it and three back."""
+    batches = RolloutWorker(plane(**LINE), Orders([(9,)], Scripted([1, -1, -1, -1], horizon=4), horizon=1))
+    learner = {"name": "hiro", "options": {"compared_steps": compared}}
+    levels = {"learner": learner}, {"policy": "toys:Straight", "horizon": 4}
+    with Trainer(load_config(plane_config(*levels, env={"id": "toys:Plane-v0", "kwargs": LINE}))) as trainer:
+        parent = trainer.loop.levels[0]
+    parent.replay.add(*batches.generate_rollouts())
+    assert (parent.learner.sample_replay(parent.replay.view, 1, 8, np.random.default_rng(0)).action == subgoal).all()
+
+
+def test_hiros_child_sees_its_subgoal_carried_from_step_to_step_and_earns_minus_the_distance_left():
+    """The offset follows the paper's h(s, g, s′) = s + g − s′, and the attempt goes on past the subgoal."""
+    child = Scripted([1, 1, 1, 0.5], horizon=4, ends_on_arrival=False)
+    attempt = RolloutWorker(plane(**LINE), Orders([(2,)], child, horizon=1)).generate_rollouts()[1]
+    replay = {"terms": ["distance"], "relabel": {"real": 1}}
+    level = {"horizon": 4, "ends_on_arrival": False, "options": {"see_goal": False}, "replay": replay}
+    with Trainer(load_config(plane_config({}, level, env={"id": "toys:Plane-v0", "kwargs": LINE}))) as trainer:
+        child = trainer.loop.levels[1]
+    child.replay.add(attempt)
+    rows = child.replay.view.transitions(np.arange(4), attempt["goal"])
+    assert child.policy.features(rows.state, rows.goal).tolist() == [[0, 2], [1, 1], [2, 0], [3, -1]]
+    assert child.policy.features(rows.next_state, rows.next_goal)[:, 1].tolist() == [1, 0, -1, -1.5]
+    assert rows.reward.tolist() == [-1, 0, -1, -1.5] and (rows.discount > 0).all()
+    assert child.rules.value_range == (-np.inf, 0)
 
 
 @pytest.mark.parametrize("name", ["ddpg", "hiro"])

@@ -45,6 +45,7 @@ def test_no_value_comes_from_a_default_of_today(name):
     lacking = [key for key in now.keys() - flat(upgraded).keys() if not is_unread(key)]
     assert [key for key in lacking if ".relabel." not in key] == []  # a source that is left out has no weight
     changed = {key for key, value in flat(stored).items() if now.get(key, "gone") != value and not is_unread(key)}
+    changed -= {key for key in changed if flat(stored)[key] == {}}  # options that have gained their first key
     assert {key.rpartition(".")[2] for key in changed} <= {"twin_critic", "bfloat16", "critics"}
 
 

@@ -121,5 +121,6 @@ class Playback:
     def _in_task_space(self, state: Array, goals: list[Array]) -> Array:
         wished = np.tile(state, (len(goals), 1))
         for row, level, goal in zip(wished, self.levels, goals, strict=True):
-            row[list(level.goal_space.plain.dims)] = goal
+            if dims := level.goal_space.plain.dims:  # an encoder's goal has no place in the state
+                row[list(dims)] = goal
         return self.task.goal_space.project(wished)
