@@ -8,12 +8,25 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from tiny_runs import finish, progress
+from toys import Scripted, plane
 
 import hrl_rollout
-from hrl_rollout import Trainer, load_config
+from hrl_rollout import RolloutWorker, Trainer, load_config
 
 FOLDER = Path(__file__).parents[2] / "experiments" / "methods"
 each_method = pytest.mark.parametrize("path", sorted(FOLDER.glob("*.py")), ids=lambda path: path.stem)
+
+
+# HRAC's own task is a maze, which takes too long. Here its child is scripted.
+ON_THE_PLANE = {
+    "env": {"id": "toys:Plane-v0", "kwargs": {"terminates": True}},
+    "stop_at_success": None,
+    "workers": 1,
+    "levels.0.options": {"hidden": [32], "subgoal_reach": [4, 4]},
+    "levels.0.learner": {"name": "hrac:Hrac", "batch_size": 64, "learning_rate": 3e-3, "gamma": 0.5, "tau": 0.1},
+    "levels.0.learner.options": {"cells": 6, "penalty": 1},
+    "levels.1": {"policy": "toys:Straight", "horizon": 3},
+}
 
 
 @pytest.fixture(autouse=True)
@@ -29,12 +42,13 @@ def test_it_is_short_and_imports_only_public_names(path):
             names = {alias.name for alias in node.names}
             ours = getattr(node, "module", None) == "hrl_rollout"
             assert names <= (set(hrl_rollout.__all__) if ours else {"numpy"})
-        assert not getattr(node, "attr", "").startswith("_")
+        assert not getattr(node, "attr", "").removeprefix("_replace").startswith("_")  # public in a named tuple
 
 
 @each_method
 def test_it_learns_and_resumes_exactly(path, tmp_path):
     short = {"total_steps": 1600, "steps_per_iteration": 1500, "evaluation.every": 2}
+    short |= ON_THE_PLANE if path.stem == "hrac" else {}
     with Trainer(load_config(path.with_suffix(".yaml"), short), tmp_path / "whole") as trainer:
         trainer.train()
         shutil.copytree(tmp_path / "whole", tmp_path / "resumed", ignore=shutil.ignore_patterns("*lock"))
@@ -61,6 +75,29 @@ def test_the_seeds_replay_keeps_one_goal_across_a_step_and_does_not_mask_hindsig
     assert (seen.goal[~mask] == replay.goal_space.project(seen.state)[~mask]).all()
     *_, goals, seen = drawn({"future": 1})
     assert (seen.goal == goals).all() and (seen.next_goal == goals).all()
+
+
+def test_hracs_cells_are_adjacent_if_one_attempt_was_in_both():
+    """Four cells of width 2 from −4. One attempt goes from −3 to −1, and the next, cut short, from there to 1."""
+    changes = {"env.kwargs": {"size": 1}, "levels.0.options.subgoal_reach": [4], "levels.0.learner.options.cells": 4}
+    changes |= {"levels.1.goal": {"low": [-4], "high": [4]}}
+    with Trainer(load_config(FOLDER / "hrac.yaml", ON_THE_PLANE | changes)) as trainer:
+        parent = trainer.loop.levels[0]
+    policy = Scripted([9, 9], Scripted([1, 0.5, 0.5, 1, 1], horizon=3))
+    parent.replay.add(*RolloutWorker(plane(5, size=1, start=[-3], goal=[20]), policy).generate_rollouts())
+    rng = np.random.default_rng(0)
+    rows = parent.learner.sample_replay(parent.replay.view, 1, 200, rng)
+    batch = parent.learner.prepare(rows, rng)
+    pairs = np.unique(np.column_stack([4 * batch["one"][0], 4 * batch["other"][0], batch["adjacent"][0]]), axis=0)
+    assert pairs.tolist() == [[one, other, abs(one - other) < 4] for one in (-3, -1, 1) for other in (-3, -1, 1)]
+    assert (rows.action == 9).all()
+
+
+def test_hracs_contrastive_loss_by_hand():
+    from hrac import contrastive_loss
+
+    distance, adjacent = np.float32([[0.5, 1.5, 1, 2], [1, 1, 0, 0]])
+    assert float(contrastive_loss(distance, adjacent)) == pytest.approx((0 + 0.5 + 0.2 + 0) / 4)
 
 
 def test_work_by_hand():
