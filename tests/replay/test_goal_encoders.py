@@ -1,6 +1,7 @@
 """Goal spaces that are a function of the state, written or learned."""
 
 import shutil
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -154,6 +155,18 @@ class Elsewhere(hrl_rollout.ExperienceSource):
 def test_ranks_with_roles_are_refused():
     with Trainer(config(Stretching, distributed={"mode": "roles"})) as alone, pytest.raises(UserError, match="roles"):
         check_learned_spaces(alone.loop.levels, alone.loop.source, ranks=3)
+
+
+def test_the_mixed_mazes_networks_do_not_see_the_position(monkeypatch):
+    monkeypatch.syspath_prepend(folder := Path(__file__).parents[2] / "experiments")
+    with Trainer(
+        load_config(folder / "tasks/mixed-maze.yaml", {"rollout_batch_size": 1, "evaluation.episodes": 1})
+    ) as trainer:
+        levels = trainer.worker.policy.levels()
+    for policy in levels:
+        state, goal = policy.blank(2)
+        state[1, -2:] = 3  # the task's achieved goal
+        assert policy.features(state, goal)[0] == pytest.approx(policy.features(state, goal)[1])
 
 
 def test_lessons_loss_by_hand():
