@@ -20,7 +20,8 @@ class Relay(Curriculum):
         """The chance, at each decision, of going back to that while the gap is over three tolerances."""
 
     def setup(self) -> None:
-        if not self.goal_space.gaps:
+        self._gaps = self.goal_space.gaps
+        if not self._gaps:
             raise UserError(
                 "relay needs the gap from an effector to an object. Name them, as in env.effector=[0,1,2] and "
                 "levels.0.goal.gaps=[[0,1,2]], or let `auto` find them."
@@ -31,7 +32,7 @@ class Relay(Curriculum):
 
     def switch(self, mask: Array, achieved: Array, goal: Array, rng: np.random.Generator) -> Array:
         space = self.goal_space
-        gap, _ = next((each for each in space.gaps if not space.met(achieved, goal, each[1])), space.gaps[-1])
+        gap, _ = next((each for each in self._gaps[:-1] if not space.met(achieved, goal, each[1])), self._gaps[-1])
         if space.met(achieved, goal, gap):
             return space.task_mask
         reaching = (mask & ~space.task_mask).any()
