@@ -3,7 +3,9 @@
 Each command imports what it needs when it runs, so that `--help` and config errors answer at once.
 """
 
+import atexit
 import errno
+import gc
 import logging
 
 import typer
@@ -32,6 +34,7 @@ for command in (train, resume, evaluate, collect, presets, check_env, sweep, rep
 
 def main() -> None:
     logging.basicConfig(format="%(message)s")
+    atexit.register(gc.freeze)  # or Python would search all of TensorFlow for garbage, several times, as it exits
     try:
         launch = launched()
         with listening(Listener(quiet=bool(launch and launch.rank))):

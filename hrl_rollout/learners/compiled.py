@@ -23,7 +23,7 @@ class Compiled:
         return len(self._graphs)
 
     def __call__(self, *arguments: Any) -> Any:
-        shapes = str(tf.nest.map_structure(lambda array: (array.shape, array.dtype.name), arguments))
+        shapes = str(tf.nest.map_structure(lambda array: (array.shape, array.dtype.char), arguments))
         if shapes in self._graphs:
             return _run(self._graphs[shapes], arguments)
         try:

@@ -1,5 +1,6 @@
 """TensorFlow, loaded without a word, and set to repeat its results exactly."""
 
+import gc
 import os
 import sys
 
@@ -16,9 +17,12 @@ use_compile_cache()
 # TensorFlow would load Keras, a quarter of its time, unless that fails. `tf.keras` still loads it when it is used.
 _KERAS = "keras.src.optimizers"
 sys.modules.setdefault(_KERAS, None)  # type: ignore[arg-type]
+_thresholds = gc.get_threshold()
+gc.set_threshold(0)  # another sixth goes to looking for garbage among objects that all stay
 try:
     import tensorflow as tf
 finally:
+    gc.set_threshold(*_thresholds)
     if sys.modules[_KERAS] is None:
         del sys.modules[_KERAS]
 
