@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, nullcontext, suppress
 from copy import copy
 from itertools import chain
-from math import fsum
+from math import ceil, fsum
 from pathlib import Path
 
 from hrl_rollout.config.env_settings import NamedWrapper
@@ -44,7 +44,8 @@ class Evaluator:
         self._communicator = communicator
         self._turns = _turns_of(worker)
 
-    def test(self, iteration: int) -> dict[str, float]:
+    def test(self, iteration: int, to_beat: float = 0.0) -> dict[str, float]:
+        """One that would end the run is made longer, until it is sure to fall short of both that and `to_beat`."""
         config, worker = self._config, self.worker
         worker.seed, worker.episodes_started = [config.seed, Stream.TEST, self._communicator.rank, iteration], 0
         for level in worker.levels():
@@ -52,13 +53,23 @@ class Evaluator:
         if self._turns:
             self._turns.restart()
         self._run(config.evaluation.episodes)
-        if self.solved(self._logs()) and (more := EPISODES_TO_STOP - config.evaluation.episodes) > 0:
-            self._run(more)
+        if self.solved(self._logs()):
+            self._confirm(min(config.stop_at_success or 0.0, to_beat))
         return self._logs() | (self._turns.scores(self._communicator) if self._turns else {})
 
     def solved(self, logs: dict[str, float]) -> bool:
         threshold, within = self._config.stop_at_success, is_surely_within(self._config.budgets, logs)
         return threshold is not None and logs["test/success_rate"] >= threshold - 1e-9 and within
+
+    def _confirm(self, bar: float) -> None:
+        """Make the episodes up to 100, unless even nothing but successes would then leave their rate under `bar`."""
+        done, slots = self._config.evaluation.episodes, self.worker.env.num_envs * self._communicator.size
+        stretch = slots * ceil(done / slots)  # whole rounds, fixed beforehand, so that no quick episode counts for more
+        while (left := EPISODES_TO_STOP - done) > 0:
+            if self._logs()["test/success_rate"] * done + left < bar * EPISODES_TO_STOP - 1e-6:
+                return
+            self._run(more := min(stretch, left))
+            done += more
 
     def _logs(self) -> dict[str, float]:
         return self.worker.logs("test") | standard_errors(self.worker.history)

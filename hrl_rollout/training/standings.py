@@ -29,6 +29,11 @@ class Standings:
             return self._tests["boldest"]["test/success_rate"]
         return self.best[0] if self.best else 0.0
 
+    @property
+    def to_beat(self) -> float:
+        """The success rate below which a test cannot be the best."""
+        return self.best[0] if self.best and not self._budgets else 0.0
+
     def enter(self, logs: Mapping[str, float], succeeds: bool) -> tuple[bool, bool]:
         """Take in a test, which `succeeds` if it met `stop_at_success`. Returns whether it is the best, and the end."""
         success, cost, score = logs["test/success_rate"], logs.get("test/cost_per_step", 0.0), self._score(logs)

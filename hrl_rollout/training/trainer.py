@@ -238,7 +238,7 @@ class Trainer:
         if self.evaluator is None or (iteration % self.config.evaluation.every and not is_last):
             return {}
         with self.clock.part("evaluating"):
-            logs = self.evaluator.test(iteration)
+            logs = self.evaluator.test(iteration, self._standings.to_beat)
         is_best, self._solved = self._standings.enter(logs, self.evaluator.solved(logs))
         if is_best and self._storage:
             noise = self.loop.noise and self.loop.noise.get_state()

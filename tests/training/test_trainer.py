@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from tiny_runs import finish, tiny
-from toys import plane, plane_config
+from toys import Straight, plane, plane_config
 
 import hrl_rollout
-from hrl_rollout import Callbacks, Trainer, check_train_results, load_config
+from hrl_rollout import Callbacks, Decision, Trainer, check_train_results, load_config
 from hrl_rollout.core.errors import RunError, UserError
 from hrl_rollout.core.packing import pack
 from hrl_rollout.training.evaluation import evaluate
@@ -130,6 +130,32 @@ def test_a_metric_first_set_in_iteration_3_reaches_result_csv_and_tensorboard(tm
 def test_success_is_confirmed_on_100_episodes_before_it_stops_a_run():
     _, (result,) = train(plane_config({"policy": "toys:Straight"}, stop_at_success=0.9))
     assert result["metrics"]["test/rollouts"] == 100
+
+
+class Fading(Straight):
+    """Succeeds in as many episodes as each test allows it, and stands still in the others."""
+
+    left = 0
+
+    def act(self, situation):
+        for episode in situation.episodes:
+            if not episode.length:
+                episode.user_data["tries"], Fading.left = Fading.left > 0, Fading.left - 1
+        tries = np.array([[episode.user_data["tries"]] for episode in situation.episodes])
+        return Decision(super().act(situation).actions * tries)
+
+
+@pytest.mark.parametrize(
+    ("successes", "to_beat", "episodes", "rate"),
+    [(20, 0.95, 32, 20 / 32), (20, 0.5, 72, 20 / 72), (20, 0, 100, 0.2), (90, 1, 100, 0.9)],
+)
+def test_a_test_ends_once_it_can_neither_stop_the_run_nor_be_the_best(successes, to_beat, episodes, rate):
+    env = {"id": "toys:Plane-v0", "kwargs": {"start": [0, 0], "goal": [2, 2]}}
+    config = plane_config({"policy": f"{__name__}:Fading"}, env=env, stop_at_success=0.9)
+    with Trainer(load_config(config)) as trainer:
+        Fading.left = successes
+        logs = trainer.evaluator.test(1, to_beat)
+    assert (logs["test/rollouts"], logs["test/success_rate"]) == (episodes, pytest.approx(rate))
 
 
 class Poisoned(gymnasium.RewardWrapper):
