@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from hrl_rollout.api.calls import named
 from hrl_rollout.api.naming import by_name
 from hrl_rollout.api.view import View
+from hrl_rollout.config.checked import handing_on
 from hrl_rollout.config.models import Config
 from hrl_rollout.config.reading import Overrides, explained_config
 from hrl_rollout.envs.contract.measuring import tolerances_in_words
@@ -56,17 +57,18 @@ def read(source: Source, overrides: Overrides) -> tuple[Config, list[str]]:
 def new_run(
     source: Source, overrides: Overrides, out: str | Path | None, quiet: bool = False
 ) -> Iterator[tuple[Trainer, Path]]:
-    config, choices = read(source, overrides)
-    if choices:
-        config = Config.parse(world().gather(config.model_dump())[0])  # ranks may measure a noisy task differently
-        if not (quiet or world().rank):
-            print(*choices, sep="\n", flush=True)
+    with handing_on():
+        config, choices = read(source, overrides)
+        if choices:
+            config = Config.parse(world().gather(config.model_dump())[0])  # ranks may measure a noisy task differently
+            if not (quiet or world().rank):
+                print(*choices, sep="\n", flush=True)
 
-    from hrl_rollout.training.trainer import Trainer
+        from hrl_rollout.training.trainer import Trainer
 
-    name = Path(str(source).rpartition(":")[2]).stem if isinstance(source, str | Path) else "run"
-    with folder_for(out, name, world()) as folder, Trainer(config, folder) as trainer:
-        yield trainer, folder
+        name = Path(str(source).rpartition(":")[2]).stem if isinstance(source, str | Path) else "run"
+        with folder_for(out, name, world()) as folder, Trainer(config, folder) as trainer:
+            yield trainer, folder
 
 
 def finish(

@@ -37,8 +37,11 @@ class Plan:
     @property
     def repeat(self) -> int:
         """The action repeat as it stands. The user's own wins, and the other choices then follow it."""
-        chosen = [each.settings["env.action_repeat"] for each in self._choices if "env.action_repeat" in each.settings]
-        return self._users_repeat or int([1, *chosen][-1])
+        return self._users_repeat or int(self.latest("env.action_repeat", 1))
+
+    def latest(self, key: str, default: Any) -> Any:
+        """What the rules so far have chosen."""
+        return next((each.settings[key] for each in reversed(self._choices) if key in each.settings), default)
 
     def add_level(self, level: dict[str, Any], reason: str) -> None:
         """On top of those that there are."""

@@ -17,7 +17,7 @@ from hrl_rollout.core.types import Array
 from hrl_rollout.envs.contract import calls
 from hrl_rollout.envs.contract.adapter import has_success_test, success_test
 from hrl_rollout.envs.contract.calls import GymEnv
-from hrl_rollout.envs.contract.checker.checkup import check
+from hrl_rollout.envs.contract.checker.checkup import Checkup, check
 from hrl_rollout.envs.contract.measuring import UNLIMITED
 from hrl_rollout.envs.contract.trials import Trial, run_trial
 
@@ -95,9 +95,9 @@ class _Walks:
 
 
 @calls.no_exit()
-def survey(env: GymEnv, effector: tuple[int, ...] | None = None) -> Survey:
-    """`effector` is the one that the user has named."""
-    checkup = check(env, brief=True)
+def survey(env: GymEnv, effector: tuple[int, ...] | None = None, checkup: Checkup | None = None) -> Survey:
+    """`effector` is the one that the user has named, and `checkup` a brief one that was already made."""
+    checkup = checkup or check(env, brief=True)
     task, reward, trials, _ = checkup
     if not (task.episode_steps or all(trial.ended for trial in trials)):
         trials = [*trials, run_trial(env, task, reward, 0, _LONGEST)]

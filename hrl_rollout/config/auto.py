@@ -4,13 +4,16 @@ import json
 from collections.abc import Collection, Mapping
 from typing import Any
 
+from threadpoolctl import threadpool_limits
+
 from hrl_rollout.auto.plan import Choice, DatasetUse
 from hrl_rollout.auto.rules import choose
 from hrl_rollout.auto.survey import Survey, survey
+from hrl_rollout.config import checked
 from hrl_rollout.config.env_settings import EnvSettings
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.envs.contract import calls
-from hrl_rollout.envs.contract.checker.checkup import blaming
+from hrl_rollout.envs.contract.checker.checkup import blaming, check
 from hrl_rollout.envs.contract.checker.finding import GO_ON
 from hrl_rollout.envs.contract.checker.wrappers import hidden_goals
 from hrl_rollout.envs.pools.copies import OneCopy, as_single
@@ -24,12 +27,15 @@ def measure(settings: EnvSettings) -> Survey:
             raise UserError("`auto` measures an environment of one agent. For this one, write `levels` yourself.")
         if settings.goal and settings.checks == "stop" and (hidden := next(hidden_goals(env), None)):
             raise UserError(f"{hidden.text} {GO_ON}")  # or settings without hindsight would be chosen
-        with blaming(settings.id or settings.factory):
-            found = survey(env, settings.effector)
+        with blaming(settings.id or settings.factory), threadpool_limits(1):  # the same sums on any number of cores
+            checkup = check(env, brief=True, wants_goals=settings.goal is not None)
+            found = survey(env, settings.effector, checkup)
         found = found._replace(task=found.task.hiding(settings.privileged))
-        return found._replace(could_be_sparse=False) if isinstance(env, OneCopy) else found  # which takes a wrapper
-    finally:
+    except BaseException:
         calls.close(env)
+        raise
+    checked.leave(settings, env, checkup)
+    return found._replace(could_be_sparse=False) if isinstance(env, OneCopy) else found  # which takes a wrapper
 
 
 def chosen_settings(data: Mapping[str, Any], later: Collection[str]) -> tuple[dict[str, Any], list[str]]:
@@ -48,7 +54,8 @@ def chosen_settings(data: Mapping[str, Any], later: Collection[str]) -> tuple[di
         use = "only" if data.get("total_steps") == 0 else "too"
     if data.get("curriculum_sampling") or "curriculum.name" in stated:
         stated += ["curriculum.name", "curriculum.options"]
-    choices = choose(found, env.action_repeat if "action_repeat" in env.model_fields_set else None, use)
+    repeat = env.action_repeat if "action_repeat" in env.model_fields_set else None
+    choices = choose(found, repeat, use, data.get("minimise", "time"))
     lines = [f"Measured the task in {found.steps:,} steps, which are not learned from, and chose:"]
     lines += [line for choice in choices if (line := _in_words(choice, [*stated, *later]))]
     if found.unpriced_cost and "budgets.cost" not in stated:

@@ -87,6 +87,11 @@ class EnvSettings(Settings):
             raise ValueError("give either env.id or env.factory, and set the other to null.")
         return self
 
+    @property
+    def recipe(self) -> tuple[Any, ...]:
+        """All that `make` depends on."""
+        return self.id, self.factory, self.kwargs, self.wrappers, self.goal, self.reward
+
     @no_exit()
     def make(self, **more_kwargs: Any) -> Any:
         """One instance."""

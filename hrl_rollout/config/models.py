@@ -159,6 +159,8 @@ class Config(Settings):
     """The task."""
     levels: tuple[LevelSettings, ...] = ()
     """The hierarchy, top first. One level is a flat agent. `auto` chooses them, and whatever else is left open."""
+    minimise: Literal["time", "steps"] = "time"
+    """What `auto` chooses for: the least time, or for a slow simulator or a real robot, the fewest steps."""
     total_steps: Index = 100_000
     """Budget of simulator steps for training, summed over ranks. No episode starts once it is spent."""
     stop_at_success: Share | None = None

@@ -40,6 +40,8 @@ def explained_config(source: str | Path | Mapping[str, Any], overrides: Override
     data = plain(source) if isinstance(source, Mapping) else read_yaml(find_config(source))
     if changes.get("levels", data.get("levels")) == "auto":
         lines = choose_levels(data, changes)
+    elif "minimise" in changes:
+        raise UserError("minimise guides `auto`. With levels of your own, set their learner.updates_per_step.")
     config = _overridden(data, changes)
     for where, text in texts(config.model_dump()):  # a typed setting has been read by its type
         if isinstance(text, YesOrNo):

@@ -35,6 +35,7 @@ _ADDED = {
         "privileged": [],
     },
     "curriculum": {"rates_from": "probes"},
+    "minimise": "time",
     "patience": None,
     "budgets": {},
     "experience": None,

@@ -27,7 +27,7 @@ CORES_VARIABLE = "HRL_ROLLOUT_CORES"
 """The most cores that a run may count on, where it shares them with others."""
 
 # Generous, so that a near thing is decided for one process.
-_PROCESS_S, _SLOT_S = 3e-4, 1e-4  # what a lock-step costs more, for each of them
+_PROCESS_S, _SLOT_S = 2e-4, 5e-5  # what a lock-step costs more, for each of them
 _STARTING_S = 5.0
 _SLOW_STEP_S = 2e-4
 _STOCK = ("gymnasium.", "gymnasium_robotics.", "hrl_rollout.tasks.", "ogbench.")

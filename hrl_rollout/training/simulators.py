@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hrl_rollout.config import checked
 from hrl_rollout.config.models import Config
 from hrl_rollout.core.environment import Environment
 from hrl_rollout.core.errors import UserError
@@ -52,7 +53,8 @@ def open_simulators(
     """
     trained_on = next(iter(stored.values())) if stored else like
     settings = config.env.as_trained(trained_on) if trained_on else config.env
-    if has_agents(first := as_single(settings.make())):
+    first, checkup = checked.take(settings) or (as_single(settings.make()), None)
+    if has_agents(first):
         stay_in_process(config, "Workers cannot run an environment of several agents.")
         firsts = [first, settings.make()] if testing else [first]
         pools = [_pool_of_agents(config, env, trained_on) for env in firsts]
@@ -62,7 +64,7 @@ def open_simulators(
     kind = VectorPlacement if isinstance(first, OneCopy) else Placement
     placement = kind(config, settings.as_found(first), first, share or Share())
     with placement.starting():
-        checkup = None if stored else vetted(first, config)
+        checkup = None if stored else vetted(first, config, checkup)
         own = placement.instances(1 + testing)
         measured = checkup if own.envs[0] is first else None  # or that instance is closed, and its reward with it
         found, reward = (measured.task, measured.reward) if measured else describe(own.envs[0])

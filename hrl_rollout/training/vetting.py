@@ -19,10 +19,10 @@ _REWARD_REPLACED = (
 )
 
 
-def vetted(env: GymEnv, config: Config) -> Checkup | None:
-    """What the checks found, or None if the environment failed under them."""
+def vetted(env: GymEnv, config: Config, checkup: Checkup | None = None) -> Checkup | None:
+    """What the checks found, or None if the environment failed under them. `auto` has made its `checkup` already."""
     try:
-        checkup = check(env, brief=True, wants_goals=config.env.goal is not None)
+        checkup = checkup or check(env, brief=True, wants_goals=config.env.goal is not None)
     except (UserError, RunError):
         raise
     except Exception as error:  # a fault that lasts will end the run, with its traceback

@@ -28,9 +28,12 @@ _WITH_GOALS = (
 _ALWAYS = (sources.pictures, sources.dataset, sources.memory)
 
 
-def choose(found: Survey, repeat: int | None = None, dataset: DatasetUse = None) -> list[Choice]:
+def choose(
+    found: Survey, repeat: int | None = None, dataset: DatasetUse = None, minimise: str = "time"
+) -> list[Choice]:
     """`repeat` is the user's action repeat."""
     plan = Plan(repeat or (1 if dataset == "only" else None), dataset)
-    for rule in (*(_WITH_GOALS if found.task.goal_space.size else [learning.without_goals]), *_ALWAYS):
+    thrift = learning.fewest_steps if minimise == "steps" else learning.least_time
+    for rule in (*(_WITH_GOALS if found.task.goal_space.size else [learning.without_goals]), *_ALWAYS, thrift):
         rule(found, plan)
     return plan.choices()

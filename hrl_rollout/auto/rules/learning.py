@@ -8,9 +8,12 @@ import numpy as np
 from hrl_rollout.auto.plan import Plan
 from hrl_rollout.auto.rules.shared import BLOCKED, LEAP, has_detours, is_open, relabel, rounded, schedule, within
 from hrl_rollout.auto.survey import Survey
+from hrl_rollout.core.learner import LearnerSettings
 from hrl_rollout.envs.contract.measuring import UNLIMITED
 
 _PART_DECISIONS = 10  # for one subgoal; short, so that the parent soon repairs a slip
+_RATE_TO_OVERLAP = 0.1  # updates per step; fewer take less time than acting on older weights would lose
+_MOST_LAG = 8  # episodes, by which `overlap` delays what is learned
 
 
 def actor(found: Survey, plan: Plan) -> None:
@@ -74,9 +77,11 @@ def foresight(found: Survey, plan: Plan) -> None:
         plan.choose_under("actor.learner", why, updates_per_step=1.0)
     why = "actions move the achieved goal, so most rows are replayed with a goal that their episode reached"
     relabel(plan, why, real=0.2, future=0.6, actual=0.2)
-    schedule(found, plan, episodes=40, budget=500_000, solved=0.99, most=20_000 if has_detours(found) else 10_000)
+    between_tests = 20 if _is_easy(found) else 40
+    schedule(found, plan, between_tests, budget=500_000, solved=0.99, most=20_000 if has_detours(found) else 10_000)
     if is_open(found):
-        plan.choose({"rollout_batch_size": 2}, "an easy task gains most from learning after every other episode")
+        slots = 4 if _is_easy(found) else 2
+        plan.choose({"rollout_batch_size": slots}, "an easy task gains most from learning after every few episodes")
     else:
         plan.choose({"rollout_batch_size": 8}, "episodes run faster side by side")
 
@@ -115,6 +120,29 @@ def without_goals(found: Survey, plan: Plan) -> None:
     plan.choose_under("actor.learner", why, gamma=0.99, batch_size=128)
     why = "nothing tells when the task is solved, so the run uses its whole budget"
     plan.choose({"total_steps": 200_000, "rollout_batch_size": 2}, why)
+
+
+def least_time(found: Survey, plan: Plan) -> None:
+    """Whatever the machine, so that its cores never change the result."""
+    if _rate(plan) >= _RATE_TO_OVERLAP and plan.latest("rollout_batch_size", 1) <= _MOST_LAG and not plan.dataset:
+        plan.choose({"overlap": True}, "a second core can make the updates while the next episodes run")
+
+
+def fewest_steps(found: Survey, plan: Plan) -> None:
+    if plan.dataset != "only":
+        rate = round(min(4 * _rate(plan), 2.0), 2)
+        why = "with minimise=steps, more is learned from each episode, and sooner"
+        plan.choose({"actor.learner.updates_per_step": rate, "rollout_batch_size": 2}, why)
+
+
+def _rate(plan: Plan) -> float:
+    return float(plan.latest("actor.learner.updates_per_step", LearnerSettings().updates_per_step))
+
+
+def _is_easy(found: Survey) -> bool:
+    """Such a task is often solved within 20 episodes."""
+    has_pictures = found.task.observation_size > found.task.vector_size
+    return is_open(found) and found.episode_steps <= 100 and not (has_pictures or found.has_costs or found.past)
 
 
 def _the_way(found: Survey) -> str:
