@@ -27,8 +27,11 @@ test-lowest: .venv-lowest/.lowest
 	PATH="$(abspath .venv-lowest/bin):$$PATH" .venv-lowest/bin/pytest -n 2 --dist worksteal
 
 # SBX gets its own environment, so that its JAX and PyTorch never meet TensorFlow.
+# The times from launch take hours, mostly the peer's. For a part: LAUNCH="--tasks FetchReach-v4 --cores 2 --turns 1".
 bench: $(VENV)/.base .venv-bench/.bench
-	$(BIN)/python experiments/benchmark.py --peer .venv-bench/bin/python
+	$(BIN)/python experiments/benchmark_launch.py $(LAUNCH)
+	$(BIN)/python experiments/benchmark_workers.py cores overlap
+	$(BIN)/python experiments/benchmark.py
 
 # Trains every claim of exam/claims.yaml that has no current result, and writes docs/results.md. See exam/README.md.
 exam: $(VENV)/.dev

@@ -1,28 +1,25 @@
 """Speed on one core, beside SBX (Stable-Baselines3 on JAX) and the machine's limits. Run it on an idle machine.
 
     make bench
-    python experiments/benchmark.py [--peer PYTHON] [--repeats N] [--earlier CHECKOUT] [PART ...]
+    python experiments/benchmark.py [--peer PYTHON] [--repeats N] [PART ...]
 
 limits      the bare simulators' steps, and XLA's matrix products, per CPU-second
 masks       the time to draw a goal mask
 scaling     the cost of a step, and memory, with ten times the slots, replay or steps
 throughput  SAC+HER on FetchPush in steps per CPU-second, against SBX and the limit
-reach       seconds from launch to 90% on FetchReach, against SBX or an earlier checkout
 
 Whatever is compared runs in alternation, and is reported as a ratio.
 """
 
 import argparse
-import csv
 import json
 import os
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from statistics import median
 
@@ -122,39 +119,13 @@ def throughput() -> None:
         with peer() as ask, Trainer(load_config("her", settings)) as trainer:
             trainer.train()  # compiles
             for _ in range(options.repeats):
-                theirs, simulating = ask("throughput", hidden, steps), 1 / bare_rate(PUSH, 300)
+                theirs, simulating = ask(hidden, steps), 1 / bare_rate(PUSH, 300)
                 ours = rate(lambda trainer=trainer, steps=steps: trainer.train() and steps)
                 multiplying = UPDATES_PER_STEP * operations(trainer) / rate(products())
                 turns.append((ours, theirs, ours * (simulating + multiplying)))
         ours, theirs, share = np.median(turns, axis=0)
         detail = f"{ours:.0f} against SBX's {theirs:.0f} steps/s; {share:.0%} of the limit"
         compare(f"FetchPush, {hidden}", [turn[0] / turn[1] for turn in turns], detail)
-
-
-def reach() -> None:
-    def ours(seed: int, checkout: Path = Path(__file__).parents[1]) -> int | None:
-        with tempfile.TemporaryDirectory() as folder:
-            command = [sys.executable, "-m", "hrl_rollout", "train", "fetch-reach", "stop_at_success=0.9"]
-            command += [f"--seed={seed}", f"--out={folder}"]
-            subprocess.run(command, cwd=checkout, check=True, capture_output=True)
-            with Path(folder, "progress.csv").open() as file:
-                *_, last = csv.DictReader(file)
-        return int(last["env_steps"]) if float(last["test/success_rate"]) >= 0.9 else None
-
-    def theirs(seed: int) -> float | None:
-        if options.earlier:
-            return ours(seed, options.earlier)
-        with peer() as ask:
-            return ask("reach", seed)
-
-    def timed(train: Callable[[], float | None]) -> tuple[float, float | None]:
-        began = time.perf_counter()
-        steps = train()
-        return round(time.perf_counter() - began, 1), steps
-
-    pairs = [(timed(partial(ours, seed)), timed(partial(theirs, seed))) for seed in range(100, 100 + options.repeats)]
-    label = f"launch to 90% on FetchReach, against {options.earlier or 'SBX'}"
-    compare(label, [b[0] / a[0] for a, b in pairs], f"(seconds, steps), ours first: {pairs}")
 
 
 def masks() -> None:
@@ -171,12 +142,11 @@ def masks() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (limits, masks, scaling, throughput, reach)}
+    parts = {part.__name__: part for part in (limits, masks, scaling, throughput)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="*", metavar="PART", help="by default all")
     parser.add_argument("--peer", default=".venv-bench/bin/python", help="a Python with the bench extra")
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--earlier", type=Path, help="for reach: a checkout of this project to run in place of SBX")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(parts):
         parser.error(f"there is no part {', '.join(unknown)}; choose from {', '.join(parts)}")

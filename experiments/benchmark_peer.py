@@ -1,6 +1,7 @@
-"""The side of SBX, Stable-Baselines3's port to JAX, which benchmark.py runs in the peer's own virtual environment.
+"""The side of SBX, Stable-Baselines3's port to JAX, which the benchmarks run in the peer's own virtual environment.
 
-Each line of input is a request, [name, *arguments] in JSON. Its answer is a line of output.
+With `launch TASK SETTINGS SEED`, it trains to 90%, and prints [steps, the latest test's success] as it goes. Without
+arguments, each line of input is a request to `throughput`, in JSON. Its answer is a line of output.
 """
 
 import contextlib
@@ -8,16 +9,18 @@ import io
 import json
 import sys
 import time
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
+from typing import NamedTuple
 
 import gymnasium
 import jax
+import numpy as np
 import torch
-from sbx import SAC
+from sbx import SAC, TQC
 from stable_baselines3 import HerReplayBuffer
 from stable_baselines3.common.env_util import make_vec_env
-from stable_baselines3.common.vec_env import VecNormalize
+from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 
 with contextlib.redirect_stderr(io.StringIO()):  # a notice about other environments
     import gymnasium_robotics
@@ -46,33 +49,92 @@ def throughput(hidden: list[int], steps: int) -> float:
     return steps / (time.process_time() - began)
 
 
-def reach(seed: int) -> int | None:
-    """The steps until 90% of 100 episodes on FetchReach succeed."""
-    env = VecNormalize(make_vec_env("FetchReach-v4", 4, seed=seed), norm_reward=False)
-    settings = {"gamma": 0.9, "tau": 0.05, "learning_rate": 3e-3, "ent_coef": "auto_0.1", "seed": seed}
-    settings |= {"train_freq": 50, "gradient_steps": 200, "learning_starts": 199}
-    model = SAC("MultiInputPolicy", env, policy_kwargs={"net_arch": [64, 64]}, **settings, **HER)
-    judge = gymnasium.make("FetchReach-v4")
+class Recipe(NamedTuple):
+    kind: type
+    settings: dict
+    hidden: list[int]
+    test_every: int
+    """Simulator steps."""
+    simulators: int = 1
+    repeat: int = 1
+    normalise: bool = True
 
-    def successes(episodes: int) -> int:
-        count = 0
-        for _ in range(episodes):
-            observation, _ = judge.reset()
-            for _ in range(50):
-                action, _ = model.predict(env.normalize_obs(observation), deterministic=True)
-                observation, *_, info = judge.step(action)
-            count += int(info["is_success"])
-        return count
 
-    judge.reset(seed=10_000 + seed)
-    while model.num_timesteps < 10_000:
-        model.learn(200, reset_num_timesteps=False)
-        if all(successes(1) for _ in range(8)) and successes(92) >= 82:  # the same rule as ours
-            return model.num_timesteps
-    return None
+def recipe(task: str, name: str) -> Recipe:
+    """`zoo` is hyperparams/tqc.yml of the RL Baselines3 Zoo, where SBX's TQC has two critics whatever that asks.
+
+    `small` suits a CPU: small networks, many updates to a compiled call, and repeated actions as `auto` has them.
+    """
+    if name == "zoo":
+        common = {"gamma": 0.95, "learning_rate": 1e-3}
+        if task == "FetchReach-v4":
+            return Recipe(TQC, common | {"batch_size": 256, "learning_starts": 1000}, [64, 64], 1000)
+        batch = {"FetchPush-v4": 2048, "FetchPickAndPlace-v4": 1024}[task]
+        return Recipe(TQC, common | {"batch_size": batch, "tau": 0.05}, [512] * 3, 1000, normalise=False)
+    common = {"tau": 0.05, "ent_coef": "auto_0.1", "train_freq": 50}
+    if task == "FetchReach-v4":
+        own = {"gamma": 0.9, "learning_rate": 3e-3, "gradient_steps": 200, "learning_starts": 199}
+        return Recipe(SAC, common | own, [64, 64], 200, simulators=4)
+    common |= {"learning_rate": 1e-3, "batch_size": 256, "policy_delay": 2}
+    if task.startswith("Fetch"):
+        own = {"gamma": 0.92, "gradient_steps": 200, "learning_starts": 399}
+        return Recipe(TQC, common | own, [128] * 3, 10_400, simulators=8, repeat=2)
+    own = {"gamma": 0.98, "gradient_steps": 100, "learning_starts": 799}
+    return Recipe(SAC, common | own, [64] * 3, 20_000, simulators=4, repeat=5)
+
+
+class Repeated(gymnasium.Wrapper):
+    def __init__(self, env: gymnasium.Env, repeat: int) -> None:
+        super().__init__(env)
+        self._repeat = repeat
+
+    def step(self, action):
+        for _ in range(self._repeat):
+            outcome = self.env.step(action)
+            if any(outcome[2:4]):
+                break
+        return outcome
+
+
+def simulators(task: str, count: int, repeat: int, seed: int) -> VecEnv:
+    """A maze's episode ends on arrival, as ours does."""
+    own = {} if task.startswith("Fetch") else {"continuing_task": False}
+    wrapper = partial(Repeated, repeat=repeat)
+    make = partial(gymnasium.make, task, disable_env_checker=True, **own)
+    return make_vec_env(make, count, seed, wrapper_class=wrapper)
+
+
+def successes(model: SAC | TQC, judges: VecEnv, episodes: int) -> int:
+    """In rounds of one episode in each simulator."""
+    normalise, count = getattr(model.get_env(), "normalize_obs", lambda seen: seen), 0
+    for _ in range(episodes // judges.num_envs):
+        seen, running = judges.reset(), np.ones(judges.num_envs, bool)
+        while running.any():
+            seen, _, ended, infos = judges.step(model.predict(normalise(seen), deterministic=True)[0])
+            last = [infos[slot] for slot in np.flatnonzero(ended & running)]
+            count += sum(int(info.get("is_success", info.get("success"))) for info in last)
+            running &= ~ended
+    return count
+
+
+def launch(task: str, name: str, seed: int) -> None:
+    """As in our runs, a test of 16 episodes that reaches 90% is made up to 100."""
+    own = recipe(task, name)
+    env, judges = simulators(task, own.simulators, own.repeat, seed), simulators(task, 4, own.repeat, 10_000 + seed)
+    env = VecNormalize(env, norm_reward=False) if own.normalise else env
+    model = own.kind("MultiInputPolicy", env, policy_kwargs={"net_arch": own.hidden}, seed=seed, **own.settings, **HER)
+    success, tests = 0.0, 0
+    while success < 0.9:
+        model.learn(50 * own.simulators, reset_num_timesteps=False)
+        if (steps := model.num_timesteps * own.repeat) // own.test_every > tests:
+            tests, first = tests + 1, successes(model, judges, 16)
+            success = (first + successes(model, judges, 84)) / 100 if first >= 0.9 * 16 else first / 16
+        print(json.dumps([steps, success]), flush=True)
 
 
 if __name__ == "__main__":
-    for line in sys.stdin:
-        name, *arguments = json.loads(line)
-        print(json.dumps({"throughput": throughput, "reach": reach}[name](*arguments)), flush=True)
+    if sys.argv[1:2] == ["launch"]:
+        launch(sys.argv[2], sys.argv[3], int(sys.argv[4]))
+    else:
+        for line in sys.stdin:
+            print(json.dumps(throughput(*json.loads(line))), flush=True)

@@ -72,10 +72,16 @@ def compare(label: str, side: Side, baseline: Side) -> None:
 
 
 def cores() -> None:
-    """One core has nothing to gain from `overlap`, so it goes without."""
-    halved = {"steps_per_iteration": 7200, "evaluation.episodes": 8}  # tests keep their share of the time
-    two, one = Side("fetch-push", halved, 2), Side("fetch-push", halved | {"overlap": False}, 1)
-    compare("fetch-push, two cores against one", two, one)
+    """As `auto` trains it, in shorter iterations in which tests keep their share of the time."""
+    halved = {"steps_per_iteration": 4800, "evaluation.episodes": 8}
+    compare("FetchPush-v4, two cores against one", *(Side("FetchPush-v4", halved, count) for count in (2, 1)))
+
+
+def overlap() -> None:
+    """What it costs where it cannot help."""
+    halved = {"steps_per_iteration": 4800, "evaluation.episodes": 8}
+    sides = (Side("FetchPush-v4", halved | {"overlap": each}, 1) for each in (True, False))
+    compare("FetchPush-v4 on one core, with overlap against without", *sides)
 
 
 def sleep() -> None:
@@ -95,7 +101,7 @@ def maze() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (cores, sleep, maze)}
+    parts = {part.__name__: part for part in (cores, overlap, sleep, maze)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
     parser.add_argument("--before", type=Path, metavar="CHECKOUT", help="an earlier version, for the maze")
