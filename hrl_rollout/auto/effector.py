@@ -32,6 +32,8 @@ class Manipulation(NamedTuple):
     """As wide as an object: `state[effector] - state[object]` is the gap between the two."""
     walls: Walls | None = None
     """None unless the effector had to go round something."""
+    stride: float = 0.0
+    """How far one step moves the effector, when it tries."""
 
 
 def find_manipulation(walk: Walk, task: Task, named: Run | None = None) -> Manipulation:
@@ -43,9 +45,11 @@ def find_manipulation(walk: Walk, task: Task, named: Run | None = None) -> Manip
     space, alike = task.goal_space, [run for run in objects if len(run) == len(objects[0])]
     tolerance = space.only([space.dims.index(objects[0][0])]).tolerance
     effector = named or _effector(walk, task, probes, alike, tolerance)
-    usable = effector and len(effector) == len(objects[0]) and max(effector) < task.state_size  # a user's may not be
-    walls = find_walls(walk, task, probes, effector, alike, tolerance) if effector and usable else None
-    return Manipulation(objects, effector, walls)
+    if not effector or len(effector) != len(objects[0]) or max(effector) >= task.state_size:  # as a user's may be
+        return Manipulation(objects, effector)
+    walls = find_walls(walk, task, probes, effector, alike, tolerance)
+    strides = np.linalg.norm((probes.after - probes.before)[:, effector], axis=1)
+    return Manipulation(objects, effector, walls, float(np.quantile(strides, 0.75)) / tolerance)
 
 
 def _objects(task: Task, probes: Probes) -> Iterator[Run]:

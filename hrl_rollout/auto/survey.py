@@ -66,6 +66,8 @@ class Survey(NamedTuple):
     """Its dimensions, where the goal is a position and that position's velocity. Lengths are then the position's."""
     walls: Walls | None = None
     """What the effector had to go round."""
+    effector_stride: float = 0.0
+    """How far one step moves the effector, when it tries."""
 
 
 class _Walks:
@@ -133,7 +135,7 @@ def survey(env: GymEnv, effector: tuple[int, ...] | None = None, checkup: Checku
             blocked = None
     strides = np.concatenate([[0.0], *(distance(place, path[:-1], path[1:]) for path in paths)])
     strides = strides[strides >= strides.mean()]
-    objects, effector, walls = find_manipulation(walk, task, effector) if passive else Manipulation()
+    objects, effector, walls, stride = find_manipulation(walk, task, effector) if passive else Manipulation()
     return Survey(
         task,
         steps=spent + walk.steps + placed.steps,
@@ -155,6 +157,7 @@ def survey(env: GymEnv, effector: tuple[int, ...] | None = None, checkup: Checku
         past=past,
         position=position,
         walls=walls,
+        effector_stride=stride,
     )
 
 

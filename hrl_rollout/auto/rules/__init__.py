@@ -21,6 +21,7 @@ _WITH_GOALS = (
     objects.contact,
     objects.gaps,
     objects.errands,
+    objects.gentleness,
     routes.walker,
     routes.frontier,
     learning.goal,

@@ -40,7 +40,8 @@ def pace(found: Survey, plan: Plan) -> None:
     if found.task.actions.choices:
         usual, why = 1, "a repeated discrete action may skip a state, or undo itself"
     elif found.passive_dims:
-        usual, why = within(steps / 25, 1, 4), f"long strokes find the object sooner, in an episode of {steps:,} steps"
+        usual = within(steps / 25 / max(len(found.objects), 1), 1, 4)
+        why = f"long strokes find an object sooner, in an episode of {steps:,} steps"
     else:
         usual = within(0.2 / speed - 0.5 if plan.nested else min(0.5 / speed, steps / 25), 1, 8)
     plan.choose({"env.action_repeat": usual}, why)
@@ -62,7 +63,7 @@ def foresight(found: Survey, plan: Plan) -> None:
         schedule(found, plan, episodes=25, budget=1_000_000, solved=0.99)
         return
     decisions = 2 * _PART_DECISIONS if plan.nested else steps / plan.repeat
-    gamma = round(1 - 1 / float(np.clip(decisions / 2, 8, 50)), 3)
+    gamma = round(1 - 1 / float(np.clip(decisions / 2, 8, 12.5 if found.effector else 50)), 3)
     if plan.nested:
         why = "attempts are short, so that the parent soon sees a lost object and has it fetched again"
         plan.choose({"actor.horizon": _PART_DECISIONS, "actor.learner.gamma": gamma}, why)

@@ -3,8 +3,11 @@
 from typing import Any
 
 from hrl_rollout.auto.plan import Plan
-from hrl_rollout.auto.rules.shared import LEAP, relabel, schedule, within
+from hrl_rollout.auto.rules.shared import LEAP, relabel, rounded, schedule, within
 from hrl_rollout.auto.survey import Survey
+
+_UPDATES = 1.2  # for each decision
+_MOVE_COST = 0.2  # for each tolerance that a decision moves the effector
 
 
 def object_landmarks(found: Survey, plan: Plan) -> None:
@@ -30,7 +33,8 @@ def contact(found: Survey, plan: Plan) -> None:
     plan.choose_under("actor.replay", why, **replay)
     why = "early episodes leave the object where it was, so real goals are replayed more"
     relabel(plan, why, real=0.25, future=0.45, actual=0.3)
-    plan.choose_under("actor.learner", "handling an object takes many updates to learn", updates_per_step=0.6)
+    rate = round(min(_UPDATES / plan.repeat, 0.6), 2)
+    plan.choose_under("actor.learner", "handling an object takes many updates to learn", updates_per_step=rate)
     if not found.task.actions.choices:
         gentle = {"actor.noise_eps": 0.1, "actor.random_eps": 0.2, "actor.learner.action_l2": 0.3}
         plan.choose(gentle, "rough actions would lose hold of the object")
@@ -56,6 +60,14 @@ def gaps(found: Survey, plan: Plan) -> None:
         plan.choose_under("curriculum", why, **relay)
         why = "each step is replayed both for reaching the object and for moving it"
         plan.choose_under("actor.replay", why, full_goal_share=0.5, other_mask_share=0.5)
+
+
+def gentleness(found: Survey, plan: Plan) -> None:
+    """A cost that suits a quick arm makes a slow one creep, and it then never gets to far goals."""
+    if found.effector_stride and not found.task.actions.choices:
+        stride = found.effector_stride * plan.repeat
+        why = f"a decision moves the effector by {stride:.1f} tolerances, and longer moves should cost more"
+        plan.choose({"actor.learner.action_l2": rounded(min(_MOVE_COST * stride, 1), digits=1)}, why)
 
 
 def errands(found: Survey, plan: Plan) -> None:
