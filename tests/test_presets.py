@@ -24,8 +24,8 @@ SHOWN_BY = {
     "tower-2-mixed": "planner_share learned_share handover_threshold",
     "tower-2-planner": "subgoal_succ rep_correct no_plan",
 }
-# These need fixed tasks, several agents and callbacks.
-SHOWN_ELSEWHERE = "task/* return/* custom/*"
+# These need fixed tasks, several agents, callbacks, budgets, privileged entries and patience.
+SHOWN_ELSEWHERE = "task/* return/* custom/* spent/* spent_error/* price/* estimate_loss levelled_off"
 # The other presets' DDPG differs from these in numbers alone, and a stand-in saves compiling it again.
 WITH_REAL_DDPG = ("ant-four-rooms-chac", "auto", "fetch-push", "hand-reach", "tower-2-mixed")
 

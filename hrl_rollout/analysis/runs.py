@@ -68,6 +68,11 @@ class Run:
         return succeeds and all(each["within"] for each in self.spending.values())
 
     @property
+    def ended_early(self) -> bool:
+        """It was solved, or `patience` ran out at its last row."""
+        return self.solved or 1 in self.columns.get("levelled_off", np.zeros(0))[-1:]
+
+    @property
     def spending(self) -> dict[str, State]:
         """Of the last test, for each budget."""
         budgets = self.config.get("budgets") or {}
@@ -77,7 +82,7 @@ class Run:
     def finished(self) -> bool:
         steps, dataset = self.config.get("total_steps"), self.config.get("dataset")
         updates = dataset.get("updates", 0) if isinstance(dataset, dict) else 0
-        return self.solved or (isinstance(steps, int | float) and self.progress >= steps + updates)
+        return self.ended_early or (isinstance(steps, int | float) and self.progress >= steps + updates)
 
     @property
     def progress(self) -> float:

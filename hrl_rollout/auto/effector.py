@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hrl_rollout.auto.body import Walk
+from hrl_rollout.auto.body import Walk, correlations
 from hrl_rollout.auto.pilot import Detours, Pilot, Probes, Run, probe
 from hrl_rollout.auto.walls import Walls, find_walls, span
 from hrl_rollout.core.task import Task
@@ -22,6 +22,7 @@ _UNTOUCHED = 1 / 3  # the least share of starts in which two random walks leave 
 _TRIES, _TRY_STEPS, _BUDGET = 6, 80, 2700
 _CONTACTS = 2  # that confirm a candidate
 _STIRRED = 0.1  # tolerances that an object has to move
+_AGAINST = -0.6  # the correlation with the effector's moves, of what is measured from the effector
 _NEAR = 0.6  # of the gap at the start
 
 
@@ -34,6 +35,8 @@ class Manipulation(NamedTuple):
     """None unless the effector had to go round something."""
     stride: float = 0.0
     """How far one step moves the effector, when it tries."""
+    own: tuple[int, ...] = ()
+    """The observations that describe the effector alone."""
 
 
 def find_manipulation(walk: Walk, task: Task, named: Run | None = None) -> Manipulation:
@@ -49,7 +52,8 @@ def find_manipulation(walk: Walk, task: Task, named: Run | None = None) -> Manip
         return Manipulation(objects, effector)
     walls = find_walls(walk, task, probes, effector, alike, tolerance)
     strides = np.linalg.norm((probes.after - probes.before)[:, effector], axis=1)
-    return Manipulation(objects, effector, walls, float(np.quantile(strides, 0.75)) / tolerance)
+    stride = float(np.quantile(strides, 0.75)) / tolerance
+    return Manipulation(objects, effector, walls, stride, _own(task, probes, effector))
 
 
 def _objects(task: Task, probes: Probes) -> Iterator[Run]:
@@ -118,6 +122,13 @@ def _candidates(task: Task, probes: Probes, objects: list[Run]) -> Iterator[tupl
 def _felt(probes: Probes) -> Array:
     """(state,): whether actions nearly always change a column."""
     return np.asarray((probes.spread > _UNFELT * probes.spread.max(0)).mean(0) > 1 - _UNTOUCHED)
+
+
+def _own(task: Task, probes: Probes, effector: Run) -> tuple[int, ...]:
+    """Observations that actions nearly always change, but for objects' positions and velocities seen from it."""
+    moves = probes.after - probes.before
+    alike = np.hstack([correlations(each, moves[:, effector]) for each in (probes.after, moves)])
+    return tuple(np.flatnonzero((_felt(probes) & (alike.min(1) > _AGAINST))[: task.vector_size]).tolist())
 
 
 def _driven_positions(probes: Probes) -> Array:

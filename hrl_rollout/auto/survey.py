@@ -68,6 +68,8 @@ class Survey(NamedTuple):
     """What the effector had to go round."""
     effector_stride: float = 0.0
     """How far one step moves the effector, when it tries."""
+    effector_observations: tuple[int, ...] = ()
+    """Those that describe it, and no object."""
 
 
 class _Walks:
@@ -135,7 +137,7 @@ def survey(env: GymEnv, effector: tuple[int, ...] | None = None, checkup: Checku
             blocked = None
     strides = np.concatenate([[0.0], *(distance(place, path[:-1], path[1:]) for path in paths)])
     strides = strides[strides >= strides.mean()]
-    objects, effector, walls, stride = find_manipulation(walk, task, effector) if passive else Manipulation()
+    objects, effector, walls, stride, own = find_manipulation(walk, task, effector) if passive else Manipulation()
     return Survey(
         task,
         steps=spent + walk.steps + placed.steps,
@@ -158,6 +160,7 @@ def survey(env: GymEnv, effector: tuple[int, ...] | None = None, checkup: Checku
         position=position,
         walls=walls,
         effector_stride=stride,
+        effector_observations=own,
     )
 
 
@@ -213,9 +216,10 @@ def _beside_its_velocity(space: GoalSpace, paths: Sequence[Array]) -> tuple[int,
     """Two or three dimensions that are a position, if each of the others goes with its moves, or with their length."""
     moves = np.concatenate([np.diff(path, axis=0) for path in paths])
     after = np.concatenate([path[1:] for path in paths])
+    lengths = {dim for group in space.groups if group.metric == "euclidean" for dim in group.dims}
     for width, first in product((2, 3), range(space.size)):
         dims = list(range(first, first + width))
-        if first + width <= space.size > width and _is_position(space.only(dims)):
+        if set(dims) <= lengths and space.size > width and _is_position(space.only(dims)):
             own = np.column_stack([moves[:, dims], np.linalg.norm(moves[:, dims], axis=1)])
             if (correlations(np.delete(after, dims, axis=1), own).max(1) > _ALIKE).all():
                 return tuple(dims)

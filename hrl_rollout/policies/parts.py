@@ -7,7 +7,8 @@ from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.policy import Decision, Policy, Situation
 from hrl_rollout.core.types import Array
 
-_LOST = 3.0  # tolerances between the effector and the object that it was moving
+# Tolerances between the effector and an object: to start moving it, and to have lost it.
+_NEAR, _LOST = 1.5, 3.0
 
 
 class PartsPolicy(Policy):
@@ -30,11 +31,11 @@ class PartsPolicy(Policy):
         return Decision(situation.goal, masks=np.array(masks))
 
     def _mask(self, achieved: Array, goal: Array, episode: Episode) -> Array:
-        space, held = self._space, np.zeros(len(goal), bool)
+        space, size, held = self._space, self.goal_space.size, np.zeros(len(goal), bool)
         moving = episode.user_data.pop("moving", held)
         for gap, part in sorted(self._parts, key=lambda each: goal[each[1]][2:3].tolist()):
-            if not space.met(achieved, goal, part):
-                if not space.met(achieved / _LOST if (moving & part).any() else achieved, goal, gap):
+            if not self.goal_space.met(achieved[:size], goal[:size], part[:size]):  # the child may be stricter
+                if not space.met(achieved / (_LOST if (moving & part).any() else _NEAR), goal, gap):
                     return np.asarray(held | gap)
                 episode.user_data["moving"] = part
                 return np.asarray(held | part)

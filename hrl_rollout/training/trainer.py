@@ -240,6 +240,8 @@ class Trainer:
         with self.clock.part("evaluating"):
             logs = self.evaluator.test(iteration, self._standings.to_beat)
         is_best, self._solved = self._standings.enter(logs, self.evaluator.solved(logs))
+        if self._solved and not self.evaluator.solved(logs):
+            logs["levelled_off"] = 1.0
         if is_best and self._storage:
             noise = self.loop.noise and self.loop.noise.get_state()
             with self.clock.part("saving"):

@@ -2,8 +2,11 @@ import json
 import re
 
 from processes import COMMAND, forked, mpiexec, outcome, run, started, wait_for
+from tiny_runs import finish, tiny
 
+from hrl_rollout import Trainer
 from hrl_rollout.analysis.runs import read_run
+from hrl_rollout.training.standings import Standings
 
 SWEEP = """
 base: her
@@ -47,6 +50,13 @@ def test_a_sweep_survives_a_failure_and_a_signal_then_resumes_and_skips(tmp_path
     status, output = forked(["sweep", "s.yaml"], tmp_path)
     assert (status, "another `evaluation`" in output) == (2, True), output
     assert files == {path: path.read_bytes() for path in files}
+
+
+def test_a_run_that_has_levelled_off_is_finished(tmp_path, monkeypatch):
+    monkeypatch.setattr(Standings, "_is_level", lambda self: True)
+    finish(Trainer(tiny(overrides={"stop_at_success": 1.0, "patience": 1}), tmp_path))
+    run = read_run(tmp_path)
+    assert (run.progress, run.solved, run.finished) == (80, False, True)
 
 
 def test_ranks_share_the_runs_and_each_run_is_alone(tmp_path):

@@ -39,7 +39,7 @@ class Crates(Sound):
         return seen, float(self.compute_reward(seen["achieved_goal"], seen["desired_goal"], {})), False, False, {}
 
     def seen(self):
-        pairs = vars(self) | {"gap": self.crates[0] - self.cart}
+        pairs = vars(self) | {"gap": self.crates[0] - self.cart, "crate": self.crates[0]}
         seen = {"observation": [pairs[name] for name in self.shown], "achieved_goal": self.crates}
         return {key: self.unit * np.ravel(value) for key, value in (seen | {"desired_goal": self.marks}).items()}
 
@@ -48,12 +48,19 @@ def found(env):
     walk = _Walks(env, describe(env)[0])
     manipulation = find_manipulation(walk, walk.task)
     assert walk.steps <= 5000
-    return manipulation
+    return manipulation._replace(stride=0.0, own=())
 
 
 @pytest.mark.parametrize("kind", [{}, {"unit": 1000}, {"unit": 0.001}, {"inertia": 0.9}], ids=str)
 def test_the_effector_is_told_from_its_last_frame_its_speed_its_gap_and_another_body(kind):
     assert found(Crates(("before", "speed", "drone", "gap", "cart"), **kind)) == Manipulation(((10, 11),), (8, 9))
+
+
+def test_the_effectors_own_observations_leave_out_what_is_measured_from_it():
+    walk = _Walks(env := Crates(("gap", "cart", "crate", "speed")), describe(env)[0])
+    manipulation = find_manipulation(walk, walk.task)
+    assert manipulation.own == (2, 3, 6, 7)
+    assert 0.5 < manipulation.stride * walk.task.goal_space.tolerance / 0.08 < 2**0.5  # of a full push along each axis
 
 
 def test_each_crate_is_an_object():
@@ -76,7 +83,7 @@ def test_fetch_s_gripper_is_found():
     "sides", [(LEFT, RIGHT, RIGHT), (LEFT, LEFT, RIGHT), [ANYWHERE] * 3], ids=["puck", "goal", "any"]
 )
 def test_a_wall_is_found_before_an_object_or_before_its_goal(sides):
-    _, effector, walls = found(gymnasium.wrappers.TimeLimit(WalledMagnet(sides), 100))
+    _, effector, walls, *_ = found(gymnasium.wrappers.TimeLimit(WalledMagnet(sides), 100))
     assert (effector, walls.speed) == ((0, 1), pytest.approx(1, abs=0.2))  # a step is 0.1, and so is the tolerance
 
 

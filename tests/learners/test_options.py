@@ -35,7 +35,7 @@ def test_a_flat_key_still_overrides_a_stored_config():
 
 def test_own_options_are_checked_written_out_and_apart_from_flat_keys_of_the_same_name():
     settings = learner_settings({"name": f"{__name__}:Typed", "eta": 0.5, "options": {"tau": 0.7}})
-    assert (settings.options, settings.tau, settings.eta) == ({"tau": 0.7, "eta": 5.0}, 0.005, 0.5)
+    assert (settings.options, settings.tau, settings.eta) == ({"tau": 0.7, "eta": 5.0}, 0.05, 0.5)
     assert Typed(None, settings, None, None).options == Typed.Options(tau=0.7)
     with pytest.raises(UserError, match=r"levels\.0\.learner.*Did you mean 'tau'"):
         learner_settings({"name": f"{__name__}:Typed", "options": {"tua": 0.7}})

@@ -43,11 +43,13 @@ def successes(batch):
 
 def test_a_velocity_counts_in_the_last_subgoal_alone():
     policy = PositionLandmarkPolicy(Skater(horizon=8))
-    top, child = after_exploring(lambda: gymnasium.wrappers.TimeLimit(Rink(), 200), policy, rounds=2)
-    last = (top["actions"] == top["goal"]).all(1)
+    top, child = after_exploring(lambda: gymnasium.wrappers.TimeLimit(Rink(), 200), policy, rounds=5)
+    last = (top["actions"] == top["goal"]).all(1)[top["env_id"].argsort(stable=True)]
+    firsts = np.flatnonzero(child["t"] == 0)
+    masks = child["mask"][firsts[child["env_id"][firsts].argsort(stable=True)]]
     assert (successes(top), policy.graph.nodes.shape[1]) == (8, 2)
     assert 0 < last.mean() < 0.5
-    assert (child["mask"][child["t"] == 0] == np.where(last[:, None], True, [True, True, False, False])).all()
+    assert (masks == np.where(last[:, None], True, [True, True, False, False])).all()
 
 
 @pytest.mark.parametrize("pucks", [1, 2])

@@ -135,4 +135,4 @@ def _is_scored(job: Job) -> bool:
     if not all((job.folder / name).exists() for name in (SCORE_FILE, "config.yaml")):
         return False
     run = read_run(job.folder)
-    return not math.isnan(run.score) and (run.solved or run.progress >= job.config.budget)
+    return not math.isnan(run.score) and (run.ended_early or run.progress >= job.config.budget)

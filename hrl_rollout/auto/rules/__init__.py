@@ -20,6 +20,7 @@ _WITH_GOALS = (
     routes.velocity,
     objects.contact,
     objects.gaps,
+    objects.one_controller,
     objects.errands,
     objects.gentleness,
     routes.walker,

@@ -11,7 +11,7 @@ from hrl_rollout.auto.survey import Survey
 from hrl_rollout.core.learner import LearnerSettings
 from hrl_rollout.envs.contract.measuring import UNLIMITED
 
-_PART_DECISIONS = 10  # for one subgoal; short, so that the parent soon repairs a slip
+_PART_DECISIONS = 8  # for one subgoal; short, so that the parent soon repairs a slip
 _RATE_TO_OVERLAP = 0.1  # updates per step; fewer take less time than acting on older weights would lose
 _MOST_LAG = 8  # episodes, by which `overlap` delays what is learned
 

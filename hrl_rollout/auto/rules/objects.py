@@ -55,10 +55,11 @@ def gaps(found: Survey, plan: Plan) -> None:
         why = "a step is also replayed under the masks of other attempts"
         plan.choose_under("actor.replay", why, other_mask_share=0.3)
     else:
-        relay = {"name": "relay", "units": "groups", "rates_from": "training"}
         why = "training episodes first bring the effector to the object, and then that to its goal"
-        plan.choose_under("curriculum", why, **relay)
-        why = "each step is replayed both for reaching the object and for moving it"
+        plan.choose({"curriculum.name": "relay"}, why)
+        why = "a mask hides a whole position, and needs no extra episodes to measure it"
+        plan.choose_under("curriculum", why, units="groups", rates_from="training")
+        why = "a step is replayed under the task's own mask, or under that of another step"
         plan.choose_under("actor.replay", why, full_goal_share=0.5, other_mask_share=0.5)
 
 
@@ -68,6 +69,24 @@ def gentleness(found: Survey, plan: Plan) -> None:
         stride = found.effector_stride * plan.repeat
         why = f"a decision moves the effector by {stride:.1f} tolerances, and longer moves should cost more"
         plan.choose({"actor.learner.action_l2": rounded(min(_MOVE_COST * stride, 1), digits=1)}, why)
+
+
+def one_controller(found: Survey, plan: Plan) -> None:
+    if plan.levels[0]["policy"] != "parts" or found.task.actions.choices:
+        return
+    shared = {"actor.policy": "object-controller", "actor.options.own_observations": list(found.effector_observations)}
+    plan.choose(shared, "objects are seen in one form, so that what is learned of one holds for all")
+    tolerance = rounded(0.8 * found.task.goal_space.tolerance, digits=2)
+    plan.choose(
+        {"actor.goal.tolerance": tolerance}, "letting go of an object may nudge it, so it is placed more exactly"
+    )
+    why = "an object that has been placed must stay there while the effector leaves it"
+    plan.choose_under("actor.replay", why, partial_credit=0.5, moved_dims=list(found.passive_dims))
+    plan.choose({"actor.replay.progress_bonus": 0.15}, "an attempt is short, so getting nearer pays")
+    plan.choose({"actor.learner.updates_per_step": 0.25}, "the wider networks are updated less often")
+    plan.choose({"actor.random_eps": 0.05}, "random actions would undo the earlier parts before the last is reached")
+    relabel(plan, "another episode's goal would ask for several objects at once", real=0.3, future=0.7)
+    plan.choose({"actor.replay.other_mask_share": 0.0}, "so would another attempt's mask")
 
 
 def errands(found: Survey, plan: Plan) -> None:
