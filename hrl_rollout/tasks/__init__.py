@@ -22,6 +22,8 @@ def register() -> None:
     _register("Drawbridge-v0", "drawbridge:DrawbridgeEnv", 1000)
     _register("AntReacher-v0", "ant:AntReacherEnv", 500)
     _register("AntFourRooms-v0", "ant:AntFourRoomsEnv", 700)
+    _register("AntUTurn-v0", "ant:AntUTurnEnv", 500)
+    _register("AntPush-v0", "ant_push:AntPushEnv", 500)
     for maze, steps in {"UMaze": 700, "Medium": 1000, "Large": 1000}.items():
         _register(f"AntMazeEnds_{maze}-v0", "ant_maze_ends:AntMazeEndsEnv", steps, maze=maze)
     for gripper_goal in GRIPPER_GOALS:

@@ -1,4 +1,4 @@
-"""Ant reacher and ant four rooms (Levy et al., arXiv:1712.00948), on the ant that Gymnasium installs."""
+"""Ant reacher and ant four rooms (Levy et al., arXiv:1712.00948), and a U-turn, on the ant that Gymnasium installs."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -20,6 +20,7 @@ Z_TOLERANCE = 0.2
 
 # Torso height, torso quaternion, then (hip, ankle) per leg: standing, with the ankles inside their limits.
 _START_POSE = (0.55, 1.0, 0.0, 0.0, 0.0, 0.0, 1.0, 0.0, -1.0, 0.0, -1.0, 0.0, 1.0)
+_POSITIONS, _VELOCITIES = 15, 14  # the ant's, which come first in the model
 _ROOM_SIGNS = np.array([[1.0, 1.0], [-1.0, 1.0], [-1.0, -1.0], [1.0, -1.0]])
 
 Wall = tuple[float, float, float, float]  # centre x and y, half-lengths along x and y
@@ -32,12 +33,15 @@ class AntTask(MujocoTask):
     half_width: float  # from the centre to the inner face of the outer walls
     xy_tolerance: float
     inner_walls: Sequence[Wall] = ()
+    state_size = _POSITIONS + _VELOCITIES
 
     def __init__(self, render_mode: str | None = None, width: int = 480, height: int = 480) -> None:
         half = self.half_width
+        spec = _ant_among([*_outer_walls(half), *self.inner_walls], self.xy_tolerance)
+        self._furnish(spec)
         super().__init__(
-            _build_model([*_outer_walls(half), *self.inner_walls], self.xy_tolerance),
-            state_size=29,
+            spec.compile(),
+            state_size=self.state_size,
             action_size=8,
             goal_low=[-half, -half, 0.0],
             goal_high=[half, half, WALL_HEIGHT],
@@ -52,6 +56,9 @@ class AntTask(MujocoTask):
     def _draw_route(self) -> tuple[Floats, Floats]:
         """The xy of the start and of the goal."""
 
+    def _furnish(self, spec: mujoco.MjSpec) -> None:
+        """Add any further bodies."""
+
     def goal_met(self, achieved_goal: Floats, desired_goal: Floats) -> Flags:
         return np.asarray((np.abs(achieved_goal - desired_goal) < self.goal_tolerance).all(axis=-1))
 
@@ -61,7 +68,7 @@ class AntTask(MujocoTask):
         self.model.site("goal").pos = goal
         mujoco.mj_resetData(self.model, self.data)
         self.data.qpos[:2] = start
-        self.data.qpos[2:] = _START_POSE
+        self.data.qpos[2:_POSITIONS] = _START_POSE
         mujoco.mj_forward(self.model, self.data)
         return goal
 
@@ -71,7 +78,7 @@ class AntTask(MujocoTask):
         mujoco.mj_kinematics(self.model, self.data)  # mj_step leaves the drawn poses one substep behind
 
     def _sense(self) -> tuple[Floats, Floats]:
-        state = np.concatenate((self.data.qpos, self.data.qvel))
+        state = np.concatenate((self.data.qpos[:_POSITIONS], self.data.qvel[:_VELOCITIES]))
         return state, self._within_bounds(state[:3])
 
 
@@ -109,6 +116,19 @@ class AntFourRoomsEnv(AntTask):
         return start, end
 
 
+class AntUTurnEnv(AntTask):
+    """A corridor 4 m wide in the shape of a U. The start and the goal are in its two arms, with a wall between."""
+
+    half_width = 6.0
+    xy_tolerance = 0.5
+    inner_walls = ((-2.0, 0.0, 4.0, 2.0),)
+
+    def _draw_route(self) -> tuple[Floats, Floats]:
+        side = self.np_random.choice([-1.0, 1.0])
+        start, end = self.np_random.uniform([-4.5, 3.5], [1.0, 4.5], (2, 2)) * [[1.0, side], [1.0, -side]]
+        return start, end
+
+
 def _outer_walls(half_width: float) -> list[Wall]:
     thin, long = WALL_THICKNESS / 2, half_width + WALL_THICKNESS
     centre = half_width + thin
@@ -120,11 +140,11 @@ def _outer_walls(half_width: float) -> list[Wall]:
     ]
 
 
-def _build_model(walls: Sequence[Wall], goal_radius: float) -> mujoco.MjModel:
+def _ant_among(walls: Sequence[Wall], goal_radius: float) -> mujoco.MjSpec:
     spec = load_installed_model("gymnasium", "envs/mujoco/assets/ant.xml")
     spec.option.timestep = DT / SUBSTEPS
     spec.option.integrator = mujoco.mjtIntegrator.mjINT_EULER
-    spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_ISLAND  # one body: nothing to split
+    spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_ISLAND  # too few bodies to gain by it
     for actuator in spec.actuators:
         actuator.gear[0] = GEAR
     for x, y, half_x, half_y in walls:
@@ -140,4 +160,4 @@ def _build_model(walls: Sequence[Wall], goal_radius: float) -> mujoco.MjModel:
     floor = spec.geom("floor")
     floor.material = ""  # from far above, the chequers hide the ant
     floor.rgba = [0.2, 0.22, 0.25, 1.0]
-    return spec.compile()
+    return spec

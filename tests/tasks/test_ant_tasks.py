@@ -4,7 +4,7 @@ import gymnasium
 import numpy as np
 import pytest
 
-from hrl_rollout.tasks.ant import AntFourRoomsEnv, AntReacherEnv, AntTask
+from hrl_rollout.tasks.ant import AntFourRoomsEnv, AntReacherEnv, AntTask, AntUTurnEnv
 
 
 def routes(env: AntTask) -> tuple[np.ndarray, np.ndarray]:
@@ -26,6 +26,12 @@ def test_four_rooms_goals_are_in_each_of_the_other_rooms() -> None:
     rooms = np.unique(np.sign(places), axis=0)
     assert len(rooms) == 12
     assert (rooms[:, :2] != rooms[:, 2:]).any(axis=1).all()
+
+
+def test_the_u_turns_wall_lies_between_start_and_goal() -> None:
+    starts, goals = routes(AntUTurnEnv())
+    assert (starts[:, 1] * goals[:, 1] < -12).all()
+    assert max(starts[:, 0].max(), goals[:, 0].max()) < 2  # where the wall ends
 
 
 @pytest.mark.parametrize(("task", "tolerance"), [(AntReacherEnv, 0.5), (AntFourRoomsEnv, 0.4)])

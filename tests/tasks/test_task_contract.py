@@ -23,6 +23,7 @@ IDS = [
     "TowerBuild-gripper_above-o2-h2-2-v0",
     "TowerBuild-gripper_random-o6-h1-6-v0",
     "ThinMaze-v0",
+    "AntPush-v0",
 ]
 
 tasks.register()
@@ -109,7 +110,7 @@ def test_bad_actions_are_refused(env: Any) -> None:
 
 def test_time_limits() -> None:
     limits = [gymnasium.spec(env_id).max_episode_steps for env_id in IDS]
-    assert limits == [None, 1000, 500, 700, 50, 100, 300, None]
+    assert limits == [None, 1000, 500, 700, 50, 100, 300, None, 500]
 
 
 @pytest.mark.filterwarnings("error")
