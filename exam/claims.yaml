@@ -94,6 +94,33 @@ sections:
         needs: metaworld
         budget: 160_000
 
+  skills:
+    title: Skills and reuse
+    about: |
+      A parent learns its [choice among skills](skills.md). The walker trains once, and serves two tasks. "From nothing"
+      is the same hierarchy with a new child. The flat agent has the walker's inputs, rewards and learner.
+    each: {to_90: true}
+    claims:
+      walker: {label: The walker, train: ant-skills, to_90: false, bar: {success: 0.9}}
+      rooms-reused:
+        label: Four rooms, reused walker
+        train: "ant-on-walker 'levels.1.init_from.run=runs/exam/walker/seed-{seed}'"
+        bar: {against: {claim: rooms-afresh, ratio: 0.33}}
+      rooms-afresh: {label: "Four rooms, from nothing", train: ant-on-walker levels.1.init_from=null levels.1.frozen=false}
+      rooms-shared:
+        label: Four rooms, with half of the walker's steps
+        same_as: rooms-reused
+        bar: {against: {claim: rooms-flat, ratio: 0.5, or_under: 0.5, reused_share: 0.5}}
+      rooms-flat: {label: "Four rooms, flat", train: experiments/ant-flat.yaml, budget: 150_000}
+      u-turn-reused:
+        label: U-turn, reused walker
+        train: "ant-on-walker env.id=AntUTurn-v0 'levels.1.init_from.run=runs/exam/walker/seed-{seed}'"
+        bar: {success: 0.8}
+      air-skills:
+        label: PickInAir, a learned choice of masks
+        train: pick-in-air-skills
+        bar: {against: {claim: air, ratio: 2}}
+
   first-tries:
     title: First tries
     about: These tasks were set aside, and no rule of `auto` was written for them.

@@ -2,6 +2,7 @@
 
 import re
 import runpy
+import shlex
 import sys
 from pathlib import Path
 from types import ModuleType
@@ -63,13 +64,25 @@ def test_the_manual_names_all_that_is_public():
     assert set(hrl_rollout.__all__) - words == set()
 
 
-@pytest.mark.parametrize("name", ["tutorial", "curricula", "runs", "serving"])
+@pytest.mark.parametrize("name", ["tutorial", "curricula", "runs", "serving", "skills"])
 def test_the_configs_that_a_page_shows_are_valid(name, tmp_path):
     configs = [block for block in blocks(ROOT / f"docs/{name}.md", "yaml") if "levels:" in block]
     assert configs
     for config in configs:
         (path := tmp_path / "config.yaml").write_text(config)
         hrl_rollout.load_config(path)
+
+
+def test_the_walker_is_reused_as_the_manual_shows(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    tiny = ["total_steps=40", "env.kwargs.max_episode_steps=20", "rollout_batch_size=1", "evaluation.episodes=1"]
+    tiny += ["stop_at_success=null", "levels.0.learner=null", "levels.1.learner.name=tiny_runs:Drift"]
+    (commands,) = blocks(ROOT / "docs/skills.md", "sh")
+    walkers = []
+    for _, _, preset, *overrides, _, out in map(shlex.split, commands.splitlines()):
+        hrl_rollout.train(preset, [*overrides, *tiny, "levels.1.learner.updates_per_call=2"], out)
+        walkers.append(hrl_rollout.load(out).policy.child_policy.weights["actor"].tolist())
+    assert walkers == walkers[:1] * 3
 
 
 def test_the_config_reference_is_current_and_describes_every_key():

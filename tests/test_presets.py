@@ -49,6 +49,8 @@ def test_a_preset_trains(name, tmp_path):
     if config.dataset.path:
         short |= small_dataset(tmp_path)
     for h_level, level in enumerate(config.levels):
+        if level.init_from:  # test_docs.py gives it one
+            short |= {f"levels.{h_level}.init_from": None}
         if level.learner:
             own = {"learner.updates_per_step": 0.2, "learner.updates_per_call": 2, "replay.warm_up": 0}
             own |= {"options.hidden": [8]}  # each layer takes its time to compile

@@ -46,6 +46,8 @@ def _idle(level: LevelSettings, policy: Policy, rules: Rules | None) -> Iterator
         yield f"{_BONUSES} learner.value_bound", "under a dense reward" if goals else "without goals"
     if not getattr(policy.options, "body_frame", None):
         yield "replay.tilt_cost", "without a body_frame"
+    if policy.child_policy and policy.action_space.choices:
+        yield "replay.count_steps", "on skills, whose steps always count"
     if not (rules.subgoal_space and rules.value_bound):
         yield "replay.count_steps", "except on a parent under sparse rewards"
     if not replay.motion_bonus:

@@ -9,6 +9,7 @@ from hrl_rollout.config.env_settings import EnvSettings
 from hrl_rollout.config.goal_settings import GoalSettings
 from hrl_rollout.core.errors import warn
 from hrl_rollout.core.imports import find_class
+from hrl_rollout.core.init_from import InitFrom
 from hrl_rollout.core.learner import Learner, LearnerSettings
 from hrl_rollout.core.policy import Exploration, Policy
 from hrl_rollout.core.settings import Count, Index, NonNegative, Settings, Share
@@ -18,6 +19,7 @@ from hrl_rollout.curricula.curriculum import Curriculum, Units
 from hrl_rollout.curricula.samplers import CURRICULA, as_curriculum
 from hrl_rollout.learners.registry import find_learner
 from hrl_rollout.policies.registry import POLICIES
+from hrl_rollout.policies.skills import SkillsPolicy
 from hrl_rollout.replay.settings import ReplaySettings
 from hrl_rollout.rollout.policy_map import NO_MULTI_AGENT_HIERARCHY
 
@@ -26,13 +28,6 @@ MAX_WORKERS = 256
 MAX_EPISODES = 10**7
 _NEVER_REACHED = 10**9
 _MAX_COUNT = 2**63 - 1  # for counts that cost nothing until they are reached
-
-
-class InitFrom(Settings):
-    run: str
-    """The folder of a saved run."""
-    level: Index
-    """Which of its levels, 0 being the top."""
 
 
 class LevelSettings(Settings):
@@ -90,6 +85,15 @@ class LevelSettings(Settings):
     @classmethod
     def _options_typed(cls, learner: LearnerSettings | None) -> LearnerSettings | None:
         return learner and learner.typed(find_learner(learner.name).Options)[0]
+
+    @property
+    def reused(self) -> list[InitFrom]:
+        """The saved policies that it starts from: its own, or else those among its skills."""
+        if self.init_from:
+            return [self.init_from]
+        kind = find_class(self.policy, Policy, POLICIES)
+        skills = kind.Options.parse(self.options).skills if issubclass(kind, SkillsPolicy) else ()
+        return [skill.child for skill in skills if skill.child]
 
     @property
     def trained_by(self) -> type[Learner] | None:

@@ -14,7 +14,7 @@ class Summary(NamedTuple):
     length: int
     reward: float
     success: bool
-    """The simulator's own test at the top; the level's goal space below."""
+    """The simulator's own test at the top; below, whether the subgoal was met or headway made toward it."""
     masked_success: bool
     subgoals_achieved: int
     mean_q: float | None

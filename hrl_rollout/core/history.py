@@ -14,6 +14,7 @@ class History:
 
     def __init__(self, length: int) -> None:
         self.series: defaultdict[str, deque[float]] = defaultdict(lambda: deque(maxlen=length))
+        self._length = length
         self.paused = False
         self.rollouts = 0
         self.steps = 0
@@ -38,6 +39,13 @@ class History:
         self.add(summary.costs)
         if summary.custom_metrics:
             self.add({f"custom/{name}": value for name, value in summary.custom_metrics.items()})
+
+    def record_round(self, summaries: Sequence[Summary]) -> None:
+        """Of more than are kept, an even sample stays. The last attempts would all be of the slowest episode."""
+        stride = max(len(summaries) // self._length, 1)
+        for first in range(stride):
+            for summary in summaries[first::stride]:
+                self.record(summary)
 
     def add(self, values: Mapping[str, float]) -> None:
         """Append to series by name, as the trainer does with losses."""

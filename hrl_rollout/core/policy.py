@@ -46,6 +46,11 @@ class Situation(NamedTuple):
         """The rows where noise is wanted."""
         return list(self.explore.nonzero()[0].tolist())
 
+    def take(self, rows: Array | list[int]) -> Situation:
+        state, achieved, goal = self.state[rows], self.achieved[rows], self.goal[rows]
+        episodes = [self.episodes[row] for row in rows]
+        return Situation(state, achieved, goal, self.explore[rows], episodes, self.slots[rows], self.options)
+
 
 class Decision(NamedTuple):
     actions: Array
@@ -55,6 +60,10 @@ class Decision(NamedTuple):
     """Further columns to record with these rows."""
     masks: Array | None = None
     """Parents: True where a dimension of the child's goal space counts. By default all do, but for its gaps."""
+    subgoals: Array | None = None
+    """Parents whose actions are choices: the child's goals, which those stand for."""
+    performers: Sequence[Policy] | None = None
+    """Parents: for each row, the policy that acts for the lowest level, if that is not always the child."""
 
 
 class Exploration:

@@ -23,6 +23,8 @@ class LevelRows:
     def __init__(self, dataset: Dataset, policy: Policy, h_level: int) -> None:
         if any(level.timed for level in policy.levels()):
             raise UserError("A dataset holds no countdowns for a timed level. Use actor-critic there, or no dataset.")
+        if policy.child_policy and policy.action_space.choices:
+            raise UserError("A dataset holds no choices among skills. Use actor-critic there, or no dataset.")
         self._dataset, self._action_repeat = dataset, policy.task.action_repeat
         self._space = policy.goal_space
         self._subgoals = policy.child_policy and policy.child_policy.goal_space.plain

@@ -77,6 +77,11 @@ class NetworkPolicy(Policy):
         for name, network in self.senses.networks.items():
             self.add_network(name, network, rng)
 
+    @property
+    def observed(self) -> range:
+        """The observations that it sees, with which its inputs begin."""
+        return range(self._observed.start, self._observed.stop)
+
     def built_in_features(self) -> list[Feature]:
         """Stored weights depend on their order."""
         options = self.options

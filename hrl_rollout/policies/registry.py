@@ -10,6 +10,7 @@ POLICIES = {
     "object-landmarks": "hrl_rollout.policies.masked_landmarks:ObjectLandmarkPolicy",
     "parts": "hrl_rollout.policies.parts:PartsPolicy",
     "object-controller": "hrl_rollout.policies.object_controller:ObjectController",
+    "skills": "hrl_rollout.policies.skills:SkillsPolicy",
     "pddl": "hrl_rollout.policies.planning.planner:PlannerPolicy",
     "mixed": "hrl_rollout.policies.planning.mixed:MixedPolicy",
     "block-controller": "hrl_rollout.policies.planning.block_controller:BlockController",

@@ -25,7 +25,7 @@ def shaping_terms(replay: ReplaySettings, policy: Policy) -> Iterator[RewardTerm
         yield ProgressBonus(replay)
     if replay.tilt_cost and (body := getattr(policy.options, "body_frame", None)):
         yield TiltCost(replay, body.tilt)
-    if replay.count_steps and policy.child_policy:
+    if replay.count_steps and policy.child_policy and not policy.action_space.choices:
         yield Duration(replay)
 
 

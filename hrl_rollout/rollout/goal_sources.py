@@ -10,6 +10,7 @@ from hrl_rollout.core.goal_space import masked_goal
 from hrl_rollout.core.policy import Policy
 from hrl_rollout.core.types import Array
 from hrl_rollout.curricula.curriculum import ROAMING, Curriculum
+from hrl_rollout.rollout.headway import made_headway
 
 
 class GoalSource:
@@ -53,6 +54,10 @@ class GoalSource:
         """What counts toward the level's success rate."""
         return step.reached
 
+    def on_its_way(self, slot: int, states: Array) -> bool:
+        """Whether an attempt through these states counts too, though it ended short of its subgoal."""
+        return made_headway(self.space, states, self.goal[slot], self.mask[slot])
+
     def follow(self, slots: Array, step: Step) -> None:
         """Take in the task's goal, which may move within an episode."""
 
@@ -92,6 +97,9 @@ class TimedGoals(GoalSource):
 
     def met(self, slots: Array, state: Array) -> Array:
         return np.asarray(super().met(slots, state) & (self._countdown(slots) == 0))
+
+    def on_its_way(self, slot: int, states: Array) -> bool:
+        return False
 
     def _countdown(self, slots: Array) -> Array:
         return np.asarray(self._horizon[slots] - self.t[slots], np.float32)

@@ -14,6 +14,7 @@ from hrl_rollout.core.policy import Decision, Policy, Situation
 from hrl_rollout.core.task import Task
 from hrl_rollout.core.types import DEFAULT_POLICY, Array, State
 from hrl_rollout.rollout.seating import Seating
+from hrl_rollout.rollout.stand_ins import act_by
 
 MappingFn = Callable[..., str]
 """From an agent's id, and the episode if it takes a second argument, to a policy's id."""
@@ -33,6 +34,7 @@ class PolicyMap:
         self._maps_episodes = mapping_fn is not None and len(inspect.signature(mapping_fn).parameters) > 1
         self._tasks: Mapping[str, Task] = {}
         self._assigned: dict[int, list[str]] = {}  # per simulator, each agent's policy
+        self.stand_ins: dict[int, Policy] = {}  # by slot, where a parent chooses who acts
 
     def bind(self, tasks: Mapping[str, Task], rng: np.random.Generator) -> None:
         """Fit each policy to the first agent that maps to it, or else to the first of all."""
@@ -63,6 +65,8 @@ class PolicyMap:
         return self._assigned[episode.env_id]
 
     def act(self, situation: Situation, seating: Seating) -> Decision:
+        if self.stand_ins:
+            return act_by([self.stand_ins[slot] for slot in situation.slots.tolist()], situation)
         if len(self._names) == 1:
             return _checked(self.lead, situation)
         count, seats = len(situation.slots), zip(situation.episodes, seating.agent_index[situation.slots], strict=True)
@@ -156,6 +160,4 @@ def _checked(policy: Policy, situation: Situation) -> Decision:
 
 
 def _part(whole: Situation, rows: Array, width: int) -> Situation:
-    episodes = [whole.episodes[row] for row in rows]
-    state, achieved, goal = whole.state[rows, :width], whole.achieved[rows], whole.goal[rows]
-    return Situation(state, achieved, goal, whole.explore[rows], episodes, whole.slots[rows], whole.options)
+    return whole.take(rows)._replace(state=whole.state[rows, :width])

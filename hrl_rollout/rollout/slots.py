@@ -29,6 +29,7 @@ class Slots:
         self._raw: dict[int, Any] = {}
         self._randomness: dict[int, tuple[int, np.random.Generator]] = {}
         self._episodes: dict[int, Episode] = {}
+        self._trails: dict[int, list[Array]] = {}  # below the top, each attempt's states
 
     def running(self) -> Array:
         return self._running.nonzero()[0]
@@ -57,6 +58,8 @@ class Slots:
             episode.agent_rewards[self._seating.agent[slot]] = 0.0
             self._episode_id[slot] = episode.episode_id
         self._attempts += len(opened)
+        if self._h_level:
+            self._trails.update((slot, [self._state[slot].copy()]) for slot in slots.tolist())
         self._running[slots], self._explore[slots] = True, explore
         self._subgoals_achieved[slots] = self._q_sum[slots] = self._steps[slots] = 0
         for total in self._costs.values():
@@ -85,6 +88,8 @@ class Slots:
         if "cost" in step.facts:
             self._steps[slots] += step.steps
 
+        for row, slot in enumerate(slots.tolist()) if self._h_level else ():
+            self._trails[slot].append(step.state[row])
         times = self._goals.t[slots].tolist()
         for slot, t, reward, raw, info in zip(
             slots.tolist(), times, step.reward.tolist(), step.raw, step.infos, strict=True
@@ -111,7 +116,7 @@ class Slots:
         return Summary(
             length=episode.length,
             reward=episode.total_reward,
-            success=bool(self._goals.succeeded(last)[row]),
+            success=bool(self._goals.succeeded(last)[row]) or self._on_its_way(slot),
             masked_success=bool(last.reached[row]),
             subgoals_achieved=int(self._subgoals_achieved[slot]),
             mean_q=sum(q) / len(q) if q else None,
@@ -119,6 +124,9 @@ class Slots:
             custom_metrics={name: float(value) for name, value in episode.custom_metrics.items()},
             costs=costs,
         )
+
+    def _on_its_way(self, slot: int) -> bool:
+        return bool(self._h_level) and self._goals.on_its_way(slot, np.array(self._trails[slot]))
 
     def _episodes_of(self, slots: Array) -> list[Episode]:
         return [self._episodes[slot] for slot in slots.tolist()]

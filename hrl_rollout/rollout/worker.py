@@ -123,7 +123,10 @@ class RolloutWorker(HasHistory, HasPolicies):
 
         directive = Directive(situation.explore & ~tested, self.goals.stop_test(stop), decision.masks)
         if self.child_rollout:
-            below = yield from self.child_rollout.attempt(slots, decision.actions, directive)
+            if decision.performers:
+                self.child_rollout.policy_map.stand_ins.update(zip(slots.tolist(), decision.performers, strict=True))
+            subgoals = decision.actions if decision.subgoals is None else decision.subgoals
+            below = yield from self.child_rollout.attempt(slots, subgoals, directive)
         elif self._past:
             below = yield from self._past.step(slots, decision.actions, directive, self._perceived)
         else:

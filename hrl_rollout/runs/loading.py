@@ -7,10 +7,8 @@ from hrl_rollout.config.models import Config
 from hrl_rollout.config.policies import build_policies
 from hrl_rollout.config.reading import Overrides
 from hrl_rollout.core.errors import UserError, warn
-from hrl_rollout.core.goal_encoder import EncodedSpace
 from hrl_rollout.core.policy import Policy
 from hrl_rollout.core.task import Task
-from hrl_rollout.core.types import State
 from hrl_rollout.envs.families.making import register_robotics
 from hrl_rollout.envs.pools.noise import NoiseScale
 from hrl_rollout.rollout.agent import Agent
@@ -78,41 +76,3 @@ def load(path: str | Path, policy_id: str | None = None, *, last: bool = False) 
     top = open_run(path, last).top(policy_id, "load() a policy_id")
     register_robotics()  # so that the caller can make the environment by its id
     return Agent(top)
-
-
-def level_to_start_from(run: str, h_level: int, policy: Policy) -> State:
-    """The state of another run's level, which must be the same kind of policy as `policy`."""
-    levels = list(open_run(run).policies.values())
-    if h_level >= len(levels):
-        raise UserError(f"init_from.level: {run} has {len(levels)} levels, counted from 0.")
-    source = levels[h_level]
-    ours, theirs = _shape_of(policy), _shape_of(source)
-    if unlike := [name for name in theirs if ours.get(name) != theirs[name]]:
-        details = ", ".join(f"{name} is {theirs[name]} there and {ours.get(name)} here" for name in unlike[:3])
-        raise UserError(f"init_from: level {h_level} of {run} does not fit: {details}. Make them equal.")
-    ours, theirs = _meaning_of_actions(policy), _meaning_of_actions(source)
-    for name in theirs:
-        if ours[name] != theirs[name]:
-            change = (
-                f"init_from: level {h_level} of {run} learned with {name} {theirs[name]}, and now has {ours[name]}."
-            )
-            if policy.frozen:
-                raise UserError(f"{change} A frozen level cannot adapt to that. Make them equal.")
-            warn(f"{change} Its actions will have another effect than they had.")
-    return source.get_state()
-
-
-def _meaning_of_actions(policy: Policy) -> State:
-    return {"the action bounds": policy.action_space.in_words(), "env.action_repeat": policy.task.action_repeat}
-
-
-def _shape_of(policy: Policy) -> State:
-    return {
-        "the policy": type(policy).__name__,
-        "env.history": policy.task.history,
-        "the state size": policy.task.state_size,
-        "env.privileged": policy.task.layout.privileged,
-        "the goal's place in the state": policy.goal_space.dims,
-        "goal.encoder": policy.goal_space.describe_encoder() if isinstance(policy.goal_space, EncodedSpace) else None,
-        "the action size": policy.action_space.size,
-    } | {f"options.{name}": value for name, value in policy.options.model_dump(mode="json").items()}

@@ -8,9 +8,11 @@ from pydantic import Field, StrictBool
 
 from hrl_rollout.core.batch import Batch, Experience, Summary
 from hrl_rollout.core.environment import Ending
+from hrl_rollout.core.policy import Policy
 from hrl_rollout.core.settings import Settings
 from hrl_rollout.core.types import DEFAULT_POLICY, Array
 from hrl_rollout.envs.contract.calls import Outcome
+from hrl_rollout.rollout.headway import made_headway
 from hrl_rollout.serving import protocol
 from hrl_rollout.serving.actor import Actor
 from hrl_rollout.serving.protocol import Limits, Refusal
@@ -65,7 +67,8 @@ class SampleReader:
                 batch = _read_columns(level, example, where)
                 attempts = _split_attempts(batch, levels[-1] if levels else None, where)
                 _require(len(level.custom_metrics) == len(attempts), f"{where}.custom_metrics needs one per attempt.")
-                summaries = [_summary(*pair, h_level) for pair in zip(attempts, level.custom_metrics, strict=True)]
+                child = self._actor.agent().policy.levels()[h_level] if h_level else None
+                summaries = [_summary(*pair, child) for pair in zip(attempts, level.custom_metrics, strict=True)]
                 levels.append(Batch(batch, summaries=summaries))
             self._check_lowest(levels[-1], f"levels.{depth - 1}")
             names = self._metrics.union(*(metrics for level in shipment.levels for metrics in level.custom_metrics))
@@ -132,20 +135,26 @@ def _split_attempts(batch: Batch, parent: Batch | None, where: str) -> list[Batc
     return [batch.take(slice(start, end)) for start, end in zip(starts, ends, strict=True)]
 
 
-def _summary(attempt: Batch, custom_metrics: dict[str, float], h_level: int) -> Summary:
-    """Worked out from the rows, so that the log cannot disagree with replay."""
+def _summary(attempt: Batch, custom_metrics: dict[str, float], child: Policy | None) -> Summary:
+    """Worked out from the rows, so that the log cannot disagree with replay. The top level is no `child`."""
     reward = float(attempt["rewards"].sum())
     read_numbers(list(custom_metrics.values()), "custom_metrics")
     return Summary(
         length=attempt.rows,
         reward=reward,
-        success=bool(attempt["reached" if h_level else "success"][-1]),
+        success=_child_succeeded(attempt, child) if child else bool(attempt["success"][-1]),
         masked_success=bool(attempt["reached"][-1]),
         subgoals_achieved=int(attempt["child_reached"].sum()),
         mean_q=float(attempt["q"].mean()) if "q" in attempt else None,
         agent_rewards=[(DEFAULT_POLICY, reward)],
         custom_metrics=custom_metrics,
     )
+
+
+def _child_succeeded(attempt: Batch, child: Policy) -> bool:
+    states = np.concatenate([attempt["obs"][:1], attempt["new_obs"]])
+    on_its_way = not child.timed and made_headway(child.goal_space, states, attempt["goal"][-1], attempt["mask"][-1])
+    return bool(attempt["reached"][-1]) or on_its_way
 
 
 def _require(holds: object, message: str) -> None:

@@ -12,7 +12,7 @@ from hrl_rollout.envs.pools.metered import Metered
 from hrl_rollout.envs.pools.turns import InTurn
 from hrl_rollout.rollout.callbacks import Callbacks
 from hrl_rollout.rollout.worker import RolloutWorker
-from hrl_rollout.runs.loading import level_to_start_from
+from hrl_rollout.runs.reuse import start_from_others
 from hrl_rollout.training.level_trainer import LevelTrainer
 from hrl_rollout.training.loop import TrainingLoop
 from hrl_rollout.training.sync.roles import Roles
@@ -64,13 +64,12 @@ def build_worker(
 def build_levels(
     config: Config, policies: dict[str, Policy], reward: Reward | None, resuming: bool
 ) -> list[LevelTrainer]:
+    if not resuming:
+        start_from_others(config, policies)
     levels, scale, budgeted = [], config.distributed.batch_scale, bool(config.budgets)
     for index, (name, level) in enumerate(config.policies.items()):
-        policy = policies[name]
-        if level.init_from and not resuming:
-            policy.set_state(level_to_start_from(level.init_from.run, level.init_from.level, policy))
         h_level = 0 if config.multiagent else index
-        levels.append(LevelTrainer(name, h_level, level, policy, reward, scale, budgeted))
+        levels.append(LevelTrainer(name, h_level, level, policies[name], reward, scale, budgeted))
     if (budgeted or (reward and reward.has_costs)) and not resuming:
         _refuse_those_ignoring_costs(levels, "`budgets` put a price on" if budgeted else "compute_reward charges")
     return levels

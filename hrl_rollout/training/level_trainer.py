@@ -197,7 +197,7 @@ def _check_replay(name: str, level: LevelSettings, policy: Policy, rules: Rules,
     if max(replay.moved_dims or (), default=-1) >= rules.space.size:
         raise UserError(f"{name}: replay.moved_dims count from 0, and the goal has {rules.space.size} dimensions.")
     if replay.subgoal_penalty and not rules.subgoal_space:
-        raise UserError(f"{name}: the lowest level gives no subgoals. Remove its replay.subgoal_penalty.")
+        raise UserError(f"{name}: it learns no subgoals to test. Remove its replay.subgoal_penalty.")
     task, pixels = policy.task, policy.task.observation_size - policy.task.vector_size
     row_bytes = pixels + 4 * (2 * (task.state_size - pixels) + policy.action_space.size) + 5 * rules.space.size + 41
     row_bytes += 4 * task.state_size * (rules.child_horizon or 0) * ("child/obs" in columns)

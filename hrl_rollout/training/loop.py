@@ -147,8 +147,7 @@ class TrainingLoop:
         rollouts = experience.levels
         with self.clock.part("storing"):
             for history, rollout in zip(self.histories, rollouts, strict=True):
-                for summary in rollout.summaries:
-                    history.record(summary)
+                history.record_round(rollout.summaries)
             if self._arrival and isinstance(top := rollouts[0], Batch) and top.rows:
                 self._arrival.observe(top, rollouts[-1].policy_batches[DEFAULT_POLICY])
             for index, level in enumerate(self.levels):

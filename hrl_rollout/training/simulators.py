@@ -48,8 +48,8 @@ def open_simulators(
 ) -> Simulators:
     """One rank's simulators, and with `testing` as many again. A new run's environment is checked.
 
-    A run that has `stored` its tasks keeps them, whatever measuring would find today. One that starts from another's
-    policy sees the entries of an observation that its task, `like`, did.
+    A run that has `stored` its tasks keeps them, whatever measuring would find today. One whose top level starts from
+    another's sees the entries of an observation that its task, `like`, did.
     """
     trained_on = next(iter(stored.values())) if stored else like
     settings = config.env.as_trained(trained_on) if trained_on else config.env

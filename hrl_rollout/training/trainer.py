@@ -177,8 +177,8 @@ class Trainer:
     # What a server replaces.
 
     def open_simulators(self, stored: Mapping[str, Task] | None) -> Simulators:
-        sources = [level.init_from.run for level in self.config.levels if level.init_from and not stored]
-        like = next(iter(open_run(sources[0]).tasks.values())) if sources else None
+        top = self.config.levels[0].init_from if self.config.levels and not stored else None
+        like = next(iter(open_run(top.folder(self.config.seed)).tasks.values())) if top else None
         testing = self.config.evaluation.episodes > 0
         return open_simulators(self.config, stored, testing=testing, like=like, share=self._share)
 

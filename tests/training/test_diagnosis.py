@@ -41,7 +41,7 @@ CASES = {
     "far": (FAR, [level()], ["never visited"]),
     "diverging": (FAR, [level(q=-1e6)], ["diverge", "never visited"]),
     "saturated": (FAR, [level(f"{__name__}:FlatOut")], ["never visited", "saturate"]),
-    "missing": (FAR, [{"policy": "random"}, level() | {"horizon": 2}], ["misses most", "never visited"]),
+    "missing": (FAR, [{"policy": "random"}, level() | {"horizon": 10}], ["misses most", "never visited"]),
     "solved": ({"id": "toys:Plane-v0"}, [level("toys:Straight", q=-1e6)], []),
 }
 

@@ -6,7 +6,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -64,7 +64,11 @@ class Sweep:
         self._cores = cores // max(min(at_once, len(jobs)), 1)
         with ThreadPoolExecutor(at_once) as pool:
             try:
-                for future in as_completed([pool.submit(self._attempt, job) for job in jobs]):
+                begun: dict[Path, Future[Outcome]] = {}
+                for job in jobs:
+                    sources = [begun[folder] for folder in _reused_by(job) if folder in begun]
+                    begun[job.folder.resolve()] = pool.submit(self._attempt, job, sources)
+                for future in as_completed(begun.values()):
                     yield future.result()
             except BaseException:
                 self.stop()
@@ -76,7 +80,11 @@ class Sweep:
         for process in list(self._processes):
             process.terminate()
 
-    def _attempt(self, job: Job) -> Outcome:
+    def _attempt(self, job: Job, sources: Sequence[Future[Outcome]]) -> Outcome:
+        """It waits for the `sources`, which are the earlier jobs whose policies it starts from."""
+        for source in (future.result() for future in sources):
+            if source.state in ("stopped", "failed"):
+                return Outcome(job, source.state, f"It starts from {source.job.folder}, which did not finish.")
         try:
             return Outcome(job, "skipped" if _is_scored(job) else self._complete(job))
         except _Stopped:
@@ -129,6 +137,10 @@ class Sweep:
             last_line = (folder / LOG_FILE).read_text(errors="replace").strip().rpartition("\n")[2]
             raise RunError(last_line.removeprefix("Error: "))
         return printed or ""
+
+
+def _reused_by(job: Job) -> list[Path]:
+    return [saved.folder(job.config.seed).resolve() for level in job.config.policies.values() for saved in level.reused]
 
 
 def _is_scored(job: Job) -> bool:
