@@ -16,6 +16,7 @@ def register() -> None:
     """
     _register("BitFlip-v0", "bit_flip:BitFlipEnv", None)  # its time limit follows `n_bits`
     _register("ThinMaze-v0", "thin_maze:ThinMazeEnv", None)  # and this one's follows `size`
+    _register("ChangingMaze-v0", "changing_maze:ChangingMazeEnv", None)  # as does this one's
     _register("PickInAir-v0", "pick_in_air:PickInAirEnv", 50)
     _register("FetchReachCamera-v0", "fetch_camera:FetchCameraEnv", 50, task="FetchReach-v4")
     _register("PendulumGoal-v0", "pendulum:PendulumGoalEnv", 1000)

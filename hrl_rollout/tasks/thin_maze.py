@@ -49,19 +49,7 @@ class ThinMazeEnv(GoalTask):
         return np.asarray(np.square(achieved_goal - desired_goal).sum(-1) < TOLERANCE**2)
 
     def render(self) -> Any:
-        """The point in red and its goal in green, with y upward, as (height, width, 3) bytes."""
-        if self.render_mode is None:
-            return None
-        side = self.size * _CELL_PIXELS + 2
-        image = np.zeros((side, side, 3), np.uint8)  # indexed by x, then y
-        for cell, neighbours in self.doors.items():
-            for pair in (np.array([cell, other]) * _CELL_PIXELS for other in neighbours):
-                (left, bottom), (right, top) = pair.min(0) + 2, pair.max(0) + _CELL_PIXELS
-                image[left:right, bottom:top] = 255
-        x, y = (np.indices((side, side)) - 0.5) / _CELL_PIXELS
-        for (at_x, at_y), colour in ((self.goal, (60, 170, 60)), (self._position, (200, 70, 70))):
-            image[np.hypot(x - at_x, y - at_y) < TOLERANCE] = colour
-        return np.rot90(image).copy()
+        return picture(self.doors, self._position, self.goal, TOLERANCE) if self.render_mode else None
 
     def _start_episode(self) -> Floats:
         start, goal = self.np_random.uniform(_MARGIN, 1 - _MARGIN, (2, 2))
@@ -89,6 +77,20 @@ def slide(doors: Doors, start: list[float], move: list[float]) -> list[float]:
         else:
             end[axis] = border - way * _CLEARANCE
     return end
+
+
+def picture(doors: Doors, position: list[float], goal: Floats, radius: float) -> Any:
+    """The point in red and its goal in green, with y upward, as (height, width, 3) bytes."""
+    side = math.isqrt(len(doors)) * _CELL_PIXELS + 2
+    image = np.zeros((side, side, 3), np.uint8)  # indexed by x, then y
+    for cell, neighbours in doors.items():
+        for pair in (np.array([cell, other]) * _CELL_PIXELS for other in neighbours):
+            (left, bottom), (right, top) = pair.min(0) + 2, pair.max(0) + _CELL_PIXELS
+            image[left:right, bottom:top] = 255
+    x, y = (np.indices((side, side)) - 0.5) / _CELL_PIXELS
+    for (at_x, at_y), colour in ((goal, (60, 170, 60)), (position, (200, 70, 70))):
+        image[np.hypot(x - at_x, y - at_y) < radius] = colour
+    return np.rot90(image).copy()
 
 
 def _draw_maze(size: int, seed: int, min_route: int) -> tuple[Doors, list[Cell]]:
