@@ -9,6 +9,7 @@ import numpy as np
 from hrl_rollout.auto.body import Body, correlations, find_body
 from hrl_rollout.auto.effector import Manipulation, find_manipulation, is_heading
 from hrl_rollout.auto.joints import is_jointed
+from hrl_rollout.auto.layouts import ChangingWalls, find_changing_walls
 from hrl_rollout.auto.memory import needed_past
 from hrl_rollout.auto.walls import Walls
 from hrl_rollout.core.goal_space import GoalGroup, GoalSpace
@@ -70,6 +71,8 @@ class Survey(NamedTuple):
     """How far one step moves the effector, when it tries."""
     effector_observations: tuple[int, ...] = ()
     """Those that describe it, and no object."""
+    changing_walls: ChangingWalls | None = None
+    """Looked for where steering got stuck, unless the agent has yet to learn to walk."""
 
 
 class _Walks:
@@ -138,6 +141,8 @@ def survey(env: GymEnv, effector: tuple[int, ...] | None = None, checkup: Checku
     strides = np.concatenate([[0.0], *(distance(place, path[:-1], path[1:]) for path in paths)])
     strides = strides[strides >= strides.mean()]
     objects, effector, walls, stride, own = find_manipulation(walk, task, effector) if passive else Manipulation()
+    speed = float(np.median(strides))
+    changing_walls = find_changing_walls(placed, placed.task, speed) if blocked and not body else None
     return Survey(
         task,
         steps=spent + walk.steps + placed.steps,
@@ -145,7 +150,7 @@ def survey(env: GymEnv, effector: tuple[int, ...] | None = None, checkup: Checku
         sparse=reward.sparse,
         tolerance_from=origin,
         passive_dims=passive,
-        speed=float(np.median(strides)),
+        speed=speed,
         distance=float(np.quantile(distances, 0.75)),
         blocked=blocked,
         body=body,
@@ -161,6 +166,7 @@ def survey(env: GymEnv, effector: tuple[int, ...] | None = None, checkup: Checku
         walls=walls,
         effector_stride=stride,
         effector_observations=own,
+        changing_walls=changing_walls,
     )
 
 

@@ -24,6 +24,7 @@ IDS = [
     "TowerBuild-gripper_random-o6-h1-6-v0",
     "ThinMaze-v0",
     "AntPush-v0",
+    "ChangingMaze-v0",
 ]
 
 tasks.register()
@@ -110,7 +111,7 @@ def test_bad_actions_are_refused(env: Any) -> None:
 
 def test_time_limits() -> None:
     limits = [gymnasium.spec(env_id).max_episode_steps for env_id in IDS]
-    assert limits == [None, 1000, 500, 700, 50, 100, 300, None, 500]
+    assert limits == [None, 1000, 500, 700, 50, 100, 300, None, 500, None]
 
 
 @pytest.mark.filterwarnings("error")

@@ -25,6 +25,7 @@ _WITH_GOALS = (
     objects.gentleness,
     routes.walker,
     routes.frontier,
+    routes.changing_walls,
     learning.goal,
 )
 _ALWAYS = (sources.pictures, sources.dataset, sources.memory)

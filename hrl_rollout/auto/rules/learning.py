@@ -148,6 +148,9 @@ def _is_easy(found: Survey) -> bool:
 
 def _the_way(found: Survey) -> str:
     """What was found of it, for a flat agent."""
+    if change := found.changing_walls:
+        seen = f"at {change.passed} of {change.bumps} spots where a wall stopped one episode, others passed through"
+        return f"the walls change between episodes, so no fixed map can help ({seen})"
     if found.walls or has_detours(found):
         leaps = (found.walls.speed if found.walls else found.longest_stride) > LEAP
         return "steering got stuck, but steps are too long for landmarks" if leaps else "a wall is in the way"

@@ -5,14 +5,30 @@ from hrl_rollout.auto.rules.shared import LEAP, has_detours, relabel, rounded, s
 from hrl_rollout.auto.survey import Survey
 
 _WALKER_STEPS = 28  # for one subgoal
+_MOVES_RECALLED = 3
 
 
 def landmarks(found: Survey, plan: Plan) -> None:
     leaps = found.longest_stride > LEAP and not found.task.actions.choices
-    if has_detours(found) and not leaps:
+    if has_detours(found) and not (leaps or found.changing_walls):
         far = f"the farther goals lie {found.distance:.0f} tolerances away"
         why = f"{far}, and steering straight at the goal got stuck in {found.blocked:.0%} of episodes"
         plan.add_level({"policy": "position-landmarks" if found.position else "landmarks"}, why)
+
+
+def changing_walls(found: Survey, plan: Plan) -> None:
+    if not found.changing_walls:
+        return
+    why = "where a goal lies from here matters more than where it is on the map, which changes"
+    close_up = rounded(4 * found.task.goal_space.tolerance, digits=2)
+    plan.choose_under("actor.options", why, see_goal=False, octaves=0, close_up=close_up)
+    why = "an agent that forgets its last moves dithers in front of a wall, and never searches along it"
+    plan.choose({"env.history": _MOVES_RECALLED}, why)
+    plan.choose({"actor.random_eps": 0.1}, "a random action breaks off a search, so there are few")
+    plan.choose({"actor.learner.tau": 0.03}, "walls out of sight make values uncertain, so their targets move slowly")
+    plan.choose({"rollout_batch_size": 32}, "the agent needs to see many layouts, and they run faster side by side")
+    schedule(found, plan, episodes=300, budget=500_000, solved=0.95)
+    plan.choose({"evaluation.episodes": 100}, "some layouts are much harder than others, so a test takes many")
 
 
 def velocity(found: Survey, plan: Plan) -> None:
@@ -53,7 +69,7 @@ def walker(found: Survey, plan: Plan) -> None:
 
 
 def frontier(found: Survey, plan: Plan) -> None:
-    if not has_detours(found) or plan.nested or found.reached or plan.dataset:
+    if not has_detours(found) or found.changing_walls or plan.nested or found.reached or plan.dataset:
         return
     options = {"cutoff": None, "bandwidth": 0.2, "recent_candidates": 200}
     why = "no random episode met the goal, so training first pursues the rarest goals within reach"

@@ -38,4 +38,5 @@ def dataset(found: Survey, plan: Plan) -> None:
 def memory(found: Survey, plan: Plan) -> None:
     if found.past:
         why = f"the next observation also depends on the last {found.past} steps, as under lag or unseen velocities"
-        plan.choose({"env.history": math.ceil(found.past / plan.repeat)}, why.replace("last 1 steps", "last step"))
+        decisions = max(math.ceil(found.past / plan.repeat), plan.latest("env.history", 0))
+        plan.choose({"env.history": decisions}, why.replace("last 1 steps", "last step"))
