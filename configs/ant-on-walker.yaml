@@ -4,8 +4,9 @@ env:
   action_scale: 0.5  # a stronger ant flips over at walls
 total_steps: 200_000
 stop_at_success: 0.9
-steps_per_iteration: 5000
+steps_per_iteration: 3000
 evaluation: {episodes: 8}
+rollout_batch_size: 1  # episodes are long, so it learns after each
 levels:
   - policy: skills
     options:
@@ -22,8 +23,8 @@ levels:
         - offset: [-1.1, -1.1]
         - offset: [0, -1.5]
         - offset: [1.1, -1.1]
-    learner: {batch_size: 128, updates_per_step: 0.3, gamma: 0.94}
-    replay: {relabel: {real: 0.2, future: 0.5, actual: 0.3}}
+    learner: {batch_size: 128, updates_per_step: 0.5, gamma: 0.94}
+    replay: {relabel: {real: 0.1, future: 0.3, actual: 0.3, achieved: 0.3}}
   - policy: actor-critic
     init_from: {run: runs/walker, level: 1}
     frozen: true

@@ -6,6 +6,7 @@ total_steps: 200_000
 stop_at_success: 0.9
 steps_per_iteration: 10_000
 evaluation: {episodes: 8}
+rollout_batch_size: 1
 levels:
   - policy: actor-critic
     random_eps: 0.05
@@ -18,4 +19,4 @@ levels:
     replay:
       progress_bonus: 1.5
       tilt_cost: 4
-      relabel: {real: 0.2, future: 0.5, actual: 0.3}
+      relabel: {real: 0.1, future: 0.5, actual: 0.2, achieved: 0.2}
