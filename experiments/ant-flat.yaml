@@ -11,12 +11,12 @@ levels:
   - policy: actor-critic
     random_eps: 0.05
     options:
-      hidden: [96, 96, 96]
+      hidden: [96, 96]
       octaves: 2
       max_offset: 1.5
       body_frame: {orientation: 3, vectors: [15]}
-    learner: {batch_size: 128, updates_per_step: 0.3, gamma: 0.99, tau: 0.02, critics: 2}
+    learner: {batch_size: 128, updates_per_step: 0.3, gamma: 0.95, value_bound: 30, tau: 0.02, critics: 2}
     replay:
       progress_bonus: 1.5
       tilt_cost: 4
-      relabel: {real: 0.1, future: 0.5, actual: 0.2, achieved: 0.2}
+      relabel: {real: 0.4, future: 0.3, achieved: 0.3}
