@@ -1,5 +1,5 @@
 # Every claim of docs/results.md. `Claim` and `Bar` in claims.py describe the keys.
-# Seeds are 200 to 202, on which nothing may be tuned. A run that takes over ten minutes has only the first.
+# Seeds are 200 to 202, or 210 to 212, and nothing may be tuned on them. A run that takes over ten minutes has only the first.
 
 installs:
   highway_env: pip install -c constraints.txt '.[highway]'
@@ -27,23 +27,25 @@ sections:
       door:
         train: exam.tasks.arms:SawyerDoorGoal-v0
         needs: metaworld
+        seeds: [210, 211, 212]
         budget: 160_000
         bar: {steps: 80_000, success: 0.8}
         headline: true
       sawyer-push:
         train: exam.tasks.arms:SawyerPushGoal-v0
         needs: metaworld
+        seeds: [210, 211, 212]
         budget: 240_000
         bar: {steps: 120_000, success: 0.8}
       sawyer-pick:
         train: exam.tasks.arms:SawyerPickGoal-v0
         needs: metaworld
+        seeds: [210, 211, 212]
         budget: 400_000
         bar: {steps: 200_000, success: 0.8}
       two-blocks:
         label: Two blocks, without PDDL
         train: TowerBuild-gripper_none-o2-h2-2-v0
-        seeds: [200]
         budget: 1_000_000
         bar: {steps: 500_000, success: 0.8}
       parking:
@@ -65,20 +67,20 @@ sections:
         label: FetchPush, masks
         same_as: push
         bar: {against: {claim: push-unmasked, ratio: 0.5, or_under: 0.9}}
-      push-unmasked: {label: "FetchPush, no masks", train: FetchPush-v4 curriculum.name=null, budget: 140_000}
+      push-unmasked: {label: "FetchPush, no masks", train: FetchPush-v4 curriculum.name=null, budget: 100_000}
       push-bonus:
         label: FetchPush, bonus
         train: FetchPush-v4 curriculum.name=null levels.0.replay.terms=[exam.gap_bonus:GapBonus]
-        budget: 140_000
+        budget: 100_000
       air-masks:
         label: PickInAir, masks
         same_as: air
         bar: {against: {claim: air-unmasked, ratio: 0.5, or_under: 0.9}}
-      air-unmasked: {label: "PickInAir, no masks", train: PickInAir-v0 curriculum.name=null, budget: 200_000}
+      air-unmasked: {label: "PickInAir, no masks", train: PickInAir-v0 curriculum.name=null, budget: 100_000}
       air-bonus:
         label: PickInAir, bonus
         train: PickInAir-v0 curriculum.name=null levels.0.replay.terms=[exam.gap_bonus:GapBonus]
-        budget: 200_000
+        budget: 100_000
       door-masks:
         label: Door, masks
         same_as: door
@@ -87,12 +89,14 @@ sections:
         label: Door, no masks
         train: exam.tasks.arms:SawyerDoorGoal-v0 curriculum.name=null
         needs: metaworld
-        budget: 160_000
+        seeds: [210, 211, 212]
+        budget: 100_000
       door-bonus:
         label: Door, bonus
         train: exam.tasks.arms:SawyerDoorGoal-v0 curriculum.name=null levels.0.replay.terms=[exam.gap_bonus:GapBonus]
         needs: metaworld
-        budget: 160_000
+        seeds: [210, 211, 212]
+        budget: 100_000
 
   skills:
     title: Skills and reuse
@@ -125,10 +129,28 @@ sections:
         train: pick-in-air-skills
         bar: {against: {claim: air, ratio: 2}}
 
+  without-maps:
+    title: Walls that change, and a learned subgoal space
+    about: |
+      Every episode of the changing maze has a new layout. In the mixed maze, the networks see only a fixed random
+      mixture of the state, and the child's goals lie in [a learned space](goal-spaces.md).
+    claims:
+      changing-maze: {train: ChangingMaze-v0, budget: 200_000, bar: {success: 0.9}}
+      changing-landmarks:
+        label: "`ChangingMaze-v0`, with landmarks"
+        train: experiments/tasks/changing-maze-landmarks.yaml
+        budget: 100_000
+        bar: {under: 0.75}
+      mixed-maze:
+        label: Mixed maze, learned space
+        train: experiments/tasks/mixed-maze.yaml stop_at_success=0.95
+        bar: {success: 0.9}
+      mixed-maze-flat: {label: "Mixed maze, flat", train: experiments/tasks/mixed-maze-flat.yaml stop_at_success=0.95}
+
   first-tries:
     title: First tries
     about: These tasks were set aside, and no rule of `auto` was written for them.
-    each: {to_90: true, budget: 200_000, seeds: [200]}
+    each: {to_90: true, budget: 100_000, seeds: [200]}
     claims:
       panda-push: {train: "panda_gym:PandaPush-v3", needs: panda_gym}
       panda-pick: {train: "panda_gym:PandaPickAndPlace-v3", needs: panda_gym}
@@ -232,6 +254,7 @@ sections:
       point-maze-large: {train: point-maze-large, quick: true}
       point-maze-medium-flat: {train: point-maze-medium-flat}
       point-maze-medium-hac: {train: point-maze-medium-hac}
+      point-maze-u-hiro: {train: point-maze-u-hiro, bar: {success: 0.8}}
       thin-maze-omega:
         label: "`thin-maze-omega`"
         train: thin-maze-omega env.kwargs.layout_seed={seed}

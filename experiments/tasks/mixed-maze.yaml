@@ -1,7 +1,7 @@
-# A learned subgoal space. No network sees the true position. From experiments/: hrl-rollout train tasks/mixed-maze.yaml
+# A learned subgoal space. No network sees the true position. Train it from the repository's root.
 env:
   id: PointMaze_UMaze-v3
-  wrappers: ["tasks.mixed_maze:Mixed"]
+  wrappers: ["experiments.tasks.mixed_maze:Mixed"]
   action_repeat: 4
 total_steps: 200_000
 stop_at_success: 0.9
@@ -11,7 +11,7 @@ rollout_batch_size: 8
 compute_Q: false
 workers: 1
 levels:
-  - policy: "tasks.mixed_maze:WithoutOffset"
+  - policy: "experiments.tasks.mixed_maze:WithoutOffset"
     options: {hidden: [64, 64, 64], subgoal_reach: [3, 3]}
     learner: {batch_size: 128, updates_per_step: 0.1, gamma: 0.95, critics: 2}
     replay: {subgoal_penalty: 12, relabel: {real: 0.1, future: 0.4, actual: 0.5}}

@@ -37,6 +37,8 @@ class Manipulation(NamedTuple):
     """How far one step moves the effector, when it tries."""
     own: tuple[int, ...] = ()
     """The observations that describe the effector alone."""
+    touch: float | None = None
+    """The smallest gap at which it moved the first object."""
 
 
 def find_manipulation(walk: Walk, task: Task, named: Run | None = None) -> Manipulation:
@@ -53,7 +55,8 @@ def find_manipulation(walk: Walk, task: Task, named: Run | None = None) -> Manip
     walls = find_walls(walk, task, probes, effector, alike, tolerance)
     strides = np.linalg.norm((probes.after - probes.before)[:, effector], axis=1)
     stride = float(np.quantile(strides, 0.75)) / tolerance
-    return Manipulation(objects, effector, walls, stride, _own(task, probes, effector))
+    touch = min(_touches(walk, task, probes, effector, objects[0], tolerance), default=None)
+    return Manipulation(objects, effector, walls, stride, _own(task, probes, effector), touch)
 
 
 def _objects(task: Task, probes: Probes) -> Iterator[Run]:
@@ -105,6 +108,15 @@ def _effector(walk: Walk, task: Task, probes: Probes, objects: list[Run], tolera
             if seed and not (contacts or round_walls) and gaps.min() > _NEAR * gaps[0]:
                 break
     return None
+
+
+def _touches(walk: Walk, task: Task, probes: Probes, effector: Run, target: Run, tolerance: float) -> Iterator[float]:
+    """The gap as the object starts to move, in each try in which it does."""
+    for seed in range(_TRIES):
+        pilot = Pilot(task.actions, probes, effector, tolerance, seed)
+        approach = _Approach(pilot, probes.paths[2 * seed], target, None)
+        if approach.stirred(path := walk(seed, _TRY_STEPS, approach)):
+            yield float(np.linalg.norm(path[-2:, effector] - path[-2:, target], axis=1).min()) / tolerance
 
 
 def _candidates(task: Task, probes: Probes, objects: list[Run]) -> Iterator[tuple[Run, list[Run]]]:

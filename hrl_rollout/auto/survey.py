@@ -71,6 +71,8 @@ class Survey(NamedTuple):
     """How far one step moves the effector, when it tries."""
     effector_observations: tuple[int, ...] = ()
     """Those that describe it, and no object."""
+    touch: float | None = None
+    """The smallest gap at which it moved an object."""
     changing_walls: ChangingWalls | None = None
     """Looked for where steering got stuck, unless the agent has yet to learn to walk."""
 
@@ -140,7 +142,9 @@ def survey(env: GymEnv, effector: tuple[int, ...] | None = None, checkup: Checku
             blocked = None
     strides = np.concatenate([[0.0], *(distance(place, path[:-1], path[1:]) for path in paths)])
     strides = strides[strides >= strides.mean()]
-    objects, effector, walls, stride, own = find_manipulation(walk, task, effector) if passive else Manipulation()
+    objects, effector, walls, stride, own, touch = (
+        find_manipulation(walk, task, effector) if passive else Manipulation()
+    )
     speed = float(np.median(strides))
     changing_walls = find_changing_walls(placed, placed.task, speed) if blocked and not body else None
     return Survey(
@@ -166,6 +170,7 @@ def survey(env: GymEnv, effector: tuple[int, ...] | None = None, checkup: Checku
         walls=walls,
         effector_stride=stride,
         effector_observations=own,
+        touch=touch,
         changing_walls=changing_walls,
     )
 

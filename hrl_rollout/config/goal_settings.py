@@ -33,6 +33,8 @@ class GoalSettings(Settings):
     gaps: tuple[tuple[Index, ...], ...] = ()
     """Objects, each as its dimensions of this goal. The goal gains the gap from `env.effector` to each, as a unit that
     counts only under a mask."""
+    gap_tolerance: Positive | None = None
+    """A gap counts as closed within this distance; by default its object's tolerance."""
     encoder: NamedEncoder | None = None
     """The goal is this function of the state: `lesson`, which is learned, or your own subclass of `GoalEncoder`. Not
     for the top level; see `docs/goal-spaces.md`."""
@@ -66,8 +68,8 @@ class GoalSettings(Settings):
             if max(part) >= space.size:
                 raise UserError(f"{where}.gaps: there are only {space.size} dimensions, counted from 0.")
             first, spans = len(fields["dims"]), [space.high[dim] - space.low[dim] for dim in part]
-            tolerance = min(group.tolerance for group in space.groups if set(part) & set(group.dims))
-            fields["groups"].append({"dims": range(first, first + len(part)), "tolerance": tolerance})
+            own = min(group.tolerance for group in space.groups if set(part) & set(group.dims))
+            fields["groups"].append({"dims": range(first, first + len(part)), "tolerance": self.gap_tolerance or own})
             fields["dims"] += [space.dims[dim] for dim in part]
             fields["origins"] += effector
             fields["low"] += [-span for span in spans]

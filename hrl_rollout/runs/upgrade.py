@@ -46,7 +46,7 @@ _ADDED = {
 }
 _ADDED_TO_LEVELS: dict[str, Any] = {
     "exploration": None,
-    "goal": {"gaps": [], "encoder": None},
+    "goal": {"gaps": [], "gap_tolerance": None, "encoder": None},
     "replay": {
         "full_goal_share": 0.0,
         "other_mask_share": 0.0,

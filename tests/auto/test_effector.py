@@ -48,7 +48,7 @@ def found(env):
     walk = _Walks(env, describe(env)[0])
     manipulation = find_manipulation(walk, walk.task)
     assert walk.steps <= 5000
-    return manipulation._replace(stride=0.0, own=())
+    return manipulation._replace(stride=0.0, own=(), touch=None)
 
 
 @pytest.mark.parametrize("kind", [{}, {"unit": 1000}, {"unit": 0.001}, {"inertia": 0.9}], ids=str)
@@ -59,6 +59,7 @@ def test_the_effector_is_told_from_its_last_frame_its_speed_its_gap_and_another_
 def test_the_effectors_own_observations_leave_out_what_is_measured_from_it():
     walk = _Walks(env := Crates(("gap", "cart", "crate", "speed")), describe(env)[0])
     manipulation = find_manipulation(walk, walk.task)
+    assert 0 < manipulation.touch < 1  # a crate follows within one tolerance
     assert manipulation.own == (2, 3, 6, 7)
     assert 0.5 < manipulation.stride * walk.task.goal_space.tolerance / 0.08 < 2**0.5  # of a full push along each axis
 

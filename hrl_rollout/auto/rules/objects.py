@@ -7,6 +7,8 @@ from hrl_rollout.auto.rules.shared import LEAP, relabel, rounded, schedule, with
 from hrl_rollout.auto.survey import Survey
 
 _UPDATES = 1.2  # for each decision
+_TOO_WIDE = 0.6  # a tolerance is too wide for a gap, where the effector touches within less than this share of it
+_STRIDES_AHEAD, _LEAST_AHEAD = 8, 2.5  # how far off a goal is shown: in decisions, and at least in tolerances
 _MOVE_COST = 0.2  # for each tolerance that a decision moves the effector
 
 
@@ -71,6 +73,14 @@ def gentleness(found: Survey, plan: Plan) -> None:
         plan.choose({"actor.learner.action_l2": rounded(min(_MOVE_COST * stride, 1), digits=1)}, why)
 
 
+def touch(found: Survey, plan: Plan) -> None:
+    """An effector that stops at the edge of a wide tolerance may never get hold of the object."""
+    if found.touch and found.touch < _TOO_WIDE and not plan.nested and plan.dataset != "only":
+        closed = rounded(max(1.2 * found.touch, 0.5) * found.task.goal_space.tolerance, digits=2)
+        why = f"the effector can come within {found.touch:.1f} tolerances of the object before that moves"
+        plan.choose({"actor.goal.gap_tolerance": closed}, why)
+
+
 def one_controller(found: Survey, plan: Plan) -> None:
     if plan.levels[0]["policy"] != "parts" or found.task.actions.choices:
         return
@@ -95,3 +105,12 @@ def errands(found: Survey, plan: Plan) -> None:
         plan.choose({"env.action_repeat": repeat}, f"one step moves the effector by {found.walls.speed:.2f} tolerances")
         lookahead = round(max(2.5, 1.5 * found.walls.speed * plan.repeat), 1)
         plan.choose({"top.options.lookahead": lookahead}, "a subgoal should lie more than one decision away")
+
+
+def far_goals(found: Survey, plan: Plan) -> None:
+    """Hindsight knows only the short moves made so far, and its values say nothing of a goal far beyond them."""
+    ahead = max(_STRIDES_AHEAD * found.effector_stride * plan.repeat, _LEAST_AHEAD)
+    if found.effector_stride and not plan.nested and found.distance > ahead:
+        longest = rounded(ahead * found.task.goal_space.tolerance, digits=2)
+        why = "the goals lie many decisions away, so the networks see a nearer one in the same direction"
+        plan.choose({"actor.options.max_offset": longest}, why)
