@@ -119,7 +119,7 @@ sections:
         label: Four rooms, with all of the walker's steps
         same_as: rooms-reused
         bar: {against: {claim: rooms-flat, ratio: 0.5, or_under: 0.5, reused_share: 1}}
-      rooms-flat: {label: "Four rooms, flat", train: experiments/ant-flat.yaml, budget: 150_000}
+      rooms-flat: {label: "Four rooms, flat", train: experiments/tasks/ant-flat.yaml, budget: 150_000}
       u-turn-reused:
         label: U-turn, reused walker
         train: "ant-on-walker env.id=AntUTurn-v0 'levels.1.init_from.run=runs/exam/walker/seed-{seed}'"

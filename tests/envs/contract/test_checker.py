@@ -67,8 +67,8 @@ def test_a_sound_environment_gets_a_config_that_trains(checked):
     assert config == load_config("Faulty-v0", ["env.kwargs.faults=''"])
     goal = config.levels[0].goal
     assert (goal.low, goal.high, goal.tolerance, config.env.success) == ((-1,), (1,), 0.2, None)  # not yet known
-    with Trainer(load_config(config.model_dump(mode="json"), ["total_steps=50", "levels.0.learner=null"])) as trainer:
-        assert trainer.train()["timesteps_total"] == 50
+    with Trainer(load_config(config.model_dump(mode="json"), ["total_steps=100", "levels.0.learner=null"])) as trainer:
+        assert trainer.train()["timesteps_total"] == 100
 
 
 @pytest.mark.parametrize(
