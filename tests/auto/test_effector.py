@@ -7,6 +7,7 @@ from habits import Sound, plane
 from walled import ANYWHERE, LEFT, RIGHT, Rink, WalledMagnet
 
 from hrl_rollout.auto.effector import Manipulation, find_manipulation
+from hrl_rollout.auto.rules import choose
 from hrl_rollout.auto.survey import _Walks, survey
 from hrl_rollout.config.env_settings import EnvSettings
 from hrl_rollout.envs.contract.adapter import describe
@@ -62,6 +63,21 @@ def test_the_effectors_own_observations_leave_out_what_is_measured_from_it():
     assert 0 < manipulation.touch < 1  # a crate follows within one tolerance
     assert manipulation.own == (2, 3, 6, 7)
     assert 0.5 < manipulation.stride * walk.task.goal_space.tolerance / 0.08 < 2**0.5  # of a full push along each axis
+
+
+def test_an_arm_s_settings_follow_its_touch_and_its_stride():
+    measured = survey(gymnasium.wrappers.TimeLimit(Crates(), 50))
+    tolerance = measured.task.goal_space.tolerance
+
+    def chosen(key, **facts):
+        choices = choose(measured._replace(**facts), repeat=1)
+        return {name: value for each in choices for name, value in each.settings.items()}.get(f"levels.0.{key}")
+
+    assert chosen("goal.gap_tolerance", touch=0.9) is None
+    assert chosen("goal.gap_tolerance", touch=0.1) == pytest.approx(0.5 * tolerance, rel=0.05)
+    assert chosen("options.max_offset", effector_stride=1, distance=6) is None
+    assert chosen("options.max_offset", effector_stride=0.5, distance=6) == pytest.approx(4 * tolerance, rel=0.05)
+    assert [chosen("learner.action_l2", effector_stride=stride) for stride in (0.2, 2, 20)] == [0.04, 0.4, 1]
 
 
 def test_each_crate_is_an_object():

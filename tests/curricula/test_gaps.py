@@ -54,6 +54,12 @@ def test_relay_switches_to_the_task_at_the_object_and_only_in_training():
     assert not tested["mask"][:, 2:].any()
 
 
+def test_a_gap_may_have_a_tolerance_of_its_own():
+    with Trainer(config({"goal": {"gaps": [[0, 1]], "gap_tolerance": 0.03}})) as trainer:
+        puck, gap = trainer.worker.policy.goal_space.groups
+    assert (puck.tolerance, gap.tolerance) == (pytest.approx(0.1, rel=0.05), 0.03)
+
+
 def test_relay_goes_back_to_a_lost_object_by_chance():
     settings = config(
         {"policy": "random"}, curriculum={"name": "relay", "options": {"start": 0, "back": 0.25}}, rollout_batch_size=50
