@@ -56,7 +56,7 @@ def evaluate(
 
     with _saving(save) if save else nullcontext(False) as details:
         scores = calls.evaluate(folder, changes, episodes=episodes, seed=seed, last=last, by=by or (), details=details)
-    print(json.dumps(scores) if as_json else _in_words(scores), flush=True)
+    print(json.dumps(scores) if as_json else _in_words(scores, last), flush=True)
 
 
 @contextmanager
@@ -69,7 +69,7 @@ def _saving(path: Path) -> Iterator[Callable[[dict[str, Any]], object]]:
         yield lambda record: file.write(json.dumps(record, default=lambda array: array.tolist()).encode() + b"\n")
 
 
-def _in_words(scores: dict[str, Any]) -> str:
+def _in_words(scores: dict[str, Any], last: bool) -> str:
     from hrl_rollout.runs.scores import percents
     from hrl_rollout.runs.spending import spending_in_words
 
@@ -79,7 +79,7 @@ def _in_words(scores: dict[str, Any]) -> str:
     rate, low, high = shown(scores)
     lines = [
         f"Success {rate} over {scores['episodes']} episodes; mean return {scores['test/return']:.4g}.",
-        f"The 95% interval is {low} to {high}.",
+        f"The 95% interval is {low} to {high}. This is the run's {'last' if last else 'best'} checkpoint.",
     ]
     if "budgets" in scores:
         lines.append(f"It spent {spending_in_words(scores['budgets'])}.")

@@ -43,10 +43,10 @@ def test_the_tables_hold_the_numbers_and_no_formula(page):
 def test_plots_exist_where_there_is_data_and_show_names_as_they_are(page):
     files = page.parent / "my page-files"
     names = "success-steps success-time steps-to-threshold train_1-success_rate train_1-q_loss"
-    assert {path.stem for path in files.glob("*.svg")} == {*names.split(), "unit_drawn-2", "unit_success-2"}
+    assert {path.stem for path in files.glob("*.svg")} == {*names.split(), "unit_drawn-_plain", "unit_success-_plain"}
     assert all(path.with_suffix(".pdf").read_bytes().startswith(b"%PDF") for path in files.glob("*.svg"))
     assert {ODD, "_plain"} <= set(ElementTree.parse(files / "success-steps.svg").getroot().itertext())
-    assert {"unit 0", "unit 10"} <= set(ElementTree.parse(files / "unit_drawn-2.svg").getroot().itertext())
+    assert {"unit 0", "unit 10"} <= set(ElementTree.parse(files / "unit_drawn-_plain.svg").getroot().itertext())
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")

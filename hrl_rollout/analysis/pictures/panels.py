@@ -64,7 +64,8 @@ class TopDown:
         if playback.is_mujoco or any({0, 1} <= set(group.dims) for group in space.groups):
             axes.set_aspect("equal")
         self._past = [
-            axes.plot([], [], "o", color=colour(h), markersize=3.5)[0] for h in range(1, len(playback.levels))
+            axes.plot([], [], "o", color=colour(h), markersize=3.5, label="earlier subgoals" if h == 1 else None)[0]
+            for h in range(1, len(playback.levels))
         ]
         self._goals = _goal_markers(axes, len(playback.levels))
         (self._path,) = axes.plot([], [], color=PATH_COLOUR, linewidth=1.8, label="path")

@@ -28,7 +28,7 @@ _GOALS = {
     "train/goal_entropy": "Entropy of achieved goals (nats)",
     "train/goal_distance": "Distance from chosen goal to the task's",
 }
-_UNITS = {"unit_drawn": "Decisions at which a unit counts", "unit_success": "Unit success, where it counts"}
+_UNITS = {"unit_drawn": "Decisions at which a unit counts", "unit_success": "Unit success, in recent episodes"}
 
 
 class Plot(NamedTuple):
@@ -89,6 +89,9 @@ class Plotter:
             suffix, met = level_suffix(h_level), "Subgoals met" if h_level else "Goals met"
             titles = {f"test{suffix}/success_rate": f"{met} in tests"} if h_level else {}
             titles[f"train{suffix}/success_rate"] = f"{met} in training"
+            if (masked := f"train{suffix}/masked_success_rate") in self._columns:
+                titles[f"train{suffix}/success_rate"] += ", whatever the curriculum asked for"
+                titles[masked] = "The curriculum's own goals met in training"
             for column in self._columns:
                 if level_of(column) == h_level and (column.endswith("_loss") or "/custom/" in column):
                     titles[column] = in_words(column)
@@ -98,15 +101,15 @@ class Plotter:
     def curriculum(self) -> Iterator[Plot]:
         for column, words in _GOALS.items():
             yield Plot("Curriculum", column, words, self._compared(column, words))
-        for number, (label, _, runs) in enumerate(self._groups, 1):
+        for label, _, runs in self._groups:
             named = unit_labels(runs[0])
             for kind, words in _UNITS.items():
                 units = sorted(int(m[1]) for c in self._columns if (m := re.fullmatch(rf"train/{kind}/(\d+)", c)))
                 lines = [_Line(named.get(unit, f"unit {unit}"), runs, f"train/{kind}/{unit}") for unit in units]
                 files = self._curves(lines, words, self._against)
-                yield Plot("Curriculum", f"{kind}-{number}", f"{words}: {label}", files)
+                yield Plot("Curriculum", f"{kind}-{label}", f"{words}: {label}", files)
             title = f"Chosen goals: {label}, seed {runs[0].seed}"
-            yield Plot("Curriculum", f"chosen-goals-{number}", title, chosen_goals(runs[0], self._canvas))
+            yield Plot("Curriculum", f"chosen-goals-{label}", title, chosen_goals(runs[0], self._canvas))
 
     def _compared(self, column: str, words: str = "", against: str = "") -> Files:
         lines = [_Line(group.label, group.runs, column) for group in self._groups]
