@@ -46,6 +46,7 @@ sections:
       two-blocks:
         label: Two blocks, without PDDL
         train: TowerBuild-gripper_none-o2-h2-2-v0
+        seeds: [210, 211, 212]
         budget: 1_000_000
         bar: {steps: 500_000, success: 0.8}
       parking:

@@ -67,9 +67,7 @@ class Offset(Feature):
     close_up: float | None
 
     def columns(self, scene: Scene) -> Array:
-        offset = scene.offset
-        if self.longest:
-            offset = offset / np.maximum(np.linalg.norm(offset, axis=-1, keepdims=True) / self.longest, 1)
+        offset = shortened(scene.offset, self.longest)
         if self.frame:
             offset = self.frame.turn_offset(offset, scene.state)
         return np.concatenate([offset, np.tanh(offset / self.close_up)], -1) if self.close_up else offset
@@ -107,3 +105,7 @@ class Octaves(Feature):
         turns = np.concatenate([scene.achieved / self._span, scene.goal / self._span], -1)
         phase = turns[..., None, :] * self._rates  # (..., octave, 2 · goal)
         return np.concatenate([np.sin(phase), np.cos(phase)], -1).reshape(*turns.shape[:-1], -1)
+
+
+def shortened(vectors: Array, longest: float | None) -> Array:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True) / longest, 1) if longest else vectors

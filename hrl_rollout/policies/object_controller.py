@@ -9,7 +9,7 @@ from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.settings import Index
 from hrl_rollout.core.types import Array
 from hrl_rollout.policies.actor_critic import ActorCriticPolicy
-from hrl_rollout.policies.features import Feature, Scene
+from hrl_rollout.policies.features import Feature, Scene, shortened
 
 _SHOWN = 2  # the object in hand, and the one that it may be put on or knock over
 _FIRST = 1e3  # how much more it counts that the goal asks something of an object than that it is near
@@ -20,6 +20,8 @@ class TwoObjects(Feature):
     """The effector's `own` observations, the object that the goal asks most of, and then the nearest other."""
 
     own: tuple[int, ...]
+    longest: float | None
+    close_up: float | None
 
     def setup(self) -> None:
         gaps = self.goal_space.gaps
@@ -41,9 +43,11 @@ class TwoObjects(Feature):
         )
         claim = _FIRST * np.maximum(_length(to_move) + _length(to_close) - tolerance, 0) - _length(gap)
         shown = (-claim).argsort(-1)[..., :_SHOWN, None]
-        lengths = np.take_along_axis(np.concatenate([gap, to_move, to_close], -1), shown, -2)
+        vectors = [shortened(each, self.longest) for each in (gap, to_move, to_close)]
+        lengths = np.take_along_axis(np.concatenate(vectors, -1), shown, -2)
         lengths = lengths.reshape(*lengths.shape[:-2], -1)
-        return np.concatenate([scene.state[..., list(self.own)], lengths, np.tanh(lengths / (1.2 * tolerance))], -1)
+        magnified = np.tanh(lengths / (self.close_up or 1.2 * tolerance))
+        return np.concatenate([scene.state[..., list(self.own)], lengths, magnified], -1)
 
 
 class ObjectController(ActorCriticPolicy):
@@ -54,7 +58,7 @@ class ObjectController(ActorCriticPolicy):
         """The observations that describe the effector and no object. The networks see no others."""
 
     def built_in_features(self) -> list[Feature]:
-        return [TwoObjects(self.options.own_observations)]
+        return [TwoObjects(self.options.own_observations, self.options.max_offset, self.options.close_up)]
 
 
 def _length(vectors: Array) -> Any:

@@ -40,4 +40,5 @@ class PartsPolicy(Policy):
                 episode.user_data["moving"] = part
                 return np.asarray(held | part)
             held = held | part
-        return space.task_mask
+        # With nothing left to do, the effector stays at the last object, or it would drift into the others.
+        return np.asarray(held | gap) if (held == space.task_mask).all() else space.task_mask

@@ -98,7 +98,7 @@ def test_parts_has_one_child_place_each_object_while_the_earlier_ones_hold(tmp_p
         assert trainer.train()["metrics"]["test/success_rate"] >= 0.8  # a carried puck may pick up the other
         _, below = trainer.evaluator.worker.generate_rollouts(1)
     stages = list(dict.fromkeys(map(tuple, below["mask"][:, ::2].astype(int).tolist())))
-    assert stages == [(0, 0, 1, 0), (1, 0, 0, 0), (1, 0, 0, 1), (1, 1, 0, 0)]  # pucks, then gaps
+    assert stages == [(0, 0, 1, 0), (1, 0, 0, 0), (1, 0, 0, 1), (1, 1, 0, 0), (1, 1, 0, 1)]  # pucks, then gaps
 
     agent, env = load(tmp_path), gymnasium.make("TwoMagnets-v0")
     observation, _ = env.reset(seed=1)

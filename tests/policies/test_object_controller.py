@@ -35,6 +35,11 @@ def test_the_object_that_must_move_comes_first_and_then_the_nearest():
     assert second == pytest.approx([0, 0.2, 0, 0, 0, 0], abs=1e-6)
 
 
+def test_far_objects_and_targets_are_shown_nearer():
+    first = seen(controller(max_offset=0.25), PUCKS, PUCKS + np.array([[0, 0.7], [0, 0], [0, 0]]))[:6]
+    assert first == pytest.approx([0.25, 0, 0, 0.25, 0, 0], abs=1e-6)
+
+
 def test_the_order_of_the_objects_makes_no_difference():
     policy, targets, order = controller(), PUCKS + np.array([[0, 0], [0.05, 0], [0.4, 0.4]]), [2, 0, 1]
     assert seen(policy, PUCKS, targets) == pytest.approx(seen(policy, PUCKS[order], targets[order]))

@@ -9,6 +9,7 @@ from hrl_rollout.auto.survey import Survey
 _UPDATES = 1.2  # for each decision
 _TOO_WIDE = 0.6  # a tolerance is too wide for a gap, where the effector touches within less than this share of it
 _STRIDES_AHEAD, _LEAST_AHEAD = 8, 2.5  # how far off a goal is shown: in decisions, and at least in tolerances
+_PART_AHEAD = 5  # the same among several objects, in tolerances
 _MOVE_COST = 0.2  # for each tolerance that a decision moves the effector
 
 
@@ -90,6 +91,8 @@ def one_controller(found: Survey, plan: Plan) -> None:
     plan.choose(
         {"actor.goal.tolerance": tolerance}, "letting go of an object may nudge it, so it is placed more exactly"
     )
+    longest = rounded(_PART_AHEAD * found.task.goal_space.tolerance, digits=3)
+    plan.choose({"actor.options.max_offset": longest}, "short attempts teach little of far goals, so those look nearer")
     why = "an object that has been placed must stay there while the effector leaves it"
     plan.choose_under("actor.replay", why, partial_credit=0.5, moved_dims=list(found.passive_dims))
     plan.choose({"actor.replay.progress_bonus": 0.15}, "an attempt is short, so getting nearer pays")
