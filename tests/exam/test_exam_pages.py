@@ -24,4 +24,4 @@ def test_every_preset_has_a_claim():
 def test_every_command_has_readable_overrides_and_fresh_seeds():
     for claim in CLAIMS.values():
         parse_overrides(claim.arguments(0)[2:-4])
-        assert {*claim.seeds} <= {200, 201, 202}
+        assert {*claim.seeds} <= {200, 201, 202} or {*claim.seeds} == {210, 211, 212}

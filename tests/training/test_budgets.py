@@ -159,7 +159,7 @@ def test_a_run_stops_at_success_only_within_its_budget_and_says_if_it_never_was(
     finish(Trainer(line("stop_at_success=1", f"budgets.heat={limit}"), run := tmp_path / "run"))
     assert progress(run)[-1]["env_steps"] == steps
     assert ("no test kept within the budget" in caplog.text) == (limit < 30)
-    words = _in_words(evaluate(run, episodes=2))
+    words = _in_words(evaluate(run, episodes=2), last=False)
     assert f"30 of 'heat' per episode ({'over' if limit < 30 else 'within'} its budget of {limit})" in words
 
 
