@@ -61,7 +61,8 @@ sections:
     about: |
       The masks are `auto`'s [relay](curricula.md). The baseline has the same inputs and learner, with
       `curriculum.name=null`. The third case adds to that a reward for a small gap between the effector and the object.
-      Each curve is the mean of the seeds' tests, and a run that has ended keeps its last value.
+      The bonus was not tuned. Each curve is the mean of the seeds' tests, with its 95% interval, and a run that has ended
+      keeps its last value.
     each: {to_90: true}
     claims:
       push-masks:
@@ -103,7 +104,8 @@ sections:
     title: Skills and reuse
     about: |
       A parent learns its [choice among skills](skills.md). The walker trains once, and serves two tasks. "From nothing"
-      is the same hierarchy with a new child. The flat agent has the walker's inputs, rewards and learner.
+      is the same hierarchy with a new child. The flat agent has the walker's inputs, rewards and learner. It had two
+      rounds of tuning, and the hierarchy about four.
     each: {to_90: true}
     claims:
       walker: {label: The walker, train: ant-skills, to_90: false, bar: {success: 0.9}}
@@ -160,8 +162,9 @@ sections:
 
   mazes:
     title: Mazes
-    about: "`auto` chooses every setting, and no agent reads a maze's map."
-    # The bars on steps are what version 0.2 took.
+    about: |
+      `auto` chooses every setting, and no agent reads a maze's map. The bars are what version 0.2 did on other seeds. On
+      seed 200, that version also fails the thin maze, and takes 164,000 steps in the medium ant maze.
     each: {to_90: true}
     claims:
       point-maze:
