@@ -120,7 +120,7 @@ def test_the_report_shows_the_chosen_goals(tmp_path):
     finish(Trainer(tiny("flat", {"curriculum.name": "mega"}), tmp_path))
     plots = Plotter(group_runs(find_runs([tmp_path])), Canvas()).curriculum()
     *curves, picture = (plot for plot in plots if plot.files)
-    assert len(curves) == 3 and picture.name.startswith("chosen-goals-")
+    assert (len(curves), picture.name) == (3, "chosen-goals-tiny_runs:Walk-v0")
     assert len(picture.files["csv"].splitlines()) == 1 + int(progress(tmp_path)[-1]["train/rollouts"])
 
 
@@ -154,7 +154,7 @@ def test_the_report_shows_success_under_the_masks_beside_that_at_the_whole_goal(
 def test_the_report_shows_each_unit_by_name_and_a_gaps_success_beside_probes(tmp_path):
     finish(Trainer(with_a_gap(curriculum={"name": "relay", "units": "groups"}), tmp_path))
     plots = [plot for plot in Plotter(group_runs(find_runs([tmp_path])), Canvas()).curriculum() if plot.files]
-    assert [plot.name.partition("-")[0] for plot in plots] == ["unit_drawn", "unit_success"]
+    assert [plot.name for plot in plots] == ["unit_drawn-Magnet-v0", "unit_success-Magnet-v0"]
     for plot in plots:
         assert (
             b"unit 0: dimensions 0, 1" in plot.files["csv"] and b"unit 1: gap to dimensions 0, 1" in plot.files["csv"]
