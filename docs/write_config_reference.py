@@ -10,8 +10,8 @@ from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from hrl_rollout.config.models import Config, LevelSettings
-from hrl_rollout.core.imports import find
 from hrl_rollout.core.learner import DdpgOptions
+from hrl_rollout.core.runtime.imports import find
 from hrl_rollout.curricula.samplers import CURRICULA
 from hrl_rollout.learners.registry import LEARNERS
 from hrl_rollout.policies.registry import POLICIES

@@ -33,7 +33,7 @@ import numpy as np
 
 from hrl_rollout import Trainer, load_config
 from hrl_rollout.core.batch import Experience, count_steps
-from hrl_rollout.core.packing import pack, unpack
+from hrl_rollout.core.runtime.packing import pack, unpack
 
 MODES = ["weights", "gradients", "levels", "pipeline"]
 UNTESTED = ["evaluation.episodes=0", "stop_at_success=null", "workers=1"]  # so that all work is in the ranks

@@ -9,7 +9,7 @@ from gymnasium import spaces
 from tiny_runs import Walk, finish, tiny
 
 from hrl_rollout import Trainer
-from hrl_rollout.core.packing import pack
+from hrl_rollout.core.runtime.packing import pack
 
 
 class Row(NamedTuple):

@@ -14,7 +14,7 @@ from tiny_runs import finish, progress
 import hrl_rollout
 from hrl_rollout import Trainer
 from hrl_rollout.api.calls import collect, export
-from hrl_rollout.core.packing import pack
+from hrl_rollout.core.runtime.packing import pack
 from hrl_rollout.core.task import flat
 
 ExportedAgent = runpy.run_path(Path(__file__).parents[1] / "examples/drive_export.py")["ExportedAgent"]

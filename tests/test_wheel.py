@@ -1,9 +1,10 @@
-"""The built wheel works outside the checkout."""
+"""What is shipped: a wheel that works outside the checkout, in folders of a readable size."""
 
 import os
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
@@ -30,3 +31,9 @@ def test_the_wheel_trains_the_maze_quietly(tmp_path):
     run = subprocess.run([site / "bin/hrl-rollout", "train", "point-maze-large", *short], **installed)
     assert (run.returncode, run.stderr) == (0, "")
     assert (tmp_path / "runs/point-maze-large/checkpoints/best.npz").exists()
+
+
+def test_no_folder_of_the_package_has_over_twenty_files():
+    files = [path for path in (ROOT / "hrl_rollout").rglob("*.*") if "__pycache__" not in path.parts]
+    [(folder, count)] = Counter(path.parent for path in files).most_common(1)
+    assert count <= 20, f"Split {folder}."

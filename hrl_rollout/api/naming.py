@@ -9,7 +9,7 @@ import gymnasium
 
 from hrl_rollout.api.pinned import Pinned
 from hrl_rollout.core.errors import UserError
-from hrl_rollout.core.fingerprint import SCRIPT, Fingerprints
+from hrl_rollout.core.runtime.fingerprint import SCRIPT, Fingerprints
 
 
 def by_name(value: Any, key: str = "") -> Any:

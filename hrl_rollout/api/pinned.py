@@ -10,7 +10,7 @@ from typing import Any
 import cloudpickle
 
 from hrl_rollout.core.errors import UserError
-from hrl_rollout.core.fingerprint import Fingerprints
+from hrl_rollout.core.runtime.fingerprint import Fingerprints
 
 _GONE = object()
 

@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 
-from hrl_rollout.core.patience import Abandoned, overdue_s
+from hrl_rollout.core.runtime.patience import Abandoned, overdue_s
 from hrl_rollout.parallel.launcher import SAME_PRESS_NS, launched
 
 STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGUSR1") if hasattr(signal, name)]

@@ -8,7 +8,7 @@ import gymnasium
 
 from hrl_rollout.config.env_settings import EnvSettings
 from hrl_rollout.core.errors import UserError
-from hrl_rollout.core.imports import SCRIPT, find, import_module
+from hrl_rollout.core.runtime.imports import SCRIPT, find, import_module
 from hrl_rollout.envs.families.making import register_robotics
 
 

@@ -9,7 +9,7 @@ from pydantic import Field, field_validator, model_validator
 from hrl_rollout.config.stated_spaces import StatedSpaces
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.goal_view import GoalView
-from hrl_rollout.core.imports import find
+from hrl_rollout.core.runtime.imports import find
 from hrl_rollout.core.settings import Count, Index, Positive, Settings
 from hrl_rollout.core.task import Task
 from hrl_rollout.envs.contract.adapter import has_goals, task_facts

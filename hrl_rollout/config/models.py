@@ -8,10 +8,10 @@ from hrl_rollout.config.dataset_settings import DatasetSettings
 from hrl_rollout.config.env_settings import EnvSettings
 from hrl_rollout.config.goal_settings import GoalSettings
 from hrl_rollout.core.errors import warn
-from hrl_rollout.core.imports import find_class
 from hrl_rollout.core.init_from import InitFrom
 from hrl_rollout.core.learner import Learner, LearnerSettings
 from hrl_rollout.core.policy import Exploration, Policy
+from hrl_rollout.core.runtime.imports import find_class
 from hrl_rollout.core.settings import Count, Index, NonNegative, Settings, Share
 from hrl_rollout.core.types import DEFAULT_POLICY
 from hrl_rollout.curricula.choosing import GoalCurriculum

@@ -8,7 +8,7 @@ import gymnasium
 from hrl_rollout.config.models import Config
 from hrl_rollout.config.yaml_text import texts
 from hrl_rollout.core.errors import warn
-from hrl_rollout.core.fingerprint import SCRIPT
+from hrl_rollout.core.runtime.fingerprint import SCRIPT
 
 
 def is_command() -> bool:

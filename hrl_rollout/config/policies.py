@@ -9,8 +9,8 @@ from hrl_rollout.config.models import Config, LevelSettings
 from hrl_rollout.core.episode import Stream
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.goal_space import GoalSpace
-from hrl_rollout.core.imports import find, find_class
 from hrl_rollout.core.policy import Exploration, Policy
+from hrl_rollout.core.runtime.imports import find, find_class
 from hrl_rollout.core.task import Task
 from hrl_rollout.policies.registry import POLICIES
 from hrl_rollout.rollout.policy_map import MappingFn, PolicyMap

@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from hrl_rollout.core.errors import UserError, suggest
-from hrl_rollout.core.imports import find_class
+from hrl_rollout.core.runtime.imports import find_class
 
 _IN_YAML_TERMS = {"tuple_type": "expected a list, in [brackets]", "model_type": "expected {key: value} pairs"}
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from hrl_rollout.core.errors import UserError
-from hrl_rollout.core.memory import memory_limit
+from hrl_rollout.core.runtime.memory import memory_limit
 from hrl_rollout.core.types import Array
 
 _SAMPLE = 5000  # steps

@@ -6,8 +6,8 @@ from hrl_rollout.core.learner import LearnerContext, LearnerSettings, Stats
 from hrl_rollout.core.types import Array, State
 from hrl_rollout.learners.backend import Tensor, Tensors, forward, tf
 from hrl_rollout.learners.optimizer import Optimizer
+from hrl_rollout.policies.inputs.normaliser import Normaliser
 from hrl_rollout.policies.networks import Mlp
-from hrl_rollout.policies.normaliser import Normaliser
 
 WARM_UP_UPDATES = 100  # an untrained model's errors would set the scale for good
 

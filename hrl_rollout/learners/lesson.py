@@ -10,8 +10,8 @@ from hrl_rollout.core.settings import Count, Index, Positive
 from hrl_rollout.core.types import Array, State
 from hrl_rollout.learners.backend import Tensor, Tensors, forward, tf
 from hrl_rollout.learners.optimizer import Optimizer
+from hrl_rollout.policies.inputs.normaliser import Normaliser
 from hrl_rollout.policies.networks import Mlp
-from hrl_rollout.policies.normaliser import Normaliser
 from hrl_rollout.replay.replay import ReplayView
 
 _BATCH = 128

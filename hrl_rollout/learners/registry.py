@@ -1,7 +1,7 @@
 """The short names that a config may use for a learner."""
 
-from hrl_rollout.core.imports import find_class
 from hrl_rollout.core.learner import Learner
+from hrl_rollout.core.runtime.imports import find_class
 
 LEARNERS = {
     "ddpg": "hrl_rollout.learners.ddpg:DdpgLearner",

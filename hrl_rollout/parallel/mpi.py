@@ -13,7 +13,7 @@ import numpy as np
 from mpi4py import MPI
 
 from hrl_rollout.core.errors import RunError
-from hrl_rollout.core.packing import pack, unpack
+from hrl_rollout.core.runtime.packing import pack, unpack
 from hrl_rollout.core.types import Array
 
 _EAGER_S = 0.0005  # most waits are shorter, and a sleep would lengthen them

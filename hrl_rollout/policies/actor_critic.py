@@ -7,8 +7,8 @@ from typing import Any, Literal
 import numpy as np
 
 from hrl_rollout.core.errors import UserError
-from hrl_rollout.core.imports import find_class
 from hrl_rollout.core.policy import Decision, Situation
+from hrl_rollout.core.runtime.imports import find_class
 from hrl_rollout.core.settings import Positive
 from hrl_rollout.core.types import Array
 from hrl_rollout.policies.network_policy import Inputs, NetworkPolicy

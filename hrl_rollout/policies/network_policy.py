@@ -11,12 +11,12 @@ from hrl_rollout.core.goal_encoder import learning_encoder
 from hrl_rollout.core.policy import Policy
 from hrl_rollout.core.settings import Count, Index, Positive
 from hrl_rollout.core.types import Array, State
-from hrl_rollout.policies.body_frame import BodyFrame
-from hrl_rollout.policies.features import Feature, Gaps, Goal, NamedFeature, Observation, Octaves, Offset, Scene
+from hrl_rollout.policies.inputs.body_frame import BodyFrame
+from hrl_rollout.policies.inputs.features import Feature, Gaps, Goal, NamedFeature, Observation, Octaves, Offset, Scene
+from hrl_rollout.policies.inputs.normaliser import Normaliser
+from hrl_rollout.policies.inputs.recent import Recent
+from hrl_rollout.policies.inputs.senses import CODE_SIZE, Senses
 from hrl_rollout.policies.networks import Mlp
-from hrl_rollout.policies.normaliser import Normaliser
-from hrl_rollout.policies.recent import Recent
-from hrl_rollout.policies.senses import CODE_SIZE, Senses
 
 
 class Inputs(NamedTuple):

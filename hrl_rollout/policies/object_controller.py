@@ -9,7 +9,7 @@ from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.settings import Index
 from hrl_rollout.core.types import Array
 from hrl_rollout.policies.actor_critic import ActorCriticPolicy
-from hrl_rollout.policies.features import Feature, Scene, shortened
+from hrl_rollout.policies.inputs.features import Feature, Scene, shortened
 
 _SHOWN = 2  # the object in hand, and the one that it may be put on or knock over
 _FIRST = 1e3  # how much more it counts that the goal asks something of an object than that it is near

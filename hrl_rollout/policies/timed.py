@@ -8,7 +8,7 @@ from hrl_rollout.core.errors import UserError
 from hrl_rollout.core.goal_encoder import EncodedSpace
 from hrl_rollout.core.types import Array
 from hrl_rollout.policies.actor_critic import ActorCriticPolicy
-from hrl_rollout.policies.features import Feature, Scene
+from hrl_rollout.policies.inputs.features import Feature, Scene
 
 
 @dataclass

@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from hrl_rollout.core.imports import find_class
+from hrl_rollout.core.runtime.imports import find_class
 from hrl_rollout.core.settings import Count, Index, NonNegative, Positive, Settings, Share
 from hrl_rollout.core.types import Array
 from hrl_rollout.replay.hindsight import RELABELLERS, Relabeller

@@ -17,7 +17,7 @@ import numpy as np
 
 from hrl_rollout.core.environment import Reward
 from hrl_rollout.core.errors import UserError, warn
-from hrl_rollout.core.packing import pack, unpack
+from hrl_rollout.core.runtime.packing import pack, unpack
 from hrl_rollout.core.types import Array, State
 from hrl_rollout.replay.buffer import Buffers, Rows
 from hrl_rollout.runs import upgrade

@@ -7,7 +7,7 @@ from functools import cache
 from threading import Lock, Thread
 
 from hrl_rollout.config.models import Config
-from hrl_rollout.core.packing import unpack
+from hrl_rollout.core.runtime.packing import unpack
 from hrl_rollout.core.task import Task
 from hrl_rollout.serving.actor import Actor, Snapshot
 from hrl_rollout.serving.connection import Connection

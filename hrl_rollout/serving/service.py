@@ -8,7 +8,7 @@ from typing import Self
 
 from hrl_rollout.config.models import Config
 from hrl_rollout.core.errors import UserError
-from hrl_rollout.core.packing import pack
+from hrl_rollout.core.runtime.packing import pack
 from hrl_rollout.core.types import DEFAULT_POLICY, State
 from hrl_rollout.runs.loading import open_run
 from hrl_rollout.serving.actor import Actor, Snapshot

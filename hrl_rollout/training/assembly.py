@@ -4,8 +4,8 @@ from hrl_rollout.config.models import Config
 from hrl_rollout.config.policies import mapping_fn, top_policies
 from hrl_rollout.core.environment import Environment, Reward
 from hrl_rollout.core.errors import UserError
-from hrl_rollout.core.imports import find_class
 from hrl_rollout.core.policy import Policy
+from hrl_rollout.core.runtime.imports import find_class
 from hrl_rollout.curricula.curriculum import Curriculum
 from hrl_rollout.curricula.samplers import CURRICULA, as_curriculum
 from hrl_rollout.envs.pools.metered import Metered

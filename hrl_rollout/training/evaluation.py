@@ -16,8 +16,8 @@ from hrl_rollout.core.environment import Environment
 from hrl_rollout.core.episode import Stream, episode_seed
 from hrl_rollout.core.errors import Listener, UserError, listening, warn
 from hrl_rollout.core.history import History, paused
-from hrl_rollout.core.patience import Abandoned, abandonable
 from hrl_rollout.core.policy import Policy
+from hrl_rollout.core.runtime.patience import Abandoned, abandonable
 from hrl_rollout.core.task import Task
 from hrl_rollout.core.types import DEFAULT_POLICY, State
 from hrl_rollout.envs.pools.noise import NoiseScale, with_noise

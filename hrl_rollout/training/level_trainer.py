@@ -15,8 +15,8 @@ from hrl_rollout.core.environment import Reward
 from hrl_rollout.core.errors import RunError, UserError
 from hrl_rollout.core.goal_encoder import learning_encoder
 from hrl_rollout.core.learner import Averaging, Learner, LearnerContext, Stats
-from hrl_rollout.core.memory import memory_limit
 from hrl_rollout.core.policy import Policy
+from hrl_rollout.core.runtime.memory import memory_limit
 from hrl_rollout.core.types import DEFAULT_POLICY, State
 from hrl_rollout.datasets.dataset import Dataset
 from hrl_rollout.datasets.mixing import MixedView

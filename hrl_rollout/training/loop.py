@@ -17,7 +17,7 @@ from hrl_rollout.core.episode import Stream
 from hrl_rollout.core.errors import UserError, warn
 from hrl_rollout.core.history import paused
 from hrl_rollout.core.learner import Averaging, Stats
-from hrl_rollout.core.patience import Abandoned, abandonable
+from hrl_rollout.core.runtime.patience import Abandoned, abandonable
 from hrl_rollout.core.types import DEFAULT_POLICY, State
 from hrl_rollout.curricula.curriculum import Curriculum
 from hrl_rollout.envs.pools.noise import NoiseScale

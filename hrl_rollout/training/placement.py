@@ -10,7 +10,7 @@ from hrl_rollout.config.env_settings import EnvSettings
 from hrl_rollout.config.models import Config
 from hrl_rollout.config.own_code import has_company, is_command
 from hrl_rollout.core.errors import warn
-from hrl_rollout.core.patience import Abandoned
+from hrl_rollout.core.runtime.patience import Abandoned
 from hrl_rollout.core.task import Task
 from hrl_rollout.envs.contract.calls import GymEnv
 from hrl_rollout.envs.contract.reward import TaskReward

@@ -9,7 +9,7 @@ from hrl_rollout.config import checked
 from hrl_rollout.config.models import Config
 from hrl_rollout.core.environment import Environment
 from hrl_rollout.core.errors import UserError
-from hrl_rollout.core.patience import abandonable
+from hrl_rollout.core.runtime.patience import abandonable
 from hrl_rollout.core.task import Task
 from hrl_rollout.envs.contract.adapter import describe
 from hrl_rollout.envs.contract.calls import GymEnv, no_exit

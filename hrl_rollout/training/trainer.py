@@ -17,8 +17,8 @@ from hrl_rollout.config.reading import Overrides
 from hrl_rollout.core.communicator import Communicator
 from hrl_rollout.core.episode import Stream
 from hrl_rollout.core.errors import Findings, UserError, warn
-from hrl_rollout.core.imports import find_class
-from hrl_rollout.core.patience import Abandoned, abandonable
+from hrl_rollout.core.runtime.imports import find_class
+from hrl_rollout.core.runtime.patience import Abandoned, abandonable
 from hrl_rollout.core.task import Task
 from hrl_rollout.core.types import State
 from hrl_rollout.envs.pools.noise import NoiseScale, with_noise

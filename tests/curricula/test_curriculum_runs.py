@@ -14,7 +14,7 @@ from hrl_rollout.analysis.reports.groups import group_runs
 from hrl_rollout.analysis.reports.plots import Plotter
 from hrl_rollout.analysis.runs import find_runs
 from hrl_rollout.core.errors import UserError
-from hrl_rollout.core.packing import pack, unpack
+from hrl_rollout.core.runtime.packing import pack, unpack
 from hrl_rollout.runs import upgrade
 
 MASKS = {"curriculum_sampling": "stochastic3_30_10_2_20", "curriculum.probe_every": 2}

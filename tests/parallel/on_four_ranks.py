@@ -14,7 +14,7 @@ from tiny_runs import finish, tiny
 from hrl_rollout import Trainer, Transitions, check_train_results
 from hrl_rollout.core.communicator import Alone
 from hrl_rollout.core.errors import UserError
-from hrl_rollout.core.packing import pack, unpack
+from hrl_rollout.core.runtime.packing import pack, unpack
 from hrl_rollout.parallel.mpi import MpiCommunicator
 from hrl_rollout.parallel.world import world
 from hrl_rollout.training.trainer import Stopped

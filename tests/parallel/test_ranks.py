@@ -13,7 +13,7 @@ from processes import mpiexec, run
 from tiny_runs import finish, progress
 
 from hrl_rollout import Trainer
-from hrl_rollout.core.packing import pack, unpack
+from hrl_rollout.core.runtime.packing import pack, unpack
 
 MODES = ["weights", "overlap", "levels", "pipeline"]  # only a real learner tells `gradients` from `weights`
 

@@ -7,7 +7,7 @@ from tiny_runs import finish, progress, tiny
 
 from hrl_rollout import Trainer
 from hrl_rollout.core.errors import UserError
-from hrl_rollout.core.packing import pack, unpack
+from hrl_rollout.core.runtime.packing import pack, unpack
 from hrl_rollout.replay.buffer import ReplayBuffer
 from hrl_rollout.runs.checkpoints import Checkpoints
 from hrl_rollout.runs.upgrade import FORMAT

@@ -21,7 +21,7 @@ from hrl_rollout.analysis.sweeps.running import check_folders
 from hrl_rollout.config.reading import set_key
 from hrl_rollout.config.yaml_text import dump_yaml, read_yaml
 from hrl_rollout.core.errors import RunError, UserError
-from hrl_rollout.core.packing import pack
+from hrl_rollout.core.runtime.packing import pack
 from hrl_rollout.runs import lock
 from hrl_rollout.training.evaluation import evaluate
 

@@ -12,7 +12,7 @@ import hrl_rollout
 from hrl_rollout.analysis.runs import read_run
 from hrl_rollout.analysis.sweeps.running import check_folders
 from hrl_rollout.config.yaml_text import read_yaml
-from hrl_rollout.core.packing import unpack
+from hrl_rollout.core.runtime.packing import unpack
 from hrl_rollout.policies.graph import LandmarkGraph
 from hrl_rollout.runs import folder, upgrade
 from hrl_rollout.runs.folder import RunFolder

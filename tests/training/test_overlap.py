@@ -8,7 +8,7 @@ import pytest
 from tiny_runs import Drift, finish, progress, tiny
 
 from hrl_rollout import Callbacks, Trainer
-from hrl_rollout.core.patience import Abandoned
+from hrl_rollout.core.runtime.patience import Abandoned
 from hrl_rollout.runs import upgrade
 from hrl_rollout.training.trainer import Stopped
 

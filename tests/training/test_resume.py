@@ -8,7 +8,7 @@ from tiny_runs import finish, progress, tiny
 
 from hrl_rollout import Trainer
 from hrl_rollout.core.errors import UserError
-from hrl_rollout.core.packing import pack
+from hrl_rollout.core.runtime.packing import pack
 from hrl_rollout.runs.loading import open_run
 
 

@@ -12,7 +12,7 @@ from toys import Straight, plane, plane_config
 import hrl_rollout
 from hrl_rollout import Callbacks, Decision, Trainer, check_train_results, load_config
 from hrl_rollout.core.errors import RunError, UserError
-from hrl_rollout.core.packing import pack
+from hrl_rollout.core.runtime.packing import pack
 from hrl_rollout.training.evaluation import evaluate
 from hrl_rollout.training.standings import Standings
 

@@ -6,7 +6,7 @@ import math
 from hrl_rollout.auto.plan import Plan
 from hrl_rollout.auto.rules.shared import is_open, rounded
 from hrl_rollout.auto.survey import Survey
-from hrl_rollout.core.memory import memory_limit
+from hrl_rollout.core.runtime.memory import memory_limit
 
 _FRAME_BYTES = 10**9  # in replay, at most
 

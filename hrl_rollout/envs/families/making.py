@@ -12,7 +12,7 @@ from typing import Any
 import gymnasium
 
 from hrl_rollout.core.errors import UserError
-from hrl_rollout.core.imports import import_module
+from hrl_rollout.core.runtime.imports import import_module
 from hrl_rollout.envs.contract.calls import GymEnv
 from hrl_rollout.envs.families import ogbench
 from hrl_rollout.envs.families.physics_version import mend_robotics, naming_newer_mujoco

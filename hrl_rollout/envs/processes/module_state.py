@@ -7,8 +7,8 @@ from typing import Any
 
 import gymnasium
 
-from hrl_rollout.core.fingerprint import Fingerprints, attributes, is_own
-from hrl_rollout.core.imports import SCRIPT
+from hrl_rollout.core.runtime.fingerprint import Fingerprints, attributes, is_own
+from hrl_rollout.core.runtime.imports import SCRIPT
 
 _TASKS = "hrl_rollout.tasks."
 _REGISTRY = "gymnasium.registry"

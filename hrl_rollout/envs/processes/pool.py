@@ -11,7 +11,7 @@ import cloudpickle
 import numpy as np
 
 from hrl_rollout.core.errors import UserError, warn
-from hrl_rollout.core.fingerprint import Fingerprints, is_own
+from hrl_rollout.core.runtime.fingerprint import Fingerprints, is_own
 from hrl_rollout.core.task import Task
 from hrl_rollout.core.types import Array
 from hrl_rollout.envs.contract import calls

@@ -5,8 +5,8 @@ from scipy.special import expit
 
 from hrl_rollout.core.communicator import Alone
 from hrl_rollout.core.types import Array, State
+from hrl_rollout.policies.inputs.normaliser import Normaliser
 from hrl_rollout.policies.networks import Mlp
-from hrl_rollout.policies.normaliser import Normaliser
 
 _HIDDEN = 64
 _UPDATES = 4  # per call of `fit`

@@ -12,8 +12,8 @@ from hrl_rollout.core.episode import Episode
 from hrl_rollout.core.errors import UserError, missing_extra
 from hrl_rollout.core.goal_space import masked_goal
 from hrl_rollout.core.history import History
-from hrl_rollout.core.imports import find_class
 from hrl_rollout.core.policy import Decision, Policy, Situation
+from hrl_rollout.core.runtime.imports import find_class
 from hrl_rollout.core.settings import Count, Positive
 from hrl_rollout.core.types import Array, State
 from hrl_rollout.policies.planning.classifier import PredicateClassifier

@@ -19,7 +19,7 @@ import numpy as np
 from hrl_rollout.core.batch import Experience, count_steps
 from hrl_rollout.core.episode import Stream
 from hrl_rollout.core.errors import UserError
-from hrl_rollout.core.patience import abandonable
+from hrl_rollout.core.runtime.patience import abandonable
 from hrl_rollout.core.types import State
 from hrl_rollout.replay.buffer import Buffers
 from hrl_rollout.replay.replay import Replay

@@ -15,7 +15,7 @@ from hrl_rollout.core.batch import Experience, merged
 from hrl_rollout.core.communicator import Alone
 from hrl_rollout.core.errors import RunError
 from hrl_rollout.core.learner import Averaging, Stats
-from hrl_rollout.core.packing import pack
+from hrl_rollout.core.runtime.packing import pack
 from hrl_rollout.training.loop import Reports, TrainingLoop
 
 

@@ -20,7 +20,7 @@ from hrl_rollout import RandomPolicy, RolloutWorker, Trainer, load_config
 from hrl_rollout.cli.check_env import check_env
 from hrl_rollout.config.yaml_text import dump_yaml
 from hrl_rollout.core.errors import UserError
-from hrl_rollout.core.packing import pack, unpack
+from hrl_rollout.core.runtime.packing import pack, unpack
 from hrl_rollout.envs.contract.adapter import describe, describe_spaces
 from hrl_rollout.envs.families.making import make_env
 from hrl_rollout.training.evaluation import evaluate

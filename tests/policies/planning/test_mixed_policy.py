@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from hrl_rollout import MixedPolicy, RolloutWorker
-from hrl_rollout.core.packing import pack, unpack
+from hrl_rollout.core.runtime.packing import pack, unpack
 from hrl_rollout.policies.planning.mixed import Handover
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from hrl_rollout.core.types import Array
-from hrl_rollout.policies.body_frame import BodyFrame
-from hrl_rollout.policies.features import Feature, Scene
+from hrl_rollout.policies.inputs.body_frame import BodyFrame
+from hrl_rollout.policies.inputs.features import Feature, Scene
 
 
 @dataclass

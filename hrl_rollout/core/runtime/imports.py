@@ -9,8 +9,8 @@ from types import ModuleType
 from typing import Any
 
 from hrl_rollout.core.errors import UserError, suggest, warn
-from hrl_rollout.core.fingerprint import SCRIPT as SCRIPT
-from hrl_rollout.core.fingerprint import Fingerprints
+from hrl_rollout.core.runtime.fingerprint import SCRIPT as SCRIPT
+from hrl_rollout.core.runtime.fingerprint import Fingerprints
 
 
 def import_module(name: str) -> ModuleType:

@@ -18,7 +18,7 @@ from hrl_rollout.api.calls import export
 from hrl_rollout.core.errors import UserError
 from hrl_rollout.envs.contract import entries
 from hrl_rollout.envs.contract.adapter import describe_spaces
-from hrl_rollout.policies.senses import Encoder
+from hrl_rollout.policies.inputs.senses import Encoder
 from hrl_rollout.replay.buffer import ReplayBuffer
 from hrl_rollout.replay.frames import FrameBuffer
 

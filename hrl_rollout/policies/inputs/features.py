@@ -10,7 +10,7 @@ from hrl_rollout.core.goal_space import GoalSpace
 from hrl_rollout.core.settings import Configurable, Named
 from hrl_rollout.core.task import Task
 from hrl_rollout.core.types import Array
-from hrl_rollout.policies.body_frame import BodyFrame
+from hrl_rollout.policies.inputs.body_frame import BodyFrame
 
 
 class Scene(NamedTuple):

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from hrl_rollout.core import memory
+from hrl_rollout.core.runtime import memory
 
 GIB = 2**30
 

@@ -9,8 +9,8 @@ from hrl_rollout.core.communicator import Communicator
 from hrl_rollout.core.sensing.layout import Layout
 from hrl_rollout.core.sensing.pictures import PATCH, TILE
 from hrl_rollout.core.types import Array, State
+from hrl_rollout.policies.inputs.normaliser import Normaliser
 from hrl_rollout.policies.networks import NUMPY, Mlp, Operations, normalised
-from hrl_rollout.policies.normaliser import Normaliser
 
 CODE_SIZE = 48
 _PATCH_FILTERS, _TILE_FILTERS = 16, 32

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from hrl_rollout.core.packing import pack, unpack
+from hrl_rollout.core.runtime.packing import pack, unpack
 
 leaves = st.none() | st.integers() | st.floats() | st.text() | arrays(st.sampled_from("?ifd"), array_shapes(min_side=0))
 trees = st.recursive(leaves, lambda below: st.lists(below) | st.dictionaries(st.text(max_size=5), below), max_leaves=8)

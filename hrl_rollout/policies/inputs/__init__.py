@@ -1,0 +1,1 @@
+"""What a network sees: features of the state and the goal, pictures, and their scaling."""
