@@ -26,7 +26,7 @@ pytest: $(VENV)/.dev
 test-lowest: .venv-lowest/.lowest
 	PATH="$(abspath .venv-lowest/bin):$$PATH" .venv-lowest/bin/pytest -n 2 --dist worksteal
 
-# SBX gets its own environment, so that its JAX and PyTorch never meet TensorFlow.
+# SBX gets its own environment, without TensorFlow, which it would be slow to load and then fail on.
 # The times from launch take hours, mostly the peer's. For a part: LAUNCH="--tasks FetchReach-v4 --cores 2 --turns 1".
 bench: $(VENV)/.base .venv-bench/.bench
 	$(BIN)/python experiments/benchmark_launch.py $(LAUNCH)
@@ -64,4 +64,5 @@ $(VENV)/.dev: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv-bench
 	.venv-bench/bin/pip install --quiet -c constraints.txt torch
 	.venv-bench/bin/pip install --quiet -c constraints.txt '.[bench]'
+	.venv-bench/bin/pip uninstall --quiet --yes tensorflow
 	touch $@
