@@ -300,7 +300,7 @@ sections:
 
   aims:
     title: Aims
-    about: These are hard tasks for `auto`, and have no bar.
+    about: These are hard tasks for `auto`, and have no bar. FetchSlide ended early, because its tests had levelled off.
     each: {to_90: true, seeds: [200]}
     claims:
       pusher: {train: "exam.tasks.arms:PusherGoal-v0", budget: 400_000}
