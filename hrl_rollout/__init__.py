@@ -33,7 +33,7 @@ _HOMES = {
     "curricula.curriculum": ["Curriculum"],
     "curricula.choosing": ["GoalCurriculum"],
     "policies.actor_critic": ["ActorCriticPolicy", "Critic"],
-    "policies.features": ["Feature"],
+    "policies.inputs.features": ["Feature"],
     "policies.q_network": ["QNetworkPolicy"],
     "policies.landmarks": ["LandmarkPolicy"],
     "policies.planning.domain": ["Domain"],
