@@ -153,7 +153,7 @@ sections:
   first-tries:
     title: First tries
     about: These tasks were set aside, and no rule of `auto` was written for them.
-    each: {to_90: true, budget: 100_000, seeds: [200]}
+    each: {to_90: true, budget: 100_000}
     claims:
       panda-push: {train: "panda_gym:PandaPush-v3", needs: panda_gym}
       panda-pick: {train: "panda_gym:PandaPickAndPlace-v3", needs: panda_gym}
