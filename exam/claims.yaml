@@ -194,7 +194,7 @@ sections:
         train: ThinMaze-v0 env.kwargs.layout_seed={seed}
         budget: 1_000_000
         bar: {success: 0.8}
-      ant-medium: {train: AntMaze_Medium-v5, seeds: [200], budget: 240_000, bar: {steps: 121_000, success: 0.8}}
+      ant-medium: {train: AntMaze_Medium-v5, budget: 240_000, bar: {steps: 121_000, success: 0.8}}
       ant-large: {train: AntMaze_Large-v5, seeds: [200], budget: 764_000, bar: {steps: 382_000, success: 0.8}}
 
   robots:
@@ -275,7 +275,7 @@ sections:
       ant-four-rooms-hac: {train: ant-four-rooms-hac, seeds: [200], bar: {success: 0.5}}
       ant-four-rooms-chac: {train: ant-four-rooms-chac, seeds: [200], bar: {success: 0.5}}
       tower-1-masks: {train: tower-1-masks, bar: {success: 0.75}}
-      tower-2-flat: {train: tower-2-flat, seeds: [200], budget: 600_000, bar: {}}
+      tower-2-flat: {train: tower-2-flat, budget: 600_000, bar: {}}
       tower-2-planner: {train: tower-2-planner, needs: unified_planning, bar: {success: 0.85}}
       tower-2-mixed: {train: tower-2-mixed, needs: unified_planning, seeds: [200], bar: {success: 0.5}}
       tower-3-planner:
