@@ -248,8 +248,8 @@ sections:
       fetch-reach: {train: fetch-reach, quick: true}
       fetch-push: {train: fetch-push, bar: {success: 0.85}}
       fetch-pick-and-place: {train: fetch-pick-and-place}
-      fetch-slide: {train: fetch-slide, seeds: [200], bar: {success: 0.45}}
-      hand-reach: {train: hand-reach, seeds: [200], bar: {success: 0.45}}
+      fetch-slide: {train: fetch-slide, bar: {success: 0.45}}
+      hand-reach: {train: hand-reach, bar: {success: 0.45}}
       bit-flip: {train: bit-flip, quick: true}
       no-hindsight:
         label: "`bit-flip` without hindsight"
@@ -272,7 +272,7 @@ sections:
       ant-maze-u: {train: ant-maze-u, bar: {success: 0.85}}
       ant-maze-large: {train: ant-maze-large, seeds: [200], bar: {success: 0.8}, headline: true}
       ant-four-rooms-flat: {train: ant-four-rooms-flat, seeds: [200], budget: 1_000_000, bar: {}}
-      ant-four-rooms-hac: {train: ant-four-rooms-hac, seeds: [200], bar: {success: 0.5}}
+      ant-four-rooms-hac: {train: ant-four-rooms-hac, bar: {success: 0.5}}
       ant-four-rooms-chac: {train: ant-four-rooms-chac, seeds: [200], bar: {success: 0.5}}
       tower-1-masks: {train: tower-1-masks, bar: {success: 0.75}}
       tower-2-flat: {train: tower-2-flat, budget: 600_000, bar: {}}
