@@ -301,13 +301,13 @@ sections:
   aims:
     title: Aims
     about: These are hard tasks for `auto`, and have no bar. FetchSlide ended early, because its tests had levelled off.
-    each: {to_90: true, seeds: [200]}
+    each: {to_90: true}
     claims:
       pusher: {train: "exam.tasks.arms:PusherGoal-v0", budget: 400_000}
-      hand: {train: HandReach-v3, budget: 600_000}
+      hand: {train: HandReach-v3, seeds: [200], budget: 600_000}
       slide: {train: FetchSlide-v4, budget: 600_000}
-      three-blocks: {label: Three blocks, train: TowerBuild-gripper_none-o3-h3-3-v0, budget: 1_000_000}
-      four-blocks: {label: Four blocks, train: TowerBuild-gripper_none-o4-h4-4-v0, budget: 1_000_000}
+      three-blocks: {label: Three blocks, train: TowerBuild-gripper_none-o3-h3-3-v0, seeds: [200], budget: 1_000_000}
+      four-blocks: {label: Four blocks, train: TowerBuild-gripper_none-o4-h4-4-v0, seeds: [200], budget: 1_000_000}
       late-push:
         label: FetchPush, two steps late, random friction
         train: FetchPush-v4 'env.wrappers=[exam.tasks.friction:RandomFriction, examples.robot_wrappers:Delay]'
@@ -315,4 +315,5 @@ sections:
       camera-push:
         label: FetchPush from a camera
         train: FetchReachCamera-v0 env.kwargs.task=FetchPush-v4 env.privileged=[achieved_goal]
+        seeds: [200]
         budget: 150_000
