@@ -1,5 +1,6 @@
 # Every claim of docs/results.md. `Claim` and `Bar` in claims.py describe the keys.
-# Seeds are 200 to 202, or 210 to 212, and nothing may be tuned on them. A run that takes over ten minutes has only the first.
+# Seeds are 200 to 202, or 210 to 212, and nothing may be tuned on them.
+# A preset that takes over ten minutes has only the first, as has an aim that takes over twenty.
 
 installs:
   highway_env: pip install -c constraints.txt '.[highway]'
@@ -195,7 +196,7 @@ sections:
         budget: 1_000_000
         bar: {success: 0.8}
       ant-medium: {train: AntMaze_Medium-v5, budget: 240_000, bar: {steps: 121_000, success: 0.8}}
-      ant-large: {train: AntMaze_Large-v5, seeds: [200], budget: 764_000, bar: {steps: 382_000, success: 0.8}}
+      ant-large: {train: AntMaze_Large-v5, budget: 764_000, bar: {steps: 382_000, success: 0.8}}
 
   robots:
     title: Costs, lag, switches and cameras
@@ -270,7 +271,7 @@ sections:
       ant-reacher-flat: {train: ant-reacher-flat, bar: {success: 0.8}}
       ant-reacher-hac: {train: ant-reacher-hac, bar: {success: 0.8}}
       ant-maze-u: {train: ant-maze-u, bar: {success: 0.85}}
-      ant-maze-large: {train: ant-maze-large, seeds: [200], bar: {success: 0.8}, headline: true}
+      ant-maze-large: {train: ant-maze-large, bar: {success: 0.8}, headline: true}
       ant-four-rooms-flat: {train: ant-four-rooms-flat, seeds: [200], budget: 1_000_000, bar: {}}
       ant-four-rooms-hac: {train: ant-four-rooms-hac, bar: {success: 0.5}}
       ant-four-rooms-chac: {train: ant-four-rooms-chac, seeds: [200], bar: {success: 0.5}}
@@ -315,5 +316,4 @@ sections:
       camera-push:
         label: FetchPush from a camera
         train: FetchReachCamera-v0 env.kwargs.task=FetchPush-v4 env.privileged=[achieved_goal]
-        seeds: [200]
         budget: 150_000
